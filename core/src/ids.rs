@@ -1,0 +1,35 @@
+//! The names of things that every part of the engine speaks of.
+
+use std::fmt;
+
+use crate::handle::handle;
+
+handle! {
+    /// An entity in one world. It goes stale when the entity despawns or leaves the world.
+    EntityId, "entity"
+}
+
+handle! {
+    /// One client's viewpoint in one world.
+    WitnessId, "witness"
+}
+
+/// A space: one continuous map, however many cells run it. The host chooses the number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SpaceId(pub u32);
+
+/// A cell of a space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CellId(pub u32);
+
+impl fmt::Display for SpaceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Display for CellId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,19 @@
+//! The largest sizes that are accepted. A later release may raise one, but never lowers it.
+
+/// Entities in one world, ghosts included.
+pub const MAX_ENTITIES: usize = 1 << 24;
+
+/// Witnesses in one world.
+pub const MAX_WITNESSES: usize = 1 << 20;
+
+/// Cells in one space.
+pub const MAX_CELLS: usize = 4096;
+
+/// The magnitude of a coordinate.
+pub const MAX_COORDINATE: f32 = 1e7;
+
+/// Any radius, margin or other distance. It reaches from corner to corner of the largest world.
+pub const MAX_DISTANCE: f32 = 3e7;
+
+/// The radius, in chunks, of what one anchor wants or keeps.
+pub const MAX_CHUNK_RADIUS: u32 = 256;

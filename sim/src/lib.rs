@@ -1,0 +1,1 @@
+//! Scenarios, trace reading, simulated networks and invariant checks for worldcell.

@@ -1,0 +1,3 @@
+//! The `worldcell` command.
+
+fn main() {}
