@@ -1,0 +1,220 @@
+//! The tables of a scenario file, and their defaults.
+
+use serde::Deserialize;
+
+use super::file::whole;
+
+/// One number, or `[low, high]` for a spread of them. Both ends are included.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(from = "OneOrTwo<T>", bound = "T: Copy + Deserialize<'de>")]
+pub struct Span<T> {
+    /// The smallest value.
+    pub low: T,
+    /// The largest value.
+    pub high: T,
+}
+
+impl<T: Copy> From<T> for Span<T> {
+    fn from(value: T) -> Self {
+        Self { low: value, high: value }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a number, or [low, high]; sizes are whole and not negative"
+)]
+enum OneOrTwo<T> {
+    One(T),
+    Two([T; 2]),
+}
+
+impl<T: Copy> From<OneOrTwo<T>> for Span<T> {
+    fn from(written: OneOrTwo<T>) -> Self {
+        match written {
+            OneOrTwo::One(value) => value.into(),
+            OneOrTwo::Two([low, high]) => Self { low, high },
+        }
+    }
+}
+
+/// Views, priority and item sizes.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Interest {
+    /// View radius; each witness draws its own from a span.
+    pub radius: Span<f32>,
+    /// How far past the radius an entity stays in view.
+    pub hysteresis: f32,
+    /// The default curve, as `[min, max]`.
+    #[serde(deserialize_with = "whole")]
+    pub curve: [f32; 2],
+    /// The most that a witness's virtual clock advances in a tick.
+    pub window: f32,
+    /// Bytes a witness a tick.
+    pub budget: u32,
+    /// The size of an update; entities cycle through a span by index.
+    pub update_bytes: Span<u32>,
+    /// The size of an enter.
+    pub enter_bytes: u32,
+    /// The size of a leave.
+    pub leave_bytes: u32,
+}
+
+impl Default for Interest {
+    fn default() -> Self {
+        Self {
+            radius: 100.0.into(),
+            hysteresis: 10.0,
+            curve: [1.0, 5.0],
+            window: 5.0,
+            budget: 1200,
+            update_bytes: Span { low: 16, high: 64 },
+            enter_bytes: 64,
+            leave_bytes: 4,
+        }
+    }
+}
+
+/// A priority curve that groups can name.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NamedCurve {
+    /// Its name.
+    pub name: String,
+    /// The delta at distance 0.
+    pub min: f32,
+    /// The delta at its range and beyond.
+    pub max: f32,
+    /// Its range, if that is not the witness's radius.
+    pub range: Option<f32>,
+}
+
+/// Cells and balancing.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Cells {
+    /// The number of equal cells to start with.
+    pub count: u32,
+    /// Whether [`set_cells`](crate::Scenario::set_cells) keeps the number of entities a cell.
+    pub scale_entities: bool,
+    /// Ticks between balancing rounds.
+    pub balance_every: u64,
+    /// Each entity's load. `None` makes the mean cell load 0.5.
+    pub entity_load: Option<f32>,
+    /// How far past its border a cell holds ghosts. `None` is enough for the largest radius.
+    pub ghost_distance: Option<f32>,
+    /// Whether each cell keeps its interest bounds loaded.
+    pub hold: bool,
+}
+
+impl Default for Cells {
+    fn default() -> Self {
+        Self {
+            count: 1,
+            scale_entities: false,
+            balance_every: 1,
+            entity_load: None,
+            ghost_distance: None,
+            hold: false,
+        }
+    }
+}
+
+/// Chunk streaming. `None` stands for the library's default.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Streaming {
+    /// The side of a chunk.
+    pub chunk_size: f32,
+    /// Chunks that an anchor wants, each way.
+    pub load_radius: Option<u32>,
+    /// Chunks that an anchor keeps, each way.
+    pub unload_radius: Option<u32>,
+    /// Chunks that a moving anchor looks ahead.
+    pub prefetch_radius: Option<u32>,
+    /// How long a chunk stays once nobody keeps it.
+    pub unload_delay_ms: Option<u64>,
+    /// Loads started a tick.
+    pub max_loads: Option<u32>,
+    /// Unloads a tick.
+    pub max_unloads: Option<u32>,
+}
+
+impl Default for Streaming {
+    fn default() -> Self {
+        Self {
+            chunk_size: 512.0,
+            load_radius: None,
+            unload_radius: None,
+            prefetch_radius: None,
+            unload_delay_ms: None,
+            max_loads: None,
+            max_unloads: None,
+        }
+    }
+}
+
+/// Entities that are placed and move alike.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Group {
+    /// How many.
+    pub entities: u32,
+    /// The walls they stay within, as `[x0, y0, x1, y1]`. `None` is the scenario's bounds.
+    #[serde(deserialize_with = "whole")]
+    pub area: Option<[f32; 4]>,
+    /// Gaussian towns at random places. With no towns at all, the group is uniform over its area.
+    pub towns: u32,
+    /// Gaussian towns at these places.
+    #[serde(deserialize_with = "whole")]
+    pub towns_at: Vec<[f32; 2]>,
+    /// A town's standard deviation.
+    pub sigma: f32,
+    /// Units a tick, on a fixed random heading.
+    pub speed: f32,
+    /// The share that moves; the rest stand still.
+    pub moving: f64,
+    /// The whole group's velocity in units a tick. Its area bounces off the scenario's bounds.
+    #[serde(deserialize_with = "whole")]
+    pub drift: [f32; 2],
+    /// The share that teleports each tick.
+    pub teleports: f64,
+    /// The share that despawns each tick, to respawn elsewhere under a new key.
+    pub respawns: f64,
+    /// The radius of its witnesses, in place of the scenario's.
+    pub radius: Option<Span<f32>>,
+    /// The budget of its witnesses, in place of the scenario's.
+    pub budget: Option<u32>,
+    /// The names of the curves that its members take in turn; `"default"` is one.
+    pub curves: Vec<String>,
+    /// Whether [`set_entities`](crate::Scenario::set_entities) leaves its count and places alone.
+    pub fixed: bool,
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self {
+            entities: 0,
+            area: None,
+            towns: 0,
+            towns_at: Vec::new(),
+            sigma: 150.0,
+            speed: 1.0,
+            moving: 1.0,
+            drift: [0.0; 2],
+            teleports: 0.0,
+            respawns: 0.0,
+            radius: None,
+            budget: None,
+            curves: Vec::new(),
+            fixed: false,
+        }
+    }
+}
