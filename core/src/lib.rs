@@ -7,6 +7,7 @@ mod geometry;
 mod handle;
 mod ids;
 pub mod limits;
+pub mod partition;
 
 pub use error::{Error, FormatFault, Result};
 pub use geometry::{Axis, Rect};

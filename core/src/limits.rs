@@ -9,6 +9,12 @@ pub const MAX_WITNESSES: usize = 1 << 20;
 /// Cells in one space.
 pub const MAX_CELLS: usize = 4096;
 
+/// Splits between the root of a space's tree and any one cell.
+pub const MAX_SPLIT_DEPTH: usize = 64;
+
+/// The load of one entity or ghost, where 1.0 is a fully busy process.
+pub const MAX_ENTITY_LOAD: f32 = 1000.0;
+
 /// The magnitude of a coordinate.
 pub const MAX_COORDINATE: f32 = 1e7;
 

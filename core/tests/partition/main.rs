@@ -1,0 +1,3 @@
+//! The partition map and its controller, through the public API.
+
+mod map;
