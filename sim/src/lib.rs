@@ -2,8 +2,16 @@
 
 mod frame;
 mod scenario;
+mod trace;
 
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use scenario::{
     Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
 };
+pub use trace::{
+    BadRow, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames, TraceOptions,
+    Warning,
+};
+
+/// The most ticks in one run, warm-up included.
+pub const MAX_TICKS: u64 = 100_000_000;

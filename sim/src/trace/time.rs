@@ -1,0 +1,91 @@
+//! Times, held as exact decimals: 0.3 is in tick 3 of `--step 0.1`, and nanosecond stamps that a
+//! double would merge stay apart.
+
+use std::str::FromStr;
+
+use jiff::civil;
+use jiff::fmt::temporal::Pieces;
+
+use super::TraceError;
+use super::number::Number;
+
+const DECIMALS: i32 = 18;
+const UNITS_PER_NANOSECOND: i128 = 1_000_000_000;
+pub(super) const UNITS_PER_SECOND: i128 = 10_i128.pow(DECIMALS as u32);
+
+/// Any 64-bit count fits, and the difference of two times cannot overflow.
+const MAX_UNITS: i128 = 50_000_000_000_000_000_000 * UNITS_PER_SECOND;
+
+/// How a time is written. Times of different kinds cannot be put in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TimeKind {
+    Number,
+    Instant,
+    LocalDate,
+    TimeOfDay,
+}
+
+impl TimeKind {
+    pub(super) fn describe(self) -> &'static str {
+        match self {
+            Self::Number => "a number",
+            Self::Instant => "a date with a UTC offset",
+            Self::LocalDate => "a date without a UTC offset",
+            Self::TimeOfDay => "a time of day",
+        }
+    }
+}
+
+pub(super) fn from_number(number: Number<'_>) -> Option<i128> {
+    number.scaled(DECIMALS).filter(|units| units.abs() <= MAX_UNITS)
+}
+
+/// Reads ISO 8601, as seconds since 1970 or since midnight.
+pub(super) fn from_iso_8601(text: &str) -> Option<(TimeKind, i128)> {
+    let units = |since: jiff::SignedDuration| since.as_nanos() * UNITS_PER_NANOSECOND;
+    if let [_, _, b':', _, _, b':', ..] = text.as_bytes() {
+        // jiff would drop an offset unseen.
+        let plain = text.bytes().all(|byte| byte.is_ascii_digit() || b":.,".contains(&byte));
+        let time: civil::Time = text.parse().ok().filter(|_| plain)?;
+        return Some((TimeKind::TimeOfDay, units(time.duration_since(civil::Time::MIN))));
+    }
+    let (text, says_utc) = text.strip_suffix(" UTC").map_or((text, false), |text| (text, true));
+    let pieces = Pieces::parse(text).ok()?;
+    let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    let local = units(local.duration_since(civil::date(1970, 1, 1).into()));
+    Some(match pieces.to_numeric_offset() {
+        Some(offset) => {
+            (TimeKind::Instant, local - i128::from(offset.seconds()) * UNITS_PER_SECOND)
+        }
+        None if says_utc => (TimeKind::Instant, local),
+        None => (TimeKind::LocalDate, local),
+    })
+}
+
+/// The length of a tick in the trace's own unit of time, or in seconds for dates.
+/// Parse it from a positive number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// 0 stands for a step too small to hold, which makes too many ticks of any two times.
+    units: i128,
+}
+
+impl Step {
+    pub(super) fn ticks_in(self, span_units: i128) -> u128 {
+        match span_units {
+            0 => 0,
+            _ => span_units.checked_div(self.units).map_or(u128::MAX, |ticks| ticks as u128),
+        }
+    }
+}
+
+impl FromStr for Step {
+    type Err = TraceError;
+
+    fn from_str(text: &str) -> Result<Self, TraceError> {
+        let positive = text.trim().parse::<f64>().is_ok_and(|step| step > 0.0);
+        let units = Number::parse(text.trim()).filter(|_| positive).and_then(from_number);
+        let refusal = || TraceError::BadOption("a step is a number above 0, up to 5e19".to_owned());
+        units.map(|units| Self { units }).ok_or_else(refusal)
+    }
+}
