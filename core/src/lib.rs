@@ -8,6 +8,7 @@ mod handle;
 mod ids;
 pub mod limits;
 pub mod partition;
+pub mod streaming;
 
 pub use error::{Error, FormatFault, Result};
 pub use geometry::{Axis, Rect};

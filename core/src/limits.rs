@@ -21,5 +21,20 @@ pub const MAX_COORDINATE: f32 = 1e7;
 /// Any radius, margin or other distance. It reaches from corner to corner of the largest world.
 pub const MAX_DISTANCE: f32 = 3e7;
 
-/// The radius, in chunks, of what one anchor wants or keeps.
+/// The load, unload and prefetch radii, and the radius that one anchor wants, in chunks.
 pub const MAX_CHUNK_RADIUS: u32 = 256;
+
+/// The smallest side of a chunk. A later release may only lower this one.
+pub const MIN_CHUNK_SIZE: f32 = 0.01;
+
+/// Chunks that one streamer can be set to track.
+pub const MAX_CHUNKS: usize = 1 << 27;
+
+/// The chunks that each anchor of one streamer can keep, summed over its anchors.
+pub const MAX_CHUNK_CLAIMS: usize = 1 << 28;
+
+/// Anchors in one streamer.
+pub const MAX_ANCHORS: usize = 1 << 21;
+
+/// Regions in one streamer.
+pub const MAX_REGIONS: usize = 1 << 20;

@@ -6,6 +6,8 @@
 //!
 //! This crate is an implementation detail of `worldcell`, and its API may change in any release.
 
+mod chunk_limit;
 mod simd;
 
+pub use chunk_limit::{ChunkBox, chunk_limits, chunk_limits_naive};
 pub use simd::Simd;

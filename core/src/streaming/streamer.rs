@@ -1,0 +1,373 @@
+//! The streamer's calls, and its tick.
+
+use std::time::Duration;
+
+use super::anchors::{Anchor, AnchorId, Anchors};
+use super::chunks::{ChunkState, Chunks, Claim};
+use super::config::Config;
+use super::coverage::Coverage;
+use super::grid::{Chunk, ChunkBox, Grid};
+use super::order::Band;
+use super::output::{Completion, Output, RequestKind};
+use super::pages::Slot;
+use super::queues::Queue;
+use super::regions::{RegionId, Regions};
+use super::transfers::Transfers;
+use crate::check;
+use crate::error::{Error, Result};
+use crate::geometry::Rect;
+use crate::ids::EntityId;
+
+/// Something that keeps a chunk from unloading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Holder {
+    /// An anchor that keeps or prefetches it.
+    Anchor(AnchorId),
+    /// A region that covers it.
+    Region(RegionId),
+}
+
+/// A streamer's counts at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Anchors.
+    pub anchors: usize,
+    /// Anchors that hold nothing for now, because they moved to where their chunks would pass
+    /// [`Config::max_chunks`]. They try again on every tick.
+    pub anchors_without_room: usize,
+    /// Regions.
+    pub regions: usize,
+    /// Chunks that are [`ChunkState::Queued`].
+    pub queued: usize,
+    /// Chunks that are [`ChunkState::Loading`].
+    pub loading: usize,
+    /// Chunks that are [`ChunkState::Failed`].
+    pub failed: usize,
+    /// Chunks that are ready for use, those being saved included.
+    pub loaded: usize,
+    /// Chunks that are [`ChunkState::Saving`].
+    pub saving: usize,
+    /// Chunks that are [`ChunkState::Unloading`].
+    pub unloading: usize,
+    /// Chunks that count towards [`Config::max_chunks`].
+    pub tracked: usize,
+}
+
+/// Decides which chunks to load, save and unload. The host does the I/O.
+///
+/// ```
+/// use std::time::Duration;
+/// use worldcell::streaming::{Anchor, Chunk, Config, Output, Streamer};
+///
+/// let mut streamer = Streamer::new(Config::new())?;
+/// streamer.add_anchor(Anchor::at(1500.0, 2300.0))?;
+///
+/// let mut output = Output::new();
+/// streamer.tick(Duration::ZERO, &mut output)?;
+/// for request in output.requests() {
+///     streamer.complete(request.done());
+/// }
+/// assert!(streamer.is_loaded(Chunk::new(2, 4)));
+/// # Ok::<(), worldcell::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Streamer {
+    config: Config,
+    chunks: Chunks,
+    anchors: Anchors,
+    regions: Regions,
+    transfers: Transfers,
+    now: Duration,
+    last_load_was_retry: bool,
+}
+
+impl Streamer {
+    /// A streamer with no anchors or regions. Refuses settings that are out of range.
+    pub fn new(config: Config) -> Result<Self> {
+        let config = config.checked()?;
+        Ok(Self {
+            chunks: Chunks::new(config.max_chunks),
+            config,
+            anchors: Anchors::default(),
+            regions: Regions::default(),
+            transfers: Transfers::default(),
+            now: Duration::ZERO,
+            last_load_was_retry: false,
+        })
+    }
+
+    /// Follows the anchors, and fills `output` with the requests to start and the events since the
+    /// previous tick. Time may stand still, but not go back.
+    pub fn tick(&mut self, now: Duration, output: &mut Output) -> Result<()> {
+        let elapsed = check::time(self.now, now)? - self.now;
+        self.now = now;
+        output.clear();
+
+        self.anchors.update(&mut self.chunks, &self.config, elapsed);
+        self.transfers.expire(&mut self.chunks, &self.config, now);
+        if !self.transfers.requeued.is_empty() {
+            self.anchors.revisit(&self.config, &self.transfers.requeued);
+            self.transfers.requeued.clear();
+        }
+        self.start_loads(output);
+        self.start_releases(output);
+        self.chunks.queues.stamp(now);
+        output.events.append(&mut self.transfers.events);
+        Ok(())
+    }
+
+    fn start_loads(&mut self, output: &mut Output) {
+        let room = self.config.max_loads_in_flight() - self.chunks.count(ChunkState::Loading);
+        for _ in 0..room.min(self.config.loads_per_tick as usize) {
+            let Some((slot, band)) = self.next_load() else { break };
+            self.chunks.progress[slot].band = band;
+            output.requests.push(self.transfers.start(&mut self.chunks, slot, RequestKind::Load));
+        }
+    }
+
+    fn next_load(&mut self) -> Option<(Slot, Band)> {
+        let wanted = self.anchors.most_urgent(&self.chunks, &self.config);
+        let held = self.chunks.queues.front(Queue::HELD).map(|slot| (slot, Band::Normal));
+        let first_try = wanted.into_iter().chain(held).min_by_key(|&(_, band)| band);
+        // Retries take at most every other turn, so no number of failing chunks blocks the rest.
+        let must_yield =
+            first_try.is_some_and(|(_, band)| self.last_load_was_retry || band == Band::Immediate);
+        let retry = self.chunks.queues.front(Queue::RETRY).filter(|_| !must_yield);
+        self.last_load_was_retry = retry.is_some();
+        retry.map(|slot| (slot, self.chunks.progress[slot].band)).or(first_try)
+    }
+
+    fn start_releases(&mut self, output: &mut Output) {
+        for _ in 0..self.config.unloads_per_tick {
+            let Some(slot) = self.chunks.queues.front(Queue::DUE) else { break };
+            let dirty = self.chunks.progress[slot].dirty;
+            let kind = if dirty { RequestKind::Save } else { RequestKind::Unload };
+            output.requests.push(self.transfers.start(&mut self.chunks, slot, kind));
+        }
+    }
+
+    /// Takes the answer to a request, and says whether it had any effect. A stale, repeated or
+    /// made-up ticket has none.
+    ///
+    /// A load that succeeds after its timeout still counts, unless the chunk is in memory by then.
+    pub fn complete(&mut self, completion: Completion) -> bool {
+        self.transfers.complete(&mut self.chunks, completion)
+    }
+
+    /// Has a chunk saved before it unloads. Refuses one that is not loaded.
+    pub fn mark_dirty(&mut self, chunk: Chunk) -> Result<()> {
+        let slot = self.chunks.find(chunk, ChunkState::is_loaded).ok_or_else(|| {
+            let Chunk { x, y } = chunk;
+            Error::conflict(format!("chunk ({x}, {y}) cannot be marked dirty: it is not loaded"))
+        })?;
+        let progress = &mut self.chunks.progress[slot];
+        (progress.dirty, progress.dirtied_meanwhile) = (true, true);
+        Ok(())
+    }
+}
+
+/// Anchors and regions. A move or a prefetch switch takes effect on the next tick, and the other
+/// calls at once.
+impl Streamer {
+    /// Adds an anchor. Refuses one whose chunks would pass a limit.
+    pub fn add_anchor(&mut self, anchor: Anchor) -> Result<AnchorId> {
+        self.anchors.add(&mut self.chunks, &self.config, anchor)
+    }
+
+    /// Removes an anchor. What only it kept unloads after the delay.
+    pub fn remove_anchor(&mut self, anchor: AnchorId) -> Result<()> {
+        self.anchors.remove(&mut self.chunks, &self.config, anchor)
+    }
+
+    /// Moves an anchor. Its speed and heading come from where it is at each tick.
+    pub fn move_anchor(&mut self, anchor: AnchorId, x: f32, y: f32) -> Result<()> {
+        self.move_anchors(&[anchor], &[x], &[y])
+    }
+
+    /// Moves many anchors: all of them, or on an error none.
+    pub fn move_anchors(&mut self, anchors: &[AnchorId], xs: &[f32], ys: &[f32]) -> Result<()> {
+        check::length("xs", xs.len(), anchors.len())?;
+        check::length("ys", ys.len(), anchors.len())?;
+        let moves = anchors.iter().zip(xs).zip(ys);
+        for ((&anchor, &x), &y) in moves.clone() {
+            self.anchors.slots.resolve(anchor)?;
+            check::position(x, y)?;
+        }
+        for ((anchor, &x), &y) in moves {
+            self.anchors.move_to(anchor.index(), [x, y]);
+        }
+        Ok(())
+    }
+
+    /// Puts an anchor elsewhere without it counting as movement, so nothing is prefetched.
+    pub fn teleport_anchor(&mut self, anchor: AnchorId, x: f32, y: f32) -> Result<()> {
+        self.move_anchor(anchor, x, y)?;
+        self.anchors.forget_movement(anchor.index());
+        Ok(())
+    }
+
+    /// Changes an anchor's [weight](Anchor::weight).
+    pub fn set_anchor_weight(&mut self, anchor: AnchorId, weight: f32) -> Result<()> {
+        self.anchors.set_weight(&mut self.chunks, &self.config, anchor, weight)
+    }
+
+    /// Turns an anchor's [prefetching](Anchor::prefetch) on or off.
+    pub fn set_anchor_prefetch(&mut self, anchor: AnchorId, prefetch: bool) -> Result<()> {
+        self.anchors.set_prefetch(self.anchors.slots.resolve(anchor)?, prefetch);
+        Ok(())
+    }
+
+    /// Holds every chunk loaded that shares some area with a rectangle. Refuses one whose chunks
+    /// would pass [`Config::max_chunks`].
+    pub fn add_region(&mut self, rect: Rect) -> Result<RegionId> {
+        let area = self.chunks_under(rect)?;
+        self.regions.add(&mut self.chunks, area)
+    }
+
+    /// Moves or resizes a region. Only the chunks that it gains or loses are touched.
+    pub fn set_region(&mut self, region: RegionId, rect: Rect) -> Result<()> {
+        let area = self.chunks_under(rect)?;
+        self.regions.set(&mut self.chunks, region, area)
+    }
+
+    /// Removes a region. What only it held unloads after the delay.
+    pub fn remove_region(&mut self, region: RegionId) -> Result<()> {
+        self.regions.remove(&mut self.chunks, region)
+    }
+
+    fn chunks_under(&self, rect: Rect) -> Result<ChunkBox> {
+        let has_area = rect.checked()?.area() > 0.0;
+        Ok(if has_area { self.grid().covering(rect) } else { ChunkBox::default() })
+    }
+}
+
+/// Questions.
+impl Streamer {
+    fn grid(&self) -> Grid {
+        Grid::new(self.config.chunk_size)
+    }
+
+    /// The side of a chunk, in world units.
+    pub fn chunk_size(&self) -> f32 {
+        self.config.chunk_size
+    }
+
+    /// The chunk that a position lies in.
+    pub fn chunk_at(&self, x: f32, y: f32) -> Result<Chunk> {
+        check::position(x, y)?;
+        Ok(self.grid().chunk_at(x, y))
+    }
+
+    /// The ground that a chunk covers. The upper edges belong to its neighbours.
+    pub fn chunk_rect(&self, chunk: Chunk) -> Rect {
+        self.grid().chunk_rect(chunk)
+    }
+
+    /// Where a chunk is in its life.
+    pub fn state(&self, chunk: Chunk) -> ChunkState {
+        self.chunks.pages.find(chunk).map_or(ChunkState::Absent, |slot| self.chunks.state(slot))
+    }
+
+    /// Whether a chunk is ready for use.
+    pub fn is_loaded(&self, chunk: Chunk) -> bool {
+        self.state(chunk).is_loaded()
+    }
+
+    /// Whether a chunk has changes that no finished save holds.
+    pub fn is_dirty(&self, chunk: Chunk) -> bool {
+        self.chunks.pages.find(chunk).is_some_and(|slot| self.chunks.progress[slot].dirty)
+    }
+
+    /// The band that a chunk waits in, if it is [queued](ChunkState::Queued). This looks at every
+    /// anchor.
+    pub fn band(&self, chunk: Chunk) -> Option<Band> {
+        let slot = self.chunks.find(chunk, |state| state == ChunkState::Queued)?;
+        let wanted = self.anchors.placements().filter_map(|(_, at)| at.band(&self.config, chunk));
+        wanted.chain(self.chunks.has(Claim::Hold, slot).then_some(Band::Normal)).min()
+    }
+
+    /// The anchors and regions that keep a chunk. This looks at every one of them.
+    pub fn holders(&self, chunk: Chunk) -> impl Iterator<Item = Holder> {
+        let anchors =
+            self.anchors.placements().filter(move |(_, at)| at.keeps(&self.config, chunk));
+        let regions = self.regions.holding(chunk).map(Holder::Region);
+        anchors.map(|(anchor, _)| Holder::Anchor(anchor)).chain(regions)
+    }
+
+    /// Every chunk that is not [absent](ChunkState::Absent), in an order that is the same for the
+    /// same calls.
+    pub fn chunks(&self) -> impl Iterator<Item = (Chunk, ChunkState)> {
+        self.chunks.iter()
+    }
+
+    /// How many chunks are ready for use.
+    pub fn loaded_count(&self) -> usize {
+        self.chunks.count(ChunkState::Loaded) + self.chunks.count(ChunkState::Saving)
+    }
+
+    /// The present counts.
+    pub fn stats(&self) -> Stats {
+        Stats {
+            anchors: self.anchors.slots.len(),
+            anchors_without_room: self.anchors.without_room(),
+            regions: self.regions.len(),
+            queued: self.chunks.count(ChunkState::Queued),
+            loading: self.chunks.count(ChunkState::Loading),
+            failed: self.chunks.count(ChunkState::Failed),
+            loaded: self.loaded_count(),
+            saving: self.chunks.count(ChunkState::Saving),
+            unloading: self.chunks.count(ChunkState::Unloading),
+            tracked: self.chunks.pages.tracked_chunks(),
+        }
+    }
+
+    /// Scans the ground around a cell for its report to the partition controller: its `logical`
+    /// rectangle and the `margin` (the ghost distance) around it, out to the `interest` rectangle
+    /// that it holds as a region, all within the `space`.
+    pub fn coverage(
+        &self,
+        logical: Rect,
+        margin: f32,
+        interest: Rect,
+        space: Rect,
+    ) -> Result<Coverage> {
+        Coverage::scan(&self.chunks.pages, self.grid(), logical, margin, interest, space)
+    }
+}
+
+/// Anchors that follow a world's entities.
+impl Streamer {
+    pub(crate) fn add_entity_anchor(
+        &mut self,
+        entity: EntityId,
+        x: f32,
+        y: f32,
+        mut anchor: Anchor,
+    ) -> Result<AnchorId> {
+        anchor.position = [x, y];
+        self.anchors.add_on_entity(&mut self.chunks, &self.config, anchor, entity)
+    }
+
+    pub(crate) fn entity_anchor(&self, entity: EntityId) -> Option<AnchorId> {
+        self.anchors.of_entity(entity)
+    }
+
+    pub(crate) fn entity_teleported(&mut self, entity: EntityId) {
+        if let Some(anchor) = self.entity_anchor(entity) {
+            self.anchors.forget_movement(anchor.index());
+        }
+    }
+
+    pub(crate) fn entity_removed(&mut self, entity: EntityId) {
+        if let Some(anchor) = self.entity_anchor(entity) {
+            self.remove_anchor(anchor).expect("an entity's anchor is live");
+        }
+    }
+
+    /// Moves each such anchor to the checked position that its entity's index gives.
+    pub(crate) fn follow_entities(&mut self, position_of: impl Fn(usize) -> (f32, f32)) {
+        self.anchors.follow_entities(position_of);
+    }
+}
