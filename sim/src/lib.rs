@@ -1,13 +1,17 @@
 //! Scenarios, trace reading, simulated networks and invariant checks for worldcell.
 
 mod frame;
+mod quality;
 mod scenario;
+mod spread;
 mod trace;
 
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
+pub use quality::{BANDS, Band, Belief, Letter, Quality};
 pub use scenario::{
     Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
 };
+pub use spread::{Recorder, Spread};
 pub use trace::{
     BadRow, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames, TraceOptions,
     Warning,

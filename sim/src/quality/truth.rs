@@ -1,0 +1,82 @@
+//! Where every entity really is, and since when each state that was sent has been out of date.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::Frame;
+
+/// An entity as it was once sent. Everyone who got this state shares it, so that the entity's
+/// next change can date them all at once, letters still on their way included.
+#[derive(Debug)]
+pub(super) struct State {
+    pub(super) key: u64,
+    pub(super) index: u32,
+    pub(super) position: [f32; 2],
+    outdated_on: Cell<Option<u64>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Slot {
+    /// `None` while the index is free.
+    key: Option<u64>,
+    position: [f32; 2],
+    /// The present state, if it has been sent.
+    sent: Option<Rc<State>>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Truth {
+    tick: u64,
+    slots: Vec<Slot>,
+    indices: FxHashMap<u64, u32>,
+}
+
+impl Truth {
+    pub(super) fn advance(&mut self, frame: &Frame) {
+        self.tick += 1;
+        for despawn in &frame.despawns {
+            self.outdate(despawn.index).key = None;
+            self.indices.remove(&despawn.key);
+        }
+        for spawn in &frame.spawns {
+            let index = spawn.index as usize;
+            self.slots.resize(self.slots.len().max(index + 1), Slot::default());
+            self.slots[index] =
+                Slot { key: Some(spawn.key), position: [spawn.x, spawn.y], sent: None };
+            self.indices.insert(spawn.key, spawn.index);
+        }
+        let teleports = frame.teleports.iter().map(|jump| (jump.index, jump.x, jump.y));
+        for (index, x, y) in teleports.chain(frame.moves.iter()) {
+            if self.slots[index as usize].position != [x, y] {
+                self.outdate(index).position = [x, y];
+            }
+        }
+    }
+
+    /// The present state of a living entity.
+    pub(super) fn state(&mut self, key: u64) -> Option<Rc<State>> {
+        let index = *self.indices.get(&key)?;
+        let Slot { position, ref mut sent, .. } = self.slots[index as usize];
+        let fresh = || Rc::new(State { key, index, position, outdated_on: Cell::new(None) });
+        Some(Rc::clone(sent.get_or_insert_with(fresh)))
+    }
+
+    pub(super) fn position(&self, index: u32, key: u64) -> Option<[f32; 2]> {
+        let slot = &self.slots[index as usize];
+        (slot.key == Some(key)).then_some(slot.position)
+    }
+
+    pub(super) fn staleness(&self, state: &State) -> u64 {
+        state.outdated_on.get().map_or(0, |tick| self.tick - tick + 1)
+    }
+
+    fn outdate(&mut self, index: u32) -> &mut Slot {
+        let slot = &mut self.slots[index as usize];
+        if let Some(state) = slot.sent.take() {
+            state.outdated_on.set(Some(self.tick));
+        }
+        slot
+    }
+}

@@ -1,0 +1,3 @@
+//! The runner, its links and its model clients.
+
+mod quality;
