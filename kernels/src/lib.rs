@@ -6,8 +6,31 @@
 //!
 //! This crate is an implementation detail of `worldcell`, and its API may change in any release.
 
+mod bucket;
+mod buffer;
 mod chunk_limit;
+mod detail;
+mod due;
+mod lanes;
+mod layout;
+mod marks;
+pub mod naive;
+mod scan;
+mod select;
 mod simd;
+mod sweep;
+mod threshold;
 
+pub use bucket::{Lattice, NO_BUCKET};
+pub use buffer::Buffer;
 pub use chunk_limit::{ChunkBox, chunk_limits, chunk_limits_naive};
+pub use detail::{Bands, detail};
+pub use due::{Backlog, CurveRow, Due, NEVER, due};
+pub use lanes::{LANES, prefetch};
+pub use layout::{Disc, INDEX_BITS, PAGE_PAIRS, Page, Record, pair};
+pub use marks::Marks;
+pub use scan::{Candidates, Places, count_within, scan};
+pub use select::{Quota, Selection, Selector};
 pub use simd::Simd;
+pub use sweep::{Sweep, Swept, sweep};
+pub use threshold::{count_below, find_between};

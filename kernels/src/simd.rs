@@ -22,11 +22,29 @@ impl Simd {
         Self { avx2: false }
     }
 
+    pub(crate) const fn has_avx2(self) -> bool {
+        self.avx2
+    }
+
     /// `"avx2"` or `"portable"`.
     pub const fn name(self) -> &'static str {
         if self.avx2 { "avx2" } else { "portable" }
     }
 }
+
+/// Calls `avx2::$kernel` if `$simd` allows it, or else `portable::$kernel`.
+macro_rules! dispatch {
+    ($simd:expr, $kernel:ident($($argument:expr),* $(,)?)) => {
+        match $simd.has_avx2() {
+            #[cfg(target_arch = "x86_64")]
+            #[allow(unsafe_code)]
+            // SAFETY: only `Simd::detect` sets the flag, having found AVX2 and POPCNT.
+            true => unsafe { avx2::$kernel($($argument),*) },
+            _ => portable::$kernel($($argument),*),
+        }
+    };
+}
+pub(crate) use dispatch;
 
 impl Default for Simd {
     fn default() -> Self {
