@@ -115,12 +115,13 @@ impl<H: Handle> Slots<H> {
     /// The slot of a live handle.
     #[inline]
     pub(crate) fn resolve(&self, handle: H) -> Result<usize> {
+        if self.contains(handle) { Ok(handle.index()) } else { Err(handle.stale()) }
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, handle: H) -> bool {
         let generation = handle.generation();
-        if generation % 2 == 1 && self.generations.get(handle.index()) == Some(&generation) {
-            Ok(handle.index())
-        } else {
-            Err(handle.stale())
-        }
+        generation % 2 == 1 && self.generations.get(handle.index()) == Some(&generation)
     }
 
     /// Makes the handle stale and frees its slot.

@@ -1,16 +1,31 @@
 //! Interest management, chunk streaming and load balancing for large-world game servers.
 
 mod check;
+mod entities;
 mod error;
+mod executor;
 mod format;
 mod geometry;
 mod handle;
 mod ids;
 pub mod limits;
+mod pairs;
 pub mod partition;
+mod priority;
+mod queue;
 pub mod streaming;
+mod visibility;
+mod worksheet;
+mod world;
 
 pub use error::{Error, FormatFault, Result};
+pub use executor::Executor;
 pub use geometry::{Axis, Rect};
-pub use ids::{CellId, EntityId, SpaceId, WitnessId};
+pub use ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
+pub use priority::{Curve, CurveId, Delivery};
+pub use visibility::{PairVisibility, Reason};
+pub use world::{
+    Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection, TickOutput,
+    TickStats, Witness, World,
+};
 pub use worldcell_kernels::Simd;

@@ -1,7 +1,7 @@
 //! The largest sizes that are accepted. A later release may raise one, but never lowers it.
 
 /// Entities in one world, ghosts included.
-pub const MAX_ENTITIES: usize = 1 << 24;
+pub const MAX_ENTITIES: usize = (1 << 24) - 1;
 
 /// Witnesses in one world.
 pub const MAX_WITNESSES: usize = 1 << 20;
@@ -38,3 +38,35 @@ pub const MAX_ANCHORS: usize = 1 << 21;
 
 /// Regions in one streamer.
 pub const MAX_REGIONS: usize = 1 << 20;
+/// Threads in an [`Executor`](crate::Executor)'s own pool.
+pub const MAX_THREADS: usize = 1024;
+
+/// The cap on visible pairs that a world may be given, and the pairs that it may reserve.
+pub const MAX_PAIRS: usize = u32::MAX as usize;
+
+/// Commands that an inbox may hold.
+pub const MAX_INBOX_COMMANDS: usize = 1 << 24;
+
+/// Curves that can be added to a world, besides the default.
+pub const MAX_CURVES: usize = 65_535;
+
+/// A curve's delta, and the window.
+pub const MAX_DELTA: f32 = 100_000.0;
+
+/// The size of one entity's update.
+pub const MAX_UPDATE_BYTES: u32 = 65_535;
+
+/// Detail levels, which is one more than the thresholds between them.
+pub const MAX_DETAIL_LEVELS: usize = 4;
+
+/// Ticks that a packet may go unanswered before it counts as lost.
+pub const MAX_ACK_TIMEOUT_TICKS: u32 = 127;
+
+/// A witness's longest wait.
+pub const MAX_WAIT_TICKS: u32 = 32_767;
+
+/// Groups that one witness is in, or that one entity is visible to.
+pub const MAX_GROUPS_EACH: usize = 256;
+
+/// Ancestors of one entity.
+pub const MAX_PARENT_DEPTH: usize = 16;

@@ -1,0 +1,38 @@
+//! Chunk streaming inside a world, with anchors that follow entities.
+
+use super::World;
+use super::output::TickOutput;
+use crate::error::{Error, Result};
+use crate::ids::EntityId;
+use crate::streaming::{Anchor, AnchorId, Streamer};
+
+pub(super) fn streaming_is_off() -> Error {
+    Error::conflict("this world does not stream chunks; turn that on with Config::streaming")
+}
+
+/// Chunks.
+impl World {
+    /// Keeps the chunks around an entity loaded, until it despawns or the anchor is removed from
+    /// the [streamer](World::streamer_mut). The anchor's own position is ignored.
+    pub fn add_anchor(&mut self, entity: EntityId, anchor: Anchor) -> Result<AnchorId> {
+        let slot = self.owned_slot(entity)?;
+        let (x, y) = (self.entities.xs[slot], self.entities.ys[slot]);
+        self.streamer_mut()?.add_entity_anchor(entity, x, y, anchor)
+    }
+
+    /// The streamer, for questions about chunks.
+    pub fn streamer(&self) -> Result<&Streamer> {
+        self.streamer.as_ref().ok_or_else(streaming_is_off)
+    }
+
+    /// The streamer, for answering its requests and for regions and free anchors. The world ticks it.
+    pub fn streamer_mut(&mut self) -> Result<&mut Streamer> {
+        self.streamer.as_mut().ok_or_else(streaming_is_off)
+    }
+
+    pub(super) fn stream_chunks(&mut self, output: &mut TickOutput) -> Result<()> {
+        let Some(streamer) = &mut self.streamer else { return Ok(()) };
+        streamer.follow_entities(|slot| (self.entities.xs[slot], self.entities.ys[slot]));
+        streamer.tick(self.now, &mut output.chunks)
+    }
+}

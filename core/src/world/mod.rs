@@ -1,0 +1,157 @@
+//! The world: it holds the entities and witnesses, and runs the tick.
+
+mod chunks;
+mod config;
+mod delivery;
+mod entity;
+mod explain;
+mod inbox;
+mod output;
+mod packet;
+mod roster;
+mod rules;
+mod stats;
+mod tick;
+mod turn;
+mod urgency;
+mod witness;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+pub use config::Config;
+pub use entity::Entity;
+pub use explain::Explanation;
+pub use inbox::{Command, Inbox, InboxFull, Rejection};
+pub use output::TickOutput;
+pub use packet::{Item, Packet};
+pub use stats::TickStats;
+pub use witness::Witness;
+use worldcell_kernels::{PAGE_PAIRS, Simd};
+
+use crate::check;
+use crate::entities::Entities;
+use crate::error::{Error, Result};
+use crate::executor::Executor;
+use crate::ids::SpaceId;
+use crate::limits::{MAX_ENTITIES, MAX_INBOX_COMMANDS, MAX_PAIRS, MAX_WITNESSES};
+use crate::pairs::PagePool;
+use crate::priority::Policy;
+use crate::queue::Queue;
+use crate::streaming::Streamer;
+use crate::visibility::{Rules, Scene};
+
+/// One space's entities and witnesses. A process may hold many worlds.
+///
+/// A call that returns an error has changed nothing.
+pub struct World {
+    space: SpaceId,
+    /// Tells this world's outputs from any other's.
+    serial: u64,
+    executor: Executor,
+    simd: Simd,
+    inbox: Inbox,
+
+    now: Duration,
+    tick_number: u64,
+    is_mid_tick: bool,
+
+    entities: Entities,
+    last_made_up_key: u64,
+    kind_curves: Vec<u16>,
+    rules: Rules,
+    scene: Scene,
+
+    roster: roster::Roster,
+    policy: Policy,
+    pool: PagePool,
+    workbenches: Queue<Box<turn::Workbench>>,
+    largest_view: usize,
+    /// The most that a witness's radius and hysteresis may add up to.
+    max_reach: f32,
+
+    max_pairs: usize,
+    /// No fewer than the pairs that there are.
+    pair_count: usize,
+    /// No more than any entity's enter size; with the budgets, it bounds a tick's new pairs.
+    smallest_enter_bytes: u32,
+    demands: Vec<u32>,
+
+    streamer: Option<Streamer>,
+}
+
+impl World {
+    /// An empty world.
+    pub fn new(config: Config) -> Result<Self> {
+        static WORLDS_MADE: AtomicU64 = AtomicU64::new(0);
+
+        let Config { space, executor, simd, max_pairs, inbox_commands, reserved, .. } = config;
+        if check::count("inbox commands", inbox_commands, MAX_INBOX_COMMANDS)? == 0 {
+            return Err(Error::invalid("inbox_commands", 0.0, "at least 1"));
+        }
+        check::count("pairs", max_pairs, MAX_PAIRS)?;
+        check::count("reserved entities", reserved.entities, MAX_ENTITIES)?;
+        check::count("reserved witnesses", reserved.witnesses, MAX_WITNESSES)?;
+        check::count("reserved pairs", reserved.pairs, max_pairs)?;
+        let policy = Policy::new(&config.policy)?;
+
+        let workbenches = Queue::new(executor.threads());
+        (0..executor.threads()).for_each(|_| workbenches.offer(Box::default()));
+        let mut world = Self {
+            space,
+            serial: WORLDS_MADE.fetch_add(1, Ordering::Relaxed) + 1,
+            executor,
+            simd,
+            inbox: Inbox::new(inbox_commands),
+            now: Duration::ZERO,
+            tick_number: 0,
+            is_mid_tick: false,
+            entities: Entities::default(),
+            last_made_up_key: 0,
+            kind_curves: Vec::new(),
+            rules: Rules::default(),
+            scene: Scene::default(),
+            roster: roster::Roster::default(),
+            policy,
+            pool: PagePool::default(),
+            workbenches,
+            largest_view: 0,
+            max_reach: f32::INFINITY,
+            max_pairs,
+            pair_count: 0,
+            smallest_enter_bytes: u32::MAX,
+            demands: Vec::new(),
+            streamer: config.streaming.map(Streamer::new).transpose()?,
+        };
+        world.entities.reserve(reserved.entities);
+        world.roster.reserve(reserved.witnesses);
+        // A view's last page is half empty on average.
+        world.pool.reserve(
+            reserved.pairs.div_ceil(PAGE_PAIRS) + reserved.witnesses.min(reserved.pairs) / 2,
+        );
+        Ok(world)
+    }
+
+    /// The space that this world is.
+    pub fn space(&self) -> SpaceId {
+        self.space
+    }
+
+    /// The bytes held for pair state, in use or spare. It can differ with the number of threads.
+    pub fn pair_memory_bytes(&self) -> usize {
+        self.pool.bytes()
+            + self.roster.states.iter().map(|witness| witness.pairs.list_bytes()).sum::<usize>()
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World")
+            .field("space", &self.space)
+            .field("tick_number", &self.tick_number)
+            .field("entities", &self.entity_count())
+            .field("witnesses", &self.witness_count())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,156 @@
+//! Everything that a tick produces, in a buffer that the host owns.
+
+use super::World;
+use super::inbox::Rejection;
+use super::packet::Packet;
+use super::stats::TickStats;
+use crate::entities::{Identity, put};
+use crate::ids::WitnessId;
+use crate::priority::{Header, Outbox};
+use crate::streaming;
+
+/// Batches are kept equally roomy only up to this many items, lest one huge packet size them all.
+const MOST_SHARED_ROOM: usize = 1 << 14;
+
+/// A packet's header and address.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Parcel {
+    pub(super) witness: WitnessId,
+    pub(super) key: u64,
+    pub(super) header: Header,
+}
+
+/// The output of a run of witnesses, which one thread writes.
+#[derive(Clone, Debug, Default)]
+#[repr(align(128))]
+pub(super) struct Batch {
+    pub(super) parcels: Vec<Parcel>,
+    pub(super) outbox: Outbox,
+    pub(super) stats: TickStats,
+    pub(super) largest_view: usize,
+}
+
+/// The results of one tick. Pass the same one to every tick, so that its memory is used again.
+///
+/// It borrows nothing from the world and is `Sync`, so many threads can serialize its packets
+/// while another goes on calling the world.
+#[derive(Clone, Debug, Default)]
+pub struct TickOutput {
+    tick_number: u64,
+    batches: Vec<Batch>,
+    /// Items name entities by slot. This copy of the world's column turns them into keys.
+    pub(super) identities: Vec<Identity>,
+    /// The world and tick that `identities` is a copy from.
+    pub(super) source: (u64, u64),
+    room: usize,
+    stats: TickStats,
+    pub(super) rejections: Vec<Rejection>,
+    pub(super) chunks: streaming::Output,
+}
+
+impl TickOutput {
+    /// An empty buffer.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of the tick that filled it; 0 if none has.
+    pub fn tick_number(&self) -> u64 {
+        self.tick_number
+    }
+
+    /// One packet for each witness that is sent anything. Their order is the same on any number
+    /// of threads, but changes from tick to tick.
+    pub fn packets(&self) -> impl Iterator<Item = Packet<'_>> + Clone + Send {
+        self.batches
+            .iter()
+            .flat_map(|batch| batch.parcels.iter().map(move |parcel| (batch, parcel)))
+            .map(|(batch, parcel)| Packet {
+                output: self,
+                parcel,
+                contents: batch.outbox.contents(&parcel.header),
+            })
+    }
+
+    /// Chunk loads, saves and unloads for the host to start and then answer.
+    pub fn chunk_requests(&self) -> &[streaming::Request] {
+        self.chunks.requests()
+    }
+
+    /// What has happened to chunks since the last tick.
+    pub fn chunk_events(&self) -> &[streaming::Event] {
+        self.chunks.events()
+    }
+
+    /// The tick's counts.
+    pub fn stats(&self) -> &TickStats {
+        &self.stats
+    }
+
+    /// The commands from the inbox that were refused, in order.
+    pub fn rejections(&self) -> &[Rejection] {
+        &self.rejections
+    }
+
+    /// Empties it for a new tick.
+    pub(super) fn start(&mut self, tick_number: u64) {
+        self.tick_number = tick_number;
+        self.stats = TickStats::default();
+        self.rejections.clear();
+        self.chunks.clear();
+        self.clear_batches();
+    }
+
+    fn clear_batches(&mut self) {
+        for batch in &mut self.batches {
+            batch.parcels.clear();
+            batch.outbox.clear();
+            (batch.stats, batch.largest_view) = (TickStats::default(), 0);
+        }
+    }
+
+    pub(super) fn count_commands(&mut self, commands: usize) {
+        self.stats.commands = commands;
+    }
+
+    /// Makes it ready for the second half of a tick.
+    pub(super) fn prepare(&mut self, world: &World, batches: usize) {
+        if self.tick_number != world.tick_number || self.stats.witnesses > 0 {
+            self.start(world.tick_number);
+        }
+        self.batches.resize_with(batches, Batch::default);
+        for batch in &mut self.batches {
+            batch.parcels.reserve(64);
+            batch.outbox.items.reserve(self.room);
+            batch.outbox.leaves.reserve(self.room / 4);
+        }
+        let entities = &world.entities;
+        if self.source == (world.serial, world.tick_number - 1) {
+            for &slot in &entities.spawned {
+                put(&mut self.identities, slot as usize, entities.identities[slot as usize]);
+            }
+        } else {
+            self.identities.clone_from(&entities.identities);
+        }
+        self.source = (world.serial, world.tick_number);
+    }
+
+    pub(super) fn batches_mut(&mut self) -> &mut [Batch] {
+        &mut self.batches
+    }
+
+    pub(super) fn sum_up(&mut self, world: &World) {
+        (self.stats.entities, self.stats.witnesses) = (world.entity_count(), world.witness_count());
+        for batch in &self.batches {
+            self.stats.add_batch(&batch.stats);
+            let needed = batch.outbox.items.len().max(batch.outbox.leaves.len() * 4);
+            if needed + needed / 8 > self.room {
+                self.room = (needed + needed / 2).min(MOST_SHARED_ROOM);
+            }
+        }
+    }
+
+    pub(super) fn largest_view(&self) -> usize {
+        self.batches.iter().map(|batch| batch.largest_view).max().unwrap_or(0)
+    }
+}

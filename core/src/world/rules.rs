@@ -1,0 +1,92 @@
+//! Reasons to see other than distance.
+
+use super::World;
+use crate::check;
+use crate::entities::flag;
+use crate::error::Result;
+use crate::ids::{EntityId, GroupId, WitnessId};
+use crate::visibility::PairVisibility;
+
+/// Reasons to see.
+impl World {
+    /// Makes an entity visible at any distance to every witness of its layers.
+    pub fn set_always_visible(&mut self, entity: EntityId, always: bool) -> Result<()> {
+        let slot = self.owned_slot(entity)?;
+        self.rules.set_always_visible(slot, always);
+        self.entities.revise(slot, flag::REVIEW);
+        Ok(())
+    }
+
+    /// Adds to every witness's radius, for this entity alone, so that large things show from afar.
+    pub fn set_appeal_radius(&mut self, entity: EntityId, radius: f32) -> Result<()> {
+        let slot = self.owned_slot(entity)?;
+        self.rules.set_appeal_radius(slot, check::distance("the appeal radius", radius)?);
+        self.entities.revise(slot, flag::REVIEW);
+        Ok(())
+    }
+
+    /// Makes an entity visible at any distance to the witnesses in a group.
+    pub fn set_visible_to_group(
+        &mut self,
+        entity: EntityId,
+        group: GroupId,
+        visible: bool,
+    ) -> Result<()> {
+        let slot = self.owned_slot(entity)?;
+        self.rules.set_visible_to_group(slot, group, visible)?;
+        self.entities.revise(slot, flag::REVIEW);
+        Ok(())
+    }
+
+    /// Puts a witness in a group, or takes it out.
+    pub fn set_group_member(
+        &mut self,
+        witness: WitnessId,
+        group: GroupId,
+        member: bool,
+    ) -> Result<()> {
+        self.roster.wake(witness)?.sight.set_group(group, member)
+    }
+
+    /// Sets the layers that an entity is in, one a bit.
+    pub fn set_layers(&mut self, entity: EntityId, layers: u32) -> Result<()> {
+        let slot = self.owned_slot(entity)?;
+        self.entities.layers[slot] = layers;
+        self.rules.has_layerless |= layers == 0;
+        self.entities.revise(slot, flag::REVIEW);
+        Ok(())
+    }
+
+    /// Sets the layers that a witness sees. It sees an entity only if they share one.
+    pub fn set_witness_layers(&mut self, witness: WitnessId, layers: u32) -> Result<()> {
+        let sight = &mut self.roster.wake(witness)?.sight;
+        (sight.layers, sight.must_review) = (layers, true);
+        Ok(())
+    }
+
+    /// Shows an entity to one witness or hides it from that witness, until the entity despawns.
+    pub fn set_pair_visibility(
+        &mut self,
+        witness: WitnessId,
+        entity: EntityId,
+        visibility: PairVisibility,
+    ) -> Result<()> {
+        self.entities.slots.resolve(entity)?;
+        self.roster.wake(witness)?.sight.set_pair(entity, visibility);
+        Ok(())
+    }
+
+    /// Sets or clears an entity's parent, which counts as a change. A child is seen only while its
+    /// parent is, or by the parent's own witness. Its position stays in world coordinates.
+    pub fn set_parent(&mut self, entity: EntityId, parent: Option<EntityId>) -> Result<()> {
+        let slot = self.owned_slot(entity)?;
+        let parent = parent.map(|parent| self.entities.slots.resolve(parent)).transpose()?;
+        self.rules.set_parent(&mut self.entities, slot, parent)
+    }
+
+    /// An entity's parent.
+    pub fn parent(&self, entity: EntityId) -> Result<Option<EntityId>> {
+        let parent = self.rules.parent(self.entities.slots.resolve(entity)?);
+        Ok(parent.and_then(|parent| self.entities.slots.handle_at(parent)))
+    }
+}

@@ -1,0 +1,106 @@
+//! One witness's turn: visibility, then priority.
+
+use worldcell_kernels::{Page, prefetch};
+
+use super::output::{Batch, Parcel};
+use super::roster::WitnessState;
+use crate::priority::{ComposeScratch, Composer, Draft};
+use crate::visibility::{Survey, SurveyScratch, Surveyor};
+use crate::worksheet::Worksheet;
+
+/// What one thread works with. Each batch of witnesses borrows one.
+#[derive(Debug, Default)]
+pub(super) struct Workbench {
+    sheet: Worksheet,
+    pub(super) survey: SurveyScratch,
+    compose: ComposeScratch,
+}
+
+impl Workbench {
+    pub(super) fn reserve(&mut self, entities: usize, view: usize) {
+        self.sheet.marks.fit(entities);
+        self.sheet.reserve(view);
+        self.survey.reserve();
+        self.compose.reserve(view);
+    }
+}
+
+/// What every turn reads.
+pub(super) struct Turns<'a> {
+    pub(super) surveyor: Surveyor<'a>,
+    pub(super) composer: Composer<'a>,
+    /// The most pairs that one witness may keep.
+    pub(super) view_limit: usize,
+}
+
+impl Turns<'_> {
+    pub(super) fn run(
+        &self,
+        mut witnesses: &mut [WitnessState],
+        bench: &mut Workbench,
+        batch: &mut Batch,
+    ) {
+        while let Some(witness) = witnesses.split_off_first_mut() {
+            let may_sleep = witness.is_settled && witness.pairs.len() <= self.view_limit;
+            if may_sleep && self.surveyor.is_quiet(&witness.sight, &mut bench.survey) {
+                witness.schedule.idle(self.composer.policy, &mut witness.pairs);
+            } else {
+                self.prefetch(witnesses);
+                let upcoming = witnesses.first().map_or(&[][..], |next| &next.pairs.pages);
+                self.take_turn(witness, upcoming, bench, batch);
+                batch.stats.witnesses_visited += 1;
+            }
+            batch.stats.visible_pairs += witness.pairs.len();
+            batch.largest_view = batch.largest_view.max(witness.pairs.len());
+        }
+    }
+
+    /// Each pointer is followed one turn after it was fetched: state, page list, pages.
+    #[inline]
+    fn prefetch(&self, later: &[WitnessState]) {
+        if let Some(state) = later.get(2) {
+            prefetch(state);
+        }
+        if let Some(state) = later.get(1) {
+            state.pairs.pages.iter().step_by(8).take(4).for_each(prefetch);
+            prefetch(&self.composer.records[state.sight.slot as usize]);
+        }
+    }
+
+    #[inline]
+    fn take_turn(
+        &self,
+        witness: &mut WitnessState,
+        upcoming: &[Box<Page>],
+        bench: &mut Workbench,
+        batch: &mut Batch,
+    ) {
+        let Self { surveyor, composer, view_limit } = self;
+        let WitnessState { sight, pairs, schedule, .. } = witness;
+        let Workbench { sheet, survey: scratch, compose } = bench;
+
+        let survey = &mut Survey { sight, pairs, sheet, scratch };
+        surveyor.measure(survey, upcoming);
+        let lost = composer.settle_answers(schedule, survey.pairs, survey.sheet);
+        surveyor.drop_leavers(survey);
+        surveyor.find_candidates(survey);
+        let is_capped = surveyor.keep_nearest(survey, *view_limit);
+        composer.offer_lost_enters(schedule, survey.pairs, survey.sheet);
+        let had_candidates = !survey.sheet.candidates.slots.is_empty();
+        composer.favour_coincident(schedule, survey.sheet);
+        surveyor.order_families(survey, schedule.budget_bytes);
+
+        let draft =
+            &mut Draft { schedule, pairs, sheet, scratch: compose, outbox: &mut batch.outbox };
+        let composed = composer.compose(draft, sight.radius);
+
+        witness.is_settled =
+            !had_candidates && !is_capped && composed.longest_wait == 0 && schedule.is_clear();
+        batch.stats.add_turn(&composed, lost, is_capped);
+        batch.parcels.extend(composed.header.map(|header| Parcel {
+            witness: witness.id,
+            key: witness.key,
+            header,
+        }));
+    }
+}
