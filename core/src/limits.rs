@@ -15,6 +15,12 @@ pub const MAX_SPLIT_DEPTH: usize = 64;
 /// The load of one entity or ghost, where 1.0 is a fully busy process.
 pub const MAX_ENTITY_LOAD: f32 = 1000.0;
 
+/// The load of one cell.
+pub const MAX_CELL_LOAD: f32 = 1e12;
+
+/// A cell's report, as bytes.
+pub const MAX_REPORT_BYTES: usize = 16 * 1024;
+
 /// The magnitude of a coordinate.
 pub const MAX_COORDINATE: f32 = 1e7;
 

@@ -1,25 +1,68 @@
 //! What partitioning asks of rectangles.
 
+use super::map::Side;
 use crate::geometry::{Axis, Rect};
 
 const FAR: f32 = f32::INFINITY;
 
 impl Rect {
-    pub(super) const EVERYWHERE: Self = Self::new(-FAR, -FAR, FAR, FAR);
-    /// Inside out, so that it holds nothing and adds nothing to a union.
-    pub(super) const NOWHERE: Self = Self::new(FAR, FAR, -FAR, -FAR);
+    pub(crate) const EVERYWHERE: Self = Self::new(-FAR, -FAR, FAR, FAR);
+    /// Inside out, so that it holds nothing and adds nothing to a hull.
+    pub(crate) const NOWHERE: Self = Self::new(FAR, FAR, -FAR, -FAR);
 
-    pub(super) fn has_area(self) -> bool {
+    pub(crate) fn from_edges([min_x, min_y, max_x, max_y]: [f32; 4]) -> Self {
+        Self::new(min_x, min_y, max_x, max_y)
+    }
+
+    pub(crate) fn edges(self) -> [f32; 4] {
+        [self.min_x, self.min_y, self.max_x, self.max_y]
+    }
+
+    pub(super) fn edge(self, axis: Axis, side: Side) -> f32 {
+        let (min, max) = self.span(axis);
+        if side == Side::Lower { min } else { max }
+    }
+
+    pub(super) fn with_edge(self, axis: Axis, side: Side, position: f32) -> Self {
+        self.cut(axis, position)[side.other() as usize]
+    }
+
+    pub(super) fn is_point(self) -> bool {
+        self.min_x == self.max_x && self.min_y == self.max_y
+    }
+
+    /// The rectangle as a closed set: without its upper edges, which belong to its neighbours.
+    pub(super) fn closed(self) -> Self {
+        Self { max_x: self.max_x.next_down(), max_y: self.max_y.next_down(), ..self }
+    }
+
+    /// The smallest rectangle round both.
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self::new(
+            self.min_x.min(other.min_x),
+            self.min_y.min(other.min_y),
+            self.max_x.max(other.max_x),
+            self.max_y.max(other.max_y),
+        )
+    }
+
+    /// Each edge moved a fraction of the way to `goal`'s.
+    pub(super) fn toward(self, goal: Self, fraction: f32) -> Self {
+        let (from, to) = (self.edges(), goal.edges());
+        Self::from_edges(std::array::from_fn(|i| from[i] + (to[i] - from[i]) * fraction))
+    }
+
+    pub(crate) fn has_area(self) -> bool {
         self.min_x < self.max_x && self.min_y < self.max_y
     }
 
     /// Lower edges are inside and upper edges outside, as with splits.
     #[inline]
-    pub(super) fn holds(self, x: f32, y: f32) -> bool {
+    pub(crate) fn holds(self, x: f32, y: f32) -> bool {
         (self.min_x <= x) & (x < self.max_x) & (self.min_y <= y) & (y < self.max_y)
     }
 
-    pub(super) fn is_within(self, distance: f32, other: Self) -> bool {
+    pub(crate) fn is_within(self, distance: f32, other: Self) -> bool {
         let gap_x = (self.min_x - other.max_x).max(other.min_x - self.max_x).max(0.0);
         let gap_y = (self.min_y - other.max_y).max(other.min_y - self.max_y).max(0.0);
         gap_x * gap_x + gap_y * gap_y <= distance * distance.abs()

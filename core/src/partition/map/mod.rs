@@ -1,5 +1,6 @@
 //! The tree of splits, and the questions that it answers.
 
+mod edit;
 mod stored;
 
 use std::fmt;
@@ -20,6 +21,40 @@ pub struct SplitId(pub u32);
 impl fmt::Display for SplitId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// One side of a split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// Toward smaller coordinates.
+    Lower,
+    /// Toward larger coordinates.
+    Upper,
+}
+
+impl Side {
+    pub(super) const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
+
+    /// The opposite side.
+    pub const fn other(self) -> Self {
+        match self {
+            Self::Lower => Self::Upper,
+            Self::Upper => Self::Lower,
+        }
+    }
+
+    /// `"lower"` or `"upper"`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Lower => "lower",
+            Self::Upper => "upper",
+        }
+    }
+
+    /// The side that gains when a split moves.
+    pub(super) fn growing(from: f32, to: f32) -> Option<Self> {
+        (to != from).then_some(if to > from { Self::Lower } else { Self::Upper })
     }
 }
 
@@ -278,6 +313,22 @@ impl Map {
     /// The lower and upper child of a split's node.
     pub(super) fn children(&self, at: usize) -> [usize; 2] {
         [at + 1, self.nodes[at + 1].end]
+    }
+
+    /// Each cell and its node, by ascending id.
+    pub(super) fn leaves(&self) -> &[(CellId, usize)] {
+        &self.leaves
+    }
+
+    /// The cells under a node, each with its node.
+    pub(super) fn leaves_under(&self, at: usize) -> impl Iterator<Item = (Leaf, &Node)> {
+        self.nodes[at..self.nodes[at].end].iter().filter_map(|node| Some((node.leaf()?, node)))
+    }
+
+    /// The split just above a node, and which side of it the node is.
+    pub(super) fn parent(&self, at: usize) -> Option<(usize, Side)> {
+        let parent = (0..at).rfind(|&before| self.nodes[before].depth < self.nodes[at].depth)?;
+        Some((parent, if at == parent + 1 { Side::Lower } else { Side::Upper }))
     }
 
     /// The cell's place in [`Self::cells`].

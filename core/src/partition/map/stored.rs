@@ -34,10 +34,9 @@ enum StoredNode {
 impl Map {
     /// The map in a versioned, checksummed format.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Rect { min_x, min_y, max_x, max_y } = self.bounds;
         let stored = StoredMap {
             space: self.space.0,
-            bounds: [min_x, min_y, max_x, max_y],
+            bounds: self.bounds.edges(),
             version: self.version,
             next_cell: self.next_cell,
             next_split: self.next_split,
@@ -52,8 +51,7 @@ impl Map {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check::count("bytes of partition map", bytes.len(), MAX_BYTES)?;
         let stored: StoredMap = FORMAT.decode(bytes)?;
-        let [min_x, min_y, max_x, max_y] = stored.bounds;
-        let bounds = checked_bounds(Rect::new(min_x, min_y, max_x, max_y))
+        let bounds = checked_bounds(Rect::from_edges(stored.bounds))
             .map_err(|error| FORMAT.corrupt(error))?;
         check_shape(&stored.preorder).map_err(|fault| FORMAT.corrupt(fault))?;
         let mut map = Self {
@@ -81,8 +79,8 @@ impl Map {
         if !are_distinct_below(self.splits().map(|split| split.id.0), self.next_split) {
             return Err("a split's id is repeated or was never handed out");
         }
-        if self.version == 0 {
-            return Err("its version is 0");
+        if !(1..u64::MAX / 2).contains(&self.version) {
+            return Err("its count of changes is impossible");
         }
         Ok(())
     }

@@ -1,0 +1,124 @@
+//! What the controller remembers of each cell.
+
+use arrayvec::ArrayVec;
+
+use super::config::Config;
+use super::map::Map;
+use super::report::Report;
+use crate::geometry::Rect;
+use crate::ids::CellId;
+
+/// What a cell has loaded, and what it should have.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LoadBounds {
+    /// The cell's rectangle in the map.
+    pub logical: Rect,
+    /// What it needs now: `logical` plus the ghost margin, clipped to the space.
+    pub required: Rect,
+    /// What it should hold loaded: `required` plus a look-ahead to where its splits want to go.
+    pub interest: Rect,
+    /// What it last reported as wholly loaded, if it reports chunks.
+    pub loaded: Option<Rect>,
+    /// The ghost distance.
+    pub ghost_margin: f32,
+}
+
+/// Load that a cell still runs, but that lies in other cells.
+pub(super) type Debts = ArrayVec<(CellId, f32), 16>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct CellState {
+    pub(super) report: Option<Report>,
+    /// The summed load, or the running average of the measured one. `apply` shifts it.
+    pub(super) load: f64,
+    /// Whether `load` is an average of measurements of the cell's present area.
+    pub(super) is_smoothed: bool,
+    pub(super) debts: Debts,
+    /// The sum of other cells' debts to this one.
+    pub(super) credit: f64,
+    /// Where the last plan wanted the cell's edges.
+    pub(super) heading: Option<Rect>,
+    /// The first version of the map from which the cell is known to have had no area.
+    /// It is 0 if the cell never had any.
+    pub(super) empty_since: Option<u64>,
+    pub(super) bounds: LoadBounds,
+}
+
+impl CellState {
+    pub(super) fn is_ready(&self) -> bool {
+        self.report.as_ref().is_some_and(Report::is_ready)
+    }
+
+    pub(super) fn loaded(&self) -> Option<Rect> {
+        self.report.as_ref()?.loaded()
+    }
+
+    pub(super) fn unloaded_area(&self) -> f64 {
+        self.report.as_ref().map_or(0.0, |report| report.facts.unloaded_area)
+    }
+
+    /// Whether the cell has seen that it has no area, and has handed everything over.
+    pub(super) fn is_drained(&self) -> bool {
+        let Some(since) = self.empty_since else { return false };
+        self.report.as_ref().map_or(since == 0, |report| {
+            let is_idle = report.entities() == 0 && report.facts.pending_handoffs == 0;
+            is_idle && report.map_version() >= since
+        })
+    }
+
+    /// Takes a report. Measurements are credited to the cell in which the load lies, not the one
+    /// that runs it; otherwise slow handoffs would undo the shift that `apply` made.
+    pub(super) fn absorb(&mut self, report: &Report, debts: Debts, smoothing: f32) {
+        let owed: f32 = debts.iter().map(|&(_, load)| load).sum();
+        let sample = (f64::from(report.load() - owed) + self.credit).max(0.0);
+        self.load = match (report.facts.is_measured, self.is_smoothed) {
+            (true, true) => self.load + f64::from(smoothing) * (sample - self.load),
+            (true, false) => sample,
+            (false, _) => report.load().into(),
+        };
+        self.is_smoothed = report.facts.is_measured;
+        self.debts = debts;
+        self.report.get_or_insert_default().copy_from(report);
+    }
+
+    pub(super) fn update_bounds(&mut self, logical: Rect, map: &Map, config: &Config) {
+        let with_margin = |rect: Rect| required(rect, map, config);
+        let reach = logical.grown(config.look_ahead_distance());
+        let ahead = self.heading.map_or(logical, |heading| heading.clipped(reach).hull(logical));
+        self.bounds = LoadBounds {
+            logical,
+            required: with_margin(logical),
+            interest: with_margin(ahead),
+            loaded: self.loaded(),
+            ghost_margin: config.ghost_distance,
+        };
+        self.empty_since =
+            if logical.has_area() { None } else { self.empty_since.or(Some(map.version())) };
+    }
+}
+
+/// What a cell with this rectangle needs loaded.
+pub(super) fn required(logical: Rect, map: &Map, config: &Config) -> Rect {
+    logical.grown(config.ghost_distance).clipped(map.bounds())
+}
+
+/// The load of a report that lies outside its cell, whose node is `own`.
+pub(super) fn debts(report: &Report, map: &Map, own: usize) -> Debts {
+    let mut debts = Debts::new();
+    for patch in &report.patches {
+        patch.locate(map, own, &mut |at, part| {
+            if at == own {
+                return;
+            }
+            let Some(leaf) = map.nodes()[at].leaf() else { return };
+            let load = part.load * report.load();
+            if let Some((_, debt)) = debts.iter_mut().find(|(cell, _)| *cell == leaf.id) {
+                *debt += load;
+            } else if !debts.is_full() {
+                debts.push((leaf.id, load));
+            }
+        });
+    }
+    debts
+}

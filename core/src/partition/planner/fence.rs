@@ -1,0 +1,240 @@
+//! How far each subtree's edges may move.
+//!
+//! A rule about one cell limits every split that forms one of its edges, however high in the tree.
+//! So each cell's limits are gathered upward, and a split need only ask its two children. Every
+//! limit allows the present map, so whatever a split chooses, those below it can obey theirs.
+
+use super::Inputs;
+use crate::geometry::{Axis, Rect};
+use crate::ids::CellId;
+use crate::partition::cell::CellState;
+use crate::partition::map::{Branch, Kind, Leaf, Map, Node, Side};
+use crate::partition::plan::Constraint;
+
+/// A constraint, and the cell that it comes from.
+pub(super) type Cause = (Constraint, Option<CellId>);
+
+/// A limit on one edge, measured outward, so that larger always means a larger rectangle.
+#[derive(Clone, Copy, Debug)]
+struct Limit {
+    outward: f32,
+    cause: Cause,
+}
+
+impl Limit {
+    fn inner(self, other: Self) -> Self {
+        if other.outward < self.outward { other } else { self }
+    }
+
+    fn outer(self, other: Self) -> Self {
+        if other.outward > self.outward { other } else { self }
+    }
+}
+
+fn outward(side: Side, position: f32) -> f32 {
+    if side == Side::Lower { 0.0 - position } else { position }
+}
+
+/// The limits of four edges, by axis and then side.
+#[derive(Clone, Copy, Debug)]
+struct Edges([[Limit; 2]; 2]);
+
+impl Edges {
+    fn of(rect: Rect, cause: Cause) -> Self {
+        let limit = |axis, side| Limit { outward: outward(side, rect.edge(axis, side)), cause };
+        Self([Axis::X, Axis::Y].map(|axis| Side::BOTH.map(|side| limit(axis, side))))
+    }
+
+    fn merge(self, other: Self, pick: fn(Limit, Limit) -> Limit) -> Self {
+        Self([0, 1].map(|axis| [0, 1].map(|side| pick(self.0[axis][side], other.0[axis][side]))))
+    }
+
+    fn at(&self, axis: Axis, side: Side) -> Limit {
+        self.0[axis as usize][side as usize]
+    }
+
+    fn set(&mut self, axis: Axis, side: Side, limit: Limit) {
+        self.0[axis as usize][side as usize] = limit;
+    }
+}
+
+/// A subtree's rectangle must lie inside `reach` or have no area, and must cover `core`.
+#[derive(Clone, Copy, Debug)]
+struct Fence {
+    reach: Edges,
+    core: Edges,
+    /// A side that gets area only if the split moves for it. It does not limit its parent, because
+    /// the split can follow the parent's edge.
+    dormant: Option<Side>,
+}
+
+/// What earlier drafts of a plan have taught about one cell.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Restraint {
+    /// Growing past this broke the safety bound.
+    pub(super) reach: Rect,
+    /// Shrinking past this broke the cap on shedding.
+    pub(super) core: Rect,
+    pub(super) overloads: u32,
+}
+
+impl Restraint {
+    pub(super) const NONE: Self =
+        Self { reach: Rect::EVERYWHERE, core: Rect::NOWHERE, overloads: 0 };
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Fences(Vec<Fence>);
+
+impl Fences {
+    /// Fences for every rule. `restraints` has an entry for each node.
+    pub(super) fn build(
+        &mut self,
+        inputs: Inputs<'_>,
+        restraints: &[Restraint],
+        obey_chunks: bool,
+    ) {
+        self.gather(inputs, true, |at, leaf, node| {
+            let (state, by) = (inputs.state(leaf.id), Some(leaf.id));
+            let frozen = |constraint| Edges::of(own(node), (constraint, by));
+            let mut reach = Edges::of(restraints[at].reach, (Constraint::SafetyBound, by));
+            if !state.is_ready() {
+                reach = frozen(Constraint::NotReady);
+            } else if leaf.retiring {
+                reach = frozen(Constraint::Retiring);
+            } else if obey_chunks {
+                reach = reach.merge(chunk_reach(inputs, state, leaf, node), Limit::inner);
+            }
+            (reach, Edges::of(restraints[at].core, (Constraint::ShedCap, by)))
+        });
+    }
+
+    /// Fences for chunks alone, from which a plan quotes its chunk limits.
+    pub(super) fn build_for_chunks(&mut self, inputs: Inputs<'_>) {
+        self.gather(inputs, false, |_, leaf, node| {
+            let reach = chunk_reach(inputs, inputs.state(leaf.id), leaf, node);
+            (reach, Edges::of(Rect::NOWHERE, (Constraint::ChunkLimit, None)))
+        });
+    }
+
+    fn gather(
+        &mut self,
+        inputs: Inputs<'_>,
+        obey_pins: bool,
+        of_cell: impl Fn(usize, Leaf, &Node) -> (Edges, Edges),
+    ) {
+        let nodes = inputs.map.nodes();
+        let blank = Edges::of(Rect::NOWHERE, (Constraint::Parent, None));
+        self.0.resize(nodes.len(), Fence { reach: blank, core: blank, dormant: None });
+        for (at, node) in nodes.iter().enumerate().rev() {
+            self.0[at] = match node.kind {
+                Kind::Leaf(leaf) => {
+                    let (reach, core) = of_cell(at, leaf, node);
+                    Fence { reach, core, dormant: None }
+                }
+                Kind::Branch(branch) if branch.pinned && obey_pins => pinned(
+                    self.join(inputs.map, at, branch.axis),
+                    branch,
+                    node,
+                    self.pair(inputs.map, at),
+                ),
+                Kind::Branch(branch) => self.join(inputs.map, at, branch.axis),
+            };
+        }
+    }
+
+    fn pair(&self, map: &Map, at: usize) -> [&Fence; 2] {
+        map.children(at).map(|child| &self.0[child])
+    }
+
+    fn join(&self, map: &Map, at: usize, axis: Axis) -> Fence {
+        let [lower, upper] = self.pair(map, at);
+        let is_shut =
+            |fence: &Fence| fence.reach.at(axis, Side::Upper).outward == f32::NEG_INFINITY;
+        let dormant = match map.children(at).map(|child| map.nodes()[child].has_area()) {
+            [true, true] => None,
+            [false, true] => Some(Side::Lower),
+            [true, false] => Some(Side::Upper),
+            [false, false] => Some(if is_shut(lower) { Side::Lower } else { Side::Upper }),
+        };
+        let reach = match dormant {
+            Some(Side::Lower) => upper.reach,
+            Some(Side::Upper) => lower.reach,
+            None => {
+                let mut reach = lower.reach.merge(upper.reach, Limit::inner);
+                reach.set(axis, Side::Lower, lower.reach.at(axis, Side::Lower));
+                reach.set(axis, Side::Upper, upper.reach.at(axis, Side::Upper));
+                reach
+            }
+        };
+        Fence { reach, core: lower.core.merge(upper.core, Limit::outer), dormant }
+    }
+
+    pub(super) fn dormant(&self, at: usize) -> Option<Side> {
+        self.0[at].dormant
+    }
+
+    /// The furthest that the split at node `at`, which now cuts `rect`, may move so that one side
+    /// grows; and why. It is infinite if nothing limits it.
+    pub(super) fn limit(
+        &self,
+        map: &Map,
+        at: usize,
+        rect: Rect,
+        axis: Axis,
+        grows: Side,
+    ) -> (f32, Cause) {
+        let pair = self.pair(map, at);
+        let (growing, shrinking) = (pair[grows as usize], pair[grows.other() as usize]);
+        let front = grows.other();
+        let core = shrinking.core.at(axis, grows);
+        let mut limit =
+            growing.reach.at(axis, front).inner(Limit { outward: -core.outward, ..core });
+        if self.dormant(at) == Some(grows) {
+            // The parent's edges were placed without asking this side, so they may not suit it.
+            let others = [(axis, grows), (axis.other(), Side::Lower), (axis.other(), Side::Upper)];
+            for (edge_axis, side) in others {
+                let reach = growing.reach.at(edge_axis, side);
+                if reach.outward < outward(side, rect.edge(edge_axis, side)) {
+                    limit = Limit { outward: outward(front, rect.edge(axis, grows)), ..reach };
+                }
+            }
+        }
+        (outward(front, limit.outward), limit.cause)
+    }
+}
+
+/// Keeps the edges of a pinned split's rectangle from crossing it, or opening a dormant side.
+fn pinned(mut fence: Fence, branch: Branch, node: &Node, [lower, upper]: [&Fence; 2]) -> Fence {
+    let (axis, cause) = (branch.axis, (Constraint::Pinned, None));
+    let edges = Edges::of(node.rect, cause);
+    for side in Side::BOTH {
+        let just_past = Limit { outward: outward(side, branch.position).next_up(), cause };
+        let core = fence.core.at(axis, side).outer(just_past.inner(edges.at(axis, side)));
+        fence.core.set(axis, side, core);
+    }
+    if !node.has_area() {
+        fence.reach = lower.reach.merge(upper.reach, Limit::inner);
+    } else if let Some(side) = fence.dormant {
+        fence.reach.set(axis, side, edges.at(axis, side));
+    }
+    fence
+}
+
+fn own(node: &Node) -> Rect {
+    if node.has_area() { node.rect } else { Rect::NOWHERE }
+}
+
+/// The loaded rectangle less the ghost distance, but never less than the cell has. Nothing is
+/// needed beyond the space, so a loaded edge that reaches the bounds sets no limit.
+fn chunk_reach(inputs: Inputs<'_>, state: &CellState, leaf: Leaf, node: &Node) -> Edges {
+    let reach = match state.loaded().filter(|_| inputs.config.chunk_limit) {
+        None => Rect::EVERYWHERE,
+        Some(loaded) if loaded.has_area() => {
+            let usable = loaded.opened_at(inputs.map.bounds()).grown(-inputs.config.ghost_distance);
+            usable.hull(own(node))
+        }
+        Some(_) => own(node),
+    };
+    Edges::of(reach, (Constraint::ChunkLimit, Some(leaf.id)))
+}

@@ -1,0 +1,152 @@
+//! Where the load lies under the present map, and what each subtree can take.
+
+use super::Inputs;
+use crate::ids::CellId;
+use crate::partition::map::Kind;
+use crate::partition::patch::Patch;
+
+/// How far above the mean load the safety bound is at least.
+const HEADROOM: f64 = 1.1;
+
+/// A patch, and the node of the cell in whose rectangle it lies now.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Piece {
+    pub(super) patch: Patch,
+    pub(super) home: u32,
+}
+
+/// Sums over the cells of one subtree.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    pub(super) load: f64,
+    /// The part of `load` that is in no patch, which no split can move.
+    pub(super) fixed_load: f64,
+    pub(super) busiest: f64,
+    /// The most load that the safety bound allows.
+    pub(super) capacity: f64,
+    /// The cells that should carry load: all but those that are retiring or still starting.
+    pub(super) sharers: u32,
+    /// Whether a sharer has no area yet.
+    pub(super) has_newcomer: bool,
+    /// Whether a retiring cell still has area.
+    pub(super) has_leaver: bool,
+    /// A cell with area that has never reported.
+    pub(super) silent: Option<CellId>,
+}
+
+impl Tally {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            load: self.load + other.load,
+            fixed_load: self.fixed_load + other.fixed_load,
+            busiest: self.busiest.max(other.busiest),
+            capacity: self.capacity + other.capacity,
+            sharers: self.sharers + other.sharers,
+            has_newcomer: self.has_newcomer || other.has_newcomer,
+            has_leaver: self.has_leaver || other.has_leaver,
+            silent: self.silent.or(other.silent),
+        }
+    }
+
+    /// Whether a cell must gain or lose area however even the load is.
+    pub(super) fn is_changing(self) -> bool {
+        self.has_newcomer || self.has_leaver
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub(super) pieces: Vec<Piece>,
+    /// One for each node.
+    pub(super) tallies: Vec<Tally>,
+    pub(super) safety_bound: f64,
+    /// The load of each sharer if all were even.
+    pub(super) fair_load: f64,
+}
+
+impl Survey {
+    pub(super) fn take(&mut self, inputs: Inputs<'_>) {
+        self.locate_patches(inputs);
+        self.match_smoothed_loads(inputs);
+        self.tally(inputs);
+    }
+
+    /// Load counts where it lies, not where it runs. So a plan made while handoffs are under way,
+    /// or from reports of an older map, does not move the same load twice.
+    fn locate_patches(&mut self, inputs: Inputs<'_>) {
+        let Self { pieces, tallies, .. } = self;
+        pieces.clear();
+        tallies.clear();
+        tallies.resize(inputs.map.nodes().len(), Tally::default());
+        for (at, state) in inputs.states() {
+            let Some(report) = &state.report else { continue };
+            // One measurement of 0 must not erase the shape that the smoothed load is given.
+            let load = if state.is_smoothed { report.load().max(1e-6) } else { report.load() };
+            for &Patch { rect, load: share } in &report.patches {
+                Patch { rect, load: share * load }.locate(inputs.map, at, &mut |home, patch| {
+                    tallies[home].load += f64::from(patch.load);
+                    pieces.push(Piece { patch, home: home as u32 });
+                });
+            }
+        }
+    }
+
+    fn match_smoothed_loads(&mut self, inputs: Inputs<'_>) {
+        if inputs.cells.iter().any(|state| state.is_smoothed) {
+            for run in self.pieces.chunk_by_mut(|a, b| a.home == b.home) {
+                let (home, found) = (run[0].home as usize, self.tallies[run[0].home as usize].load);
+                let state = inputs.map.nodes()[home].leaf().map(|leaf| inputs.state(leaf.id));
+                let Some(state) = state.filter(|it| it.is_smoothed && found > 0.0) else {
+                    continue;
+                };
+                for Piece { patch, .. } in run {
+                    patch.load = (f64::from(patch.load) / found * state.load) as f32;
+                }
+            }
+        }
+        for (at, state) in inputs.states() {
+            let tally = &mut self.tallies[at];
+            if state.is_smoothed {
+                tally.fixed_load = if tally.load > 0.0 { 0.0 } else { state.load };
+                tally.load = state.load;
+            } else if let Some(report) = state.report.as_ref().filter(|it| it.patches.is_empty()) {
+                tally.fixed_load = report.load().into();
+                tally.load += tally.fixed_load;
+            }
+        }
+    }
+
+    fn tally(&mut self, inputs: Inputs<'_>) {
+        let nodes = inputs.map.nodes();
+        let running =
+            inputs.states().filter(|&(at, state)| nodes[at].has_area() || state.is_ready());
+        let (cells, load) = running
+            .fold((0.0, 0.0), |(cells, load), (at, _)| (cells + 1.0, load + self.tallies[at].load));
+        self.safety_bound = f64::from(inputs.config.safety_bound).max(HEADROOM * load / cells);
+
+        for (at, node) in nodes.iter().enumerate().rev() {
+            self.tallies[at] = match node.kind {
+                Kind::Branch(_) => {
+                    let [lower, upper] = inputs.map.children(at);
+                    self.tallies[lower].plus(self.tallies[upper])
+                }
+                Kind::Leaf(leaf) => {
+                    let (state, Tally { load, fixed_load, .. }) =
+                        (inputs.state(leaf.id), self.tallies[at]);
+                    let may_grow = state.is_ready() && !leaf.retiring;
+                    Tally {
+                        load,
+                        fixed_load,
+                        busiest: load,
+                        capacity: if may_grow { load.max(self.safety_bound) } else { load },
+                        sharers: u32::from(may_grow || (node.has_area() && !leaf.retiring)),
+                        has_newcomer: may_grow && !node.has_area(),
+                        has_leaver: leaf.retiring && node.has_area(),
+                        silent: (node.has_area() && state.report.is_none()).then_some(leaf.id),
+                    }
+                }
+            };
+        }
+        self.fair_load = self.tallies[0].load / f64::from(self.tallies[0].sharers.max(1));
+    }
+}
