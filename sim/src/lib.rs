@@ -1,11 +1,13 @@
 //! Scenarios, trace reading, simulated networks and invariant checks for worldcell.
 
+mod feed;
 mod frame;
 mod quality;
 mod scenario;
 mod spread;
 mod trace;
 
+pub use feed::Feed;
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use quality::{BANDS, Band, Belief, Letter, Quality};
 pub use scenario::{

@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 use worldcell::limits::{MAX_CELLS, MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITIES, MAX_WITNESSES};
 
 use super::{Group, Scenario, ScenarioError, Span};
+use crate::MAX_TICKS;
 
-const MAX_TICKS: u64 = 100_000_000;
 const MAX_GROUPS: usize = 256;
 const MAX_CURVES: usize = 256;
 pub(super) const MAX_TOWNS: u32 = 1 << 16;

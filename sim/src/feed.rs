@@ -1,0 +1,121 @@
+//! Playing frames into a world.
+
+use worldcell::{
+    Config, Curve, CurveId, Delivery, Entity, EntityId, Result, Witness, WitnessId, World,
+};
+
+use crate::frame::{Frame, Spawn};
+use crate::scenario::{NamedCurve, Scenario};
+
+/// Applies [`Frame`]s to one [`World`], and remembers the handles behind their indices.
+#[derive(Clone, Debug, Default)]
+pub struct Feed {
+    delivery: Delivery,
+    curves: Vec<CurveId>,
+    entities: Vec<Option<EntityId>>,
+    witnesses: Vec<Option<WitnessId>>,
+    moved: Vec<EntityId>,
+}
+
+/// A frame that breaks its own rules is a fault in the code that made it, not bad input.
+const ALIVE: &str = "a frame names only living entities";
+
+impl Feed {
+    /// A feed that has applied nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The delivery mode of the witnesses that it adds. Default reliable.
+    pub fn delivery(self, delivery: Delivery) -> Self {
+        Self { delivery, ..self }
+    }
+
+    /// Registers the curves that spawns refer to.
+    ///
+    /// # Errors
+    /// If the world refuses one.
+    pub fn add_curves(&mut self, world: &mut World, curves: &[NamedCurve]) -> Result<()> {
+        for named in curves {
+            let curve = Curve::new(named.min, named.max)?;
+            let curve = named.range.map_or(Ok(curve), |range| curve.range(range))?;
+            self.curves.push(world.add_curve(&named.name, curve)?);
+        }
+        Ok(())
+    }
+
+    /// Makes the frame's changes.
+    ///
+    /// # Errors
+    /// If the world refuses one. Those before it have been made.
+    ///
+    /// # Panics
+    /// If the frame names an index that is not alive, or a curve that was not added.
+    pub fn apply(&mut self, frame: &Frame, world: &mut World) -> Result<()> {
+        for despawn in &frame.despawns {
+            world.despawn(self.entities[despawn.index as usize].take().expect(ALIVE))?;
+            self.witnesses[despawn.index as usize] = None;
+        }
+        for spawn in &frame.spawns {
+            self.spawn(spawn, world)?;
+        }
+        for jump in &frame.teleports {
+            world.teleport(self.entity(jump.index).expect(ALIVE), jump.x, jump.y)?;
+        }
+        let handle = |&index: &u32| self.entities[index as usize].expect(ALIVE);
+        self.moved.clear();
+        self.moved.extend(frame.moves.indices.iter().map(handle));
+        world.set_positions(&self.moved, &frame.moves.xs, &frame.moves.ys)
+    }
+
+    /// The living entity at this index.
+    pub fn entity(&self, index: u32) -> Option<EntityId> {
+        *self.entities.get(index as usize)?
+    }
+
+    /// The witness of the living entity at this index.
+    pub fn witness(&self, index: u32) -> Option<WitnessId> {
+        *self.witnesses.get(index as usize)?
+    }
+
+    fn spawn(&mut self, spawn: &Spawn, world: &mut World) -> Result<()> {
+        let index = spawn.index as usize;
+        if self.entities.len() <= index {
+            self.entities.resize(index + 1, None);
+            self.witnesses.resize(index + 1, None);
+        }
+        let mut entity = Entity::at(spawn.x, spawn.y)
+            .key(spawn.key)
+            .update_bytes(spawn.update_bytes)
+            .enter_bytes(spawn.enter_bytes)
+            .load(spawn.load);
+        if let Some(curve) = spawn.curve {
+            entity = entity.curve(self.curves[usize::from(curve)]);
+        }
+        let entity = world.spawn(entity)?;
+        self.entities[index] = Some(entity);
+        if let Some(view) = spawn.view {
+            let witness = Witness::on(entity)
+                .radius(view.radius)
+                .hysteresis(view.hysteresis)
+                .budget_bytes(view.budget_bytes)
+                .delivery(self.delivery);
+            self.witnesses[index] = Some(world.add_witness(witness)?);
+        }
+        Ok(())
+    }
+}
+
+impl Scenario {
+    /// A world's settings for this scenario's default curve, window and leave size.
+    ///
+    /// # Errors
+    /// If the curve is not a valid one.
+    pub fn config(&self) -> Result<Config> {
+        let [min, max] = self.interest.curve;
+        Ok(Config::new()
+            .default_curve(Curve::new(min, max)?)
+            .window(self.interest.window)
+            .leave_bytes(self.interest.leave_bytes))
+    }
+}
