@@ -1,15 +1,21 @@
 //! Scenarios, trace reading, simulated networks and invariant checks for worldcell.
 
+mod digest;
 mod feed;
 mod frame;
+mod link;
 mod quality;
+mod run;
 mod scenario;
 mod spread;
 mod trace;
 
+pub use digest::Digest;
 pub use feed::Feed;
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
+pub use link::Link;
 pub use quality::{BANDS, Band, Belief, Letter, Quality};
+pub use run::{CellTick, PhaseTimes, Run, RunSettings, Tick};
 pub use scenario::{
     Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
 };

@@ -1,0 +1,43 @@
+//! Why the command stops.
+
+use std::io;
+use std::path::PathBuf;
+
+use worldcell_sim::{MAX_TICKS, Scenario, ScenarioError, TraceError};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{}: {cause}", path.display())]
+    Trace { path: PathBuf, cause: TraceError },
+    #[error("{}: {cause}", path.display())]
+    ScenarioFile { path: PathBuf, cause: ScenarioError },
+    #[error(
+        "{0:?} is neither a file nor a built-in scenario ({names})",
+        names = Scenario::names().collect::<Vec<_>>().join(", ")
+    )]
+    UnknownScenario(PathBuf),
+    #[error(transparent)]
+    Scenario(#[from] ScenarioError),
+    #[error(transparent)]
+    Engine(#[from] worldcell::Error),
+    #[error("several cells cannot be run yet; pass --cells 1")]
+    SeveralCells,
+    #[error("on tick {tick}: {cause}")]
+    Tick { tick: u64, cause: worldcell::Error },
+    #[error("a run of {0} ticks is over the limit of {MAX_TICKS} (100 million)")]
+    TooManyTicks(u128),
+    #[error("--warmup {warmup} leaves none of the trace's {ticks} ticks to measure")]
+    OnlyWarmup { warmup: u64, ticks: u64 },
+    #[error("{flag} {} would overwrite the input file", path.display())]
+    WouldOverwriteInput { flag: &'static str, path: PathBuf },
+    #[error("cannot write to {target}: {cause}")]
+    Write { target: String, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}

@@ -1,0 +1,171 @@
+//! `--events`: what each tick did, as JSON Lines.
+
+use serde::Serialize;
+use worldcell::partition::Decision;
+use worldcell::streaming::RequestKind;
+use worldcell::{Axis, Packet};
+use worldcell_sim::{CellTick, Tick};
+
+use crate::error::Result;
+use crate::json::{Each, Id, Short, corners};
+use crate::observer::Observer;
+use crate::output_file::OutputFile;
+use crate::session::Session;
+use crate::summary::Summary;
+
+pub(crate) struct EventLog<'a> {
+    file: OutputFile,
+    session: &'a Session,
+}
+
+impl<'a> EventLog<'a> {
+    pub(crate) fn new(file: OutputFile, session: &'a Session) -> Self {
+        Self { file, session }
+    }
+
+    fn write_view(&mut self, tick: &Tick<'_>, packet: &Packet<'_>) -> Result<()> {
+        let session = self.session;
+        self.file.write_json_line(&ViewRecord {
+            tick: tick.number,
+            witness: session.id(packet.witness_key()),
+            leave: Each(|| packet.leaves().map(|item| session.id(item.key()))),
+            enter: Each(|| packet.enters().map(|item| session.id(item.key()))),
+            update: Each(|| packet.updates().map(|item| session.id(item.key()))),
+            bytes: packet.bytes(),
+            lost: session.has_loss.then(|| tick.loses(packet)),
+        })
+    }
+
+    fn write_chunks(&mut self, tick: &Tick<'_>, cell: &CellTick<'_>) -> Result<()> {
+        let requests = cell.output.chunk_requests();
+        let chunks = |kind| {
+            let of_kind = requests.iter().filter(|request| request.kind() == kind);
+            of_kind.map(|request| [request.chunk().x, request.chunk().y]).collect()
+        };
+        if requests.is_empty() {
+            return Ok(());
+        }
+        self.file.write_json_line(&ChunksRecord {
+            tick: tick.number,
+            cell: cell.id.0,
+            load: chunks(RequestKind::Load),
+            unload: chunks(RequestKind::Unload),
+        })
+    }
+
+    fn write_cells(&mut self, tick: &Tick<'_>) -> Result<()> {
+        let decisions = tick.plan.iter().flat_map(|plan| plan.decisions());
+        self.file.write_json_line(&CellsRecord {
+            tick: tick.number,
+            cells: tick.cells.iter().map(CellEntry::new).collect(),
+            decisions: decisions.map(DecisionEntry::new).collect(),
+        })
+    }
+}
+
+impl Observer for EventLog<'_> {
+    fn observe(&mut self, tick: &Tick<'_>) -> Result<()> {
+        tick.packets().try_for_each(|packet| self.write_view(tick, &packet))?;
+        tick.cells.iter().try_for_each(|cell| self.write_chunks(tick, cell))?;
+        if tick.cells.len() > 1 {
+            self.write_cells(tick)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &Summary) -> Result<()> {
+        self.file.flush()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename = "view")]
+struct ViewRecord<'a, Leaves, Enters, Updates> {
+    tick: u64,
+    witness: Id<'a>,
+    leave: Leaves,
+    enter: Enters,
+    update: Updates,
+    bytes: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename = "chunks")]
+struct ChunksRecord {
+    tick: u64,
+    cell: u32,
+    load: Vec<[i32; 2]>,
+    unload: Vec<[i32; 2]>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename = "cells")]
+struct CellsRecord {
+    tick: u64,
+    cells: Vec<CellEntry>,
+    decisions: Vec<DecisionEntry>,
+}
+
+#[derive(Serialize)]
+struct CellEntry {
+    id: u32,
+    rect: [Short; 4],
+    entities: usize,
+    load: Short,
+    ghosts: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interest: Option<[Short; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loaded: Option<[Short; 4]>,
+}
+
+impl CellEntry {
+    fn new(cell: &CellTick<'_>) -> Self {
+        Self {
+            id: cell.id.0,
+            rect: corners(cell.rect),
+            entities: cell.entities,
+            load: Short(cell.load),
+            ghosts: cell.ghosts,
+            interest: cell.load_bounds.map(|bounds| corners(bounds.interest)),
+            loaded: cell.load_bounds.and_then(|bounds| bounds.loaded).map(corners),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct DecisionEntry {
+    split: u32,
+    axis: &'static str,
+    from: Short,
+    to: Short,
+    grows: Option<&'static str>,
+    objective: &'static str,
+    entity_limit: Option<Short>,
+    chunk_limit: Option<Short>,
+    constraint: Option<&'static str>,
+    constrained_by: Option<u32>,
+    offload: bool,
+    explanation: String,
+}
+
+impl DecisionEntry {
+    fn new(decision: &Decision) -> Self {
+        Self {
+            split: decision.split.0,
+            axis: if decision.axis == Axis::X { "x" } else { "y" },
+            from: Short(decision.old_position),
+            to: Short(decision.new_position),
+            grows: decision.grows.map(|side| side.name()),
+            objective: decision.objective.name(),
+            entity_limit: decision.entity_limit.map(Short),
+            chunk_limit: decision.chunk_limit.map(Short),
+            constraint: decision.constraint.map(|constraint| constraint.name()),
+            constrained_by: decision.constrained_by.map(|cell| cell.0),
+            offload: decision.causes_offload,
+            explanation: decision.to_string(),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs a session from its first tick to its summary.
+
+use worldcell_sim::{Frame, Run};
+
+use crate::arguments::OutputFlags;
+use crate::console::{self, Progress};
+use crate::error::{Error, Result};
+use crate::events::EventLog;
+use crate::observer::Observer;
+use crate::output_file::OutputFile;
+use crate::session::Session;
+use crate::summary::{Summary, Tally};
+
+pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
+    let cells = &session.settings.scenario.cells;
+    if cells.count > 1 || cells.hold {
+        return Err(Error::SeveralCells);
+    }
+    // Whatever can be refused is refused before a file is emptied.
+    let mut frames = session.frames()?;
+    let mut run = Run::new(&session.settings)?;
+    let mut observers = observers(session, flags)?;
+
+    let mut tally = Tally::default();
+    let mut frame = Frame::default();
+    for number in 0..session.total_ticks() {
+        frames.fill(&mut frame);
+        let tick = run.step(&frame).map_err(|cause| Error::Tick { tick: number, cause })?;
+        tally.add(&tick);
+        observers.iter_mut().try_for_each(|observer| observer.observe(&tick))?;
+    }
+
+    let summary = tally.summary(session, run.quality());
+    observers.into_iter().try_for_each(|mut observer| observer.finish(&summary))?;
+    print(&summary, flags)
+}
+
+fn observers<'a>(session: &'a Session, flags: &OutputFlags) -> Result<Vec<Box<dyn Observer + 'a>>> {
+    let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+    if !flags.events_to_stdout() {
+        observers.push(Box::new(Progress::new(session.total_ticks())));
+    }
+    if let Some(path) = &flags.events {
+        let file = OutputFile::create("--events", path, session.input.as_deref())?;
+        observers.push(Box::new(EventLog::new(file, session)));
+    }
+    Ok(observers)
+}
+
+fn print(summary: &Summary, flags: &OutputFlags) -> Result<()> {
+    for warning in &summary.warnings {
+        console::note("warning", warning);
+    }
+    let mut out = match flags.events_to_stdout() && !flags.json {
+        true => OutputFile::stderr(),
+        false => OutputFile::stdout(),
+    };
+    match flags.json {
+        true => out.write_json_line(summary)?,
+        false => out.write_text(summary)?,
+    }
+    out.flush()
+}

@@ -1,0 +1,217 @@
+//! Adds ticks up to a summary.
+
+use std::time::Duration;
+
+use worldcell::limits::MAX_ACK_TIMEOUT_TICKS;
+use worldcell::streaming::RequestKind;
+use worldcell_sim::{Digest, Link, Quality, Recorder, Tick, Trace};
+
+use super::{CellFigures, ChunkFigures, Clients, LinkFigures, Phases, Summary, TraceFigures};
+use crate::json::{Short, corners};
+use crate::session::Session;
+
+const OUTPUT_VERSION: u32 = 1;
+const MS_PER_NANOSECOND: f64 = 1e-6;
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    digest: Digest,
+    entities: u64,
+    hit_pair_cap: bool,
+    hit_chunk_cap: bool,
+    ticks: u64,
+    tick_nanoseconds: Recorder,
+    phases: [Duration; 3],
+    views: ViewTally,
+    chunks: ChunkTally,
+    cells: CellTally,
+}
+
+#[derive(Default)]
+struct ViewTally {
+    pairs: u64,
+    enters: u64,
+    leaves: u64,
+    updates: u64,
+    deferred: u64,
+    deferring_witnesses: u64,
+    packets: u64,
+    packets_lost: u64,
+    bytes: u64,
+    bytes_per_client: Recorder,
+}
+
+#[derive(Default)]
+struct ChunkTally {
+    loads: u64,
+    unloads: u64,
+    peak_loaded: usize,
+    peak_queued: usize,
+}
+
+#[derive(Default)]
+struct CellTally {
+    handoffs: u64,
+    ghosts: u64,
+    peak_load: f32,
+    busiest_load: f32,
+    mean_load: f32,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, tick: &Tick<'_>) {
+        self.digest.add_tick(tick);
+        self.entities += tick.frame.spawns.len() as u64;
+        for cell in &tick.cells {
+            self.hit_pair_cap |= cell.output.stats().capped_witnesses > 0;
+            self.hit_chunk_cap |= cell.chunks().anchors_without_room > 0;
+        }
+        if tick.is_warmup {
+            return;
+        }
+        self.ticks += 1;
+        self.tick_nanoseconds.record(tick.times.total().as_nanos() as u64);
+        let phases = [tick.times.input, tick.times.first_half, tick.times.second_half];
+        self.phases = std::array::from_fn(|phase| self.phases[phase] + phases[phase]);
+        self.views.add(tick);
+        self.chunks.add(tick);
+        self.cells.add(tick);
+    }
+
+    pub(crate) fn summary(&self, session: &Session, quality: &Quality) -> Summary {
+        let (settings, views) = (&session.settings, &self.views);
+        let scenario = &settings.scenario;
+        let (measured, witnesses) = quality.sample();
+        let witness_ticks = views.bytes_per_client.count().max(1);
+        let [input, first_half, second_half] =
+            self.phases.map(|sum| (self.mean(sum.as_nanos() as u64) * MS_PER_NANOSECOND) as f32);
+        Summary {
+            version: OUTPUT_VERSION,
+            name: scenario.name.clone(),
+            ticks: self.ticks,
+            warmup: scenario.warmup,
+            tick_rate: scenario.tick_rate,
+            entities: self.entities,
+            witnesses,
+            radius: Short(settings.radius()),
+            hysteresis: Short(scenario.interest.hysteresis),
+            budget: scenario.interest.budget,
+            visible_pairs: self.mean(views.pairs),
+            enters: views.enters,
+            leaves: views.leaves,
+            updates: views.updates,
+            packets: views.packets,
+            bytes: views.bytes,
+            bytes_per_client: views.bytes_per_client.spread(1.0).into(),
+            deferred: self.mean(views.deferred),
+            budget_bound: views.deferring_witnesses as f64 / witness_ticks as f64,
+            clients: Clients {
+                measured,
+                overall: quality.overall().into(),
+                by_distance: quality.bands().map(Into::into).into(),
+            },
+            link: settings.link.map(|link| LinkFigures {
+                loss: link.loss,
+                latency_ticks: link.latency_ticks,
+                packets_lost: views.packets_lost,
+            }),
+            chunks: scenario.streaming.as_ref().map(|on| self.chunks.figures(on.chunk_size)),
+            cells: (scenario.cells.count > 1).then(|| self.cell_figures(session)),
+            tick_ms: self.tick_nanoseconds.spread(MS_PER_NANOSECOND).into(),
+            phase_ms: Phases { input, first_half, second_half },
+            simd: settings.simd.name(),
+            threads: settings.executor.threads(),
+            digest: self.digest.to_string(),
+            trace: session.trace.as_ref().map(trace_figures),
+            warnings: self.warnings(settings.link),
+        }
+    }
+
+    fn mean(&self, total: u64) -> f64 {
+        total as f64 / self.ticks.max(1) as f64
+    }
+
+    fn cell_figures(&self, Session { settings, .. }: &Session) -> CellFigures {
+        CellFigures {
+            cells: settings.scenario.cells.count as usize,
+            handoffs: self.cells.handoffs,
+            ghosts: self.mean(self.cells.ghosts),
+            ghost_distance: Short(settings.ghost_distance()),
+            entity_load: Short(settings.entity_load()),
+            peak_load: Short(self.cells.peak_load),
+            busiest_load: Short(self.cells.busiest_load),
+            mean_load: Short(self.cells.mean_load),
+        }
+    }
+
+    fn warnings(&self, link: Option<Link>) -> Vec<String> {
+        let answers_are_late =
+            link.is_some_and(|link| link.timeout_ticks() > MAX_ACK_TIMEOUT_TICKS);
+        let warnings = [
+            (self.hit_pair_cap, "visible pairs reached their cap, so some views were cut short"),
+            (self.hit_chunk_cap, "tracked chunks reached their cap, so some anchors got none"),
+            (
+                answers_are_late,
+                "the round trip outlasts the engine's timeout, so all is sent again",
+            ),
+        ];
+        warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+    }
+}
+
+impl ViewTally {
+    fn add(&mut self, tick: &Tick<'_>) {
+        for stats in tick.cells.iter().map(|cell| cell.output.stats()) {
+            self.pairs += stats.visible_pairs as u64;
+            self.enters += stats.enters as u64;
+            self.leaves += stats.leaves as u64;
+            self.updates += stats.updates as u64;
+            self.deferred += stats.deferred as u64;
+            self.deferring_witnesses += stats.deferring_witnesses as u64;
+            self.packets += stats.packets as u64;
+            self.bytes += stats.bytes;
+            (stats.packets..stats.witnesses).for_each(|_| self.bytes_per_client.record(0));
+        }
+        for packet in tick.packets() {
+            self.packets_lost += u64::from(tick.loses(&packet));
+            self.bytes_per_client.record(packet.bytes().into());
+        }
+    }
+}
+
+impl ChunkTally {
+    fn add(&mut self, tick: &Tick<'_>) {
+        for request in tick.cells.iter().flat_map(|cell| cell.output.chunk_requests()) {
+            self.loads += u64::from(request.kind() == RequestKind::Load);
+            self.unloads += u64::from(request.kind() == RequestKind::Unload);
+        }
+        let stats = tick.cells.iter().map(|cell| cell.chunks());
+        self.peak_loaded = self.peak_loaded.max(stats.clone().map(|stats| stats.loaded).sum());
+        self.peak_queued = self.peak_queued.max(stats.map(|stats| stats.queued).sum());
+    }
+
+    fn figures(&self, size: f32) -> ChunkFigures {
+        let Self { loads, unloads, peak_loaded, peak_queued } = *self;
+        ChunkFigures { size: Short(size), loads, unloads, peak_loaded, peak_queued }
+    }
+}
+
+impl CellTally {
+    fn add(&mut self, tick: &Tick<'_>) {
+        self.handoffs += tick.handoffs;
+        self.ghosts += tick.cells.iter().map(|cell| cell.ghosts as u64).sum::<u64>();
+        let loads = tick.cells.iter().map(|cell| cell.load);
+        self.busiest_load = loads.clone().fold(0.0, f32::max);
+        self.mean_load = (loads.map(f64::from).sum::<f64>() / tick.cells.len() as f64) as f32;
+        self.peak_load = self.peak_load.max(self.busiest_load);
+    }
+}
+
+fn trace_figures(trace: &Trace) -> TraceFigures {
+    TraceFigures {
+        columns: trace.column_names().clone(),
+        extent: corners(trace.extent()),
+        peak_entities: trace.peak_entities(),
+        warnings: trace.warnings().iter().map(ToString::to_string).collect(),
+    }
+}
