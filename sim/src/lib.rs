@@ -4,6 +4,7 @@ mod digest;
 mod feed;
 mod frame;
 mod link;
+pub mod model;
 mod quality;
 mod run;
 mod scenario;
