@@ -80,6 +80,8 @@ impl Worksheet {
         self.marks.set(records[pairs.get(last).word.slot()].place(), index);
         self.marks.remove(records[pairs.get(index).word.slot()].place());
         self.swept.distances_squared[index] = self.swept.distances_squared[last];
+        // The kernels run over vacant lanes too, and leave them be only at this distance.
+        self.swept.distances_squared[last] = f32::NAN;
         self.swept.traits[index] = self.swept.traits[last];
         pairs.swap_remove(index);
     }

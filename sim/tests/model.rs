@@ -16,8 +16,10 @@ struct Mix {
     faults: Option<LinkFaults>,
 }
 
-const PLAIN: Mix = Mix { entities: 150, witnesses: 8, calls: 12, ample: true, rules: false, faults: None };
-const LOSSY: Option<LinkFaults> = Some(LinkFaults { loss: 0.3, repeat: 0.2, longest_delay_ticks: 4 });
+const PLAIN: Mix =
+    Mix { entities: 150, witnesses: 8, calls: 12, ample: true, rules: false, faults: None };
+const LOSSY: Option<LinkFaults> =
+    Some(LinkFaults { loss: 0.3, repeat: 0.2, longest_delay_ticks: 4 });
 
 impl Mix {
     fn coordinate(&self, rng: &mut Pcg64) -> f32 {
@@ -34,7 +36,11 @@ impl Mix {
     }
 
     fn budget(&self, rng: &mut Pcg64) -> u32 {
-        if self.ample { 1 << 30 } else { [0, 3, 70, 150, 150, 400, 1200, 1 << 30][rng.random_range(0..8)] }
+        if self.ample {
+            1 << 30
+        } else {
+            [0, 3, 70, 150, 150, 400, 1200, 1 << 30][rng.random_range(0..8)]
+        }
     }
 
     fn spawn(&self, rng: &mut Pcg64) -> Op {
@@ -61,7 +67,9 @@ impl Mix {
             0..8 => self.spawn(rng),
             8..14 => Op::Despawn { entity },
             14..26 => Op::Teleport { entity, x: self.coordinate(rng), y: self.coordinate(rng) },
-            26..34 if self.calls > 3 => Op::Drift { stride: small, dx: rng.random_range(-4.0..4.0), dy: small.into() },
+            26..34 if self.calls > 3 => {
+                Op::Drift { stride: small, dx: rng.random_range(-4.0..4.0), dy: small.into() }
+            }
             26..40 => Op::MarkChanged { entity },
             40..42 => self.add_witness(rng),
             42 => Op::RemoveWitness { witness },
@@ -75,13 +83,21 @@ impl Mix {
             54..56 => Op::SetAlwaysVisible { entity, always: on },
             56..58 => Op::SetAppealRadius { entity, radius: self.radius(rng) },
             58..61 => Op::SetVisibleToGroup { entity, group: small, visible: on },
-            61..71 => Op::SetParent { entity: entity / 3, parent: (small > 0).then(|| rng.random_range(0..self.entities / 3)) },
+            61..71 => Op::SetParent {
+                entity: entity / 3,
+                parent: (small > 0).then(|| rng.random_range(0..self.entities / 3)),
+            },
             71 => Op::SetWitnessLayers { witness, layers: small },
             72..74 => Op::SetGroupMember { witness, group: small, member: on },
             74..76 => Op::SetPairPriority { witness, entity, curve: small, is_boosted: on },
             _ => {
-                let choices = [PairVisibility::Hidden, PairVisibility::Always, PairVisibility::Normal];
-                Op::SetPairVisibility { witness, entity, visibility: choices[usize::from(small % 3)] }
+                let choices =
+                    [PairVisibility::Hidden, PairVisibility::Always, PairVisibility::Normal];
+                Op::SetPairVisibility {
+                    witness,
+                    entity,
+                    visibility: choices[usize::from(small % 3)],
+                }
             }
         }
     }
@@ -91,13 +107,19 @@ impl Mix {
         let rng = &mut Pcg64::seed_from_u64(seed);
         let config = if self.rules { config.detail_levels(&[10.0, 30.0], 3.0) } else { config };
         let mut checker = Checker::new(config, self.faults.unwrap_or_default(), seed).unwrap();
-        let apply = |checker: &mut Checker, op| checker.apply(op).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let apply = |checker: &mut Checker, op| {
+            checker.apply(op).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+        };
         (0..self.entities).for_each(|_| apply(&mut checker, self.spawn(rng)));
         (0..self.witnesses).for_each(|_| apply(&mut checker, self.add_witness(rng)));
         let mut packets = Vec::new();
         for _ in 0..ticks {
             (0..rng.random_range(0..=self.calls)).for_each(|_| apply(&mut checker, self.op(rng)));
-            let most_items = if !self.ample && rng.random_bool(0.2) { rng.random_range(0..6) } else { usize::MAX };
+            let most_items = if !self.ample && rng.random_bool(0.2) {
+                rng.random_range(0..6)
+            } else {
+                usize::MAX
+            };
             apply(&mut checker, Op::Tick { most_items });
             packets.extend(checker.output().packets().map(|packet| format!("{packet:?}")));
         }

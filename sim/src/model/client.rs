@@ -34,7 +34,8 @@ impl Letter {
     pub(super) fn write(truth: &Truth, packet: &Packet, most_items: usize) -> Self {
         let state = |item: Item| {
             let entity = &truth.entities[&item.entity()];
-            let parent = entity.parent.map(|(parent, attachment)| (truth.entities[&parent].key, attachment));
+            let parent =
+                entity.parent.map(|(parent, attachment)| (truth.entities[&parent].key, attachment));
             let state = State {
                 id: item.entity(),
                 version: entity.state_at(u64::MAX).unwrap_or(0),
@@ -45,11 +46,15 @@ impl Letter {
         };
         let leave = |item: Item| {
             let links = truth.entities.values().filter_map(|entity| entity.parent);
-            (item.key(), links.filter(|&(parent, _)| parent == item.entity()).map(|link| link.1).collect())
+            (
+                item.key(),
+                links.filter(|&(parent, _)| parent == item.entity()).map(|link| link.1).collect(),
+            )
         };
         let leaves: Vec<_> = packet.leaves().take(most_items).map(leave).collect();
         let enters: Vec<_> = packet.enters().take(most_items - leaves.len()).map(state).collect();
-        let updates = packet.updates().take(most_items - leaves.len() - enters.len()).map(state).collect();
+        let updates =
+            packet.updates().take(most_items - leaves.len() - enters.len()).map(state).collect();
         Self { number: packet.number(), leaves, enters, updates }
     }
 }
@@ -66,7 +71,11 @@ pub(super) struct Client {
 
 /// The ticks at which copies of a message arrive.
 fn arrivals(tick: u64, faults: LinkFaults, rng: &mut Pcg64) -> Vec<u64> {
-    let copies = if rng.random_bool(faults.loss) { 0 } else { 1 + usize::from(rng.random_bool(faults.repeat)) };
+    let copies = if rng.random_bool(faults.loss) {
+        0
+    } else {
+        1 + usize::from(rng.random_bool(faults.repeat))
+    };
     (0..copies).map(|_| tick + rng.random_range(0..=faults.longest_delay_ticks)).collect()
 }
 
@@ -93,7 +102,8 @@ impl Client {
             }
             self.letters.extend(arrivals.into_iter().map(|arrival| (arrival, letter.clone())));
         }
-        let arrived: Vec<_> = self.letters.extract_if(.., |(arrival, _)| *arrival <= tick).collect();
+        let arrived: Vec<_> =
+            self.letters.extract_if(.., |(arrival, _)| *arrival <= tick).collect();
         for (_, letter) in arrived {
             if letter.number >= self.next_number {
                 self.next_number = letter.number + 1;
@@ -102,7 +112,11 @@ impl Client {
                 self.answers.extend(answers.map(|arrival| (arrival, (letter.number, true))));
             }
         }
-        Ok(self.answers.extract_if(.., |(arrival, _)| *arrival <= tick).map(|(_, answer)| answer).collect())
+        Ok(self
+            .answers
+            .extract_if(.., |(arrival, _)| *arrival <= tick)
+            .map(|(_, answer)| answer)
+            .collect())
     }
 
     fn read(&mut self, letter: &Letter) -> Result<(), Mismatch> {
@@ -110,19 +124,29 @@ impl Client {
         for (key, attachments) in &letter.leaves {
             self.known.remove(key);
             let mut links = self.known.values().filter_map(|states| states.last()?.parent);
-            ensure!(!links.any(|link| attachments.contains(&link.1)), "packet {number}: a child outstays {key}");
+            ensure!(
+                !links.any(|link| attachments.contains(&link.1)),
+                "packet {number}: a child outstays {key}"
+            );
         }
         let enters = letter.enters.iter().map(|item| (item, true));
-        for (&(key, state), is_enter) in enters.chain(letter.updates.iter().map(|item| (item, false))) {
-            let has_parent = state.parent.is_none_or(|(parent, _)| self.known.contains_key(&parent));
+        for (&(key, state), is_enter) in
+            enters.chain(letter.updates.iter().map(|item| (item, false)))
+        {
+            let has_parent =
+                state.parent.is_none_or(|(parent, _)| self.known.contains_key(&parent));
             ensure!(has_parent, "packet {number}: {key} comes before its parent");
             if is_enter {
                 self.known.insert(key, vec![state]);
                 continue;
             }
             let states = self.known.entry(key).or_default();
-            ensure!(states.last().is_some_and(|last| last.id == state.id), "packet {number}: {key} never entered");
-            let has_base = state.base.is_none_or(|base| states.iter().any(|held| held.version == base));
+            ensure!(
+                states.last().is_some_and(|last| last.id == state.id),
+                "packet {number}: {key} never entered"
+            );
+            let has_base =
+                state.base.is_none_or(|base| states.iter().any(|held| held.version == base));
             ensure!(has_base, "packet {number}: the client never had the baseline of {key}");
             states.push(state);
         }
@@ -131,8 +155,15 @@ impl Client {
 
     /// Checks that the client has exactly what its witness should see, each in its latest state.
     pub(super) fn holds(&self, truth: &Truth, witness: &TrueWitness) -> Result<(), Mismatch> {
-        let held = self.known.values().filter_map(|states| states.last()).map(|state| (state.id, Some(state.version)));
-        let wanted = truth.wanted(witness).into_iter().map(|id| (id, truth.entities[&id].state_at(u64::MAX)));
+        let held = self
+            .known
+            .values()
+            .filter_map(|states| states.last())
+            .map(|state| (state.id, Some(state.version)));
+        let wanted = truth
+            .wanted(witness)
+            .into_iter()
+            .map(|id| (id, truth.entities[&id].state_at(u64::MAX)));
         let (held, wanted): (BTreeMap<_, _>, BTreeMap<_, _>) = (held.collect(), wanted.collect());
         ensure!(held == wanted, "a client holds {held:?}, not {wanted:?}");
         Ok(())

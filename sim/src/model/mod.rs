@@ -67,7 +67,8 @@ pub struct Checker {
 impl Checker {
     /// Takes the threads, instruction set and detail levels from `config`.
     pub fn new(config: Config, faults: LinkFaults, seed: u64) -> Result<Self, Mismatch> {
-        let mut world = World::new(config.leave_bytes(LEAVE_BYTES).ack_timeout_ticks(ACK_TIMEOUT_TICKS))?;
+        let mut world =
+            World::new(config.leave_bytes(LEAVE_BYTES).ack_timeout_ticks(ACK_TIMEOUT_TICKS))?;
         world.add_curve("steep", Curve::new(1.0, 101.0)?.range(50.0)?)?;
         world.add_curve("coincident", Curve::COINCIDENT)?;
         let (output, truth) = (TickOutput::new(), Truth::default());
@@ -89,7 +90,8 @@ impl Checker {
             let packet = self.output.packets().find(|packet| packet.witness() == id);
             packets += usize::from(packet.is_some());
             verdict::check(&self.world, &mut self.truth, index, packet)?;
-            let letter = packet.map(|packet| client::Letter::write(&self.truth, &packet, most_items));
+            let letter =
+                packet.map(|packet| client::Letter::write(&self.truth, &packet, most_items));
             if let Some(packet) = packet.filter(|packet| packet.item_count() > most_items) {
                 self.world.report_sent(&packet, most_items)?;
             }
@@ -119,6 +121,9 @@ impl Checker {
             self.tick(usize::MAX)?;
         }
         ensure!(self.output.packets().next().is_none(), "a still world never falls silent");
-        self.truth.witnesses.iter().try_for_each(|witness| witness.client.holds(&self.truth, witness))
+        self.truth
+            .witnesses
+            .iter()
+            .try_for_each(|witness| witness.client.holds(&self.truth, witness))
     }
 }

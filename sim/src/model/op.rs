@@ -17,31 +17,108 @@ use super::{Checker, Mismatch, ensure};
 #[allow(missing_docs, reason = "each is named after the call that it makes")]
 pub enum Op {
     /// The host sends at most this many items of each packet.
-    Tick { most_items: usize },
-    Spawn { key: u16, x: f32, y: f32, update_bytes: u16, enter_bytes: u16 },
-    Despawn { entity: u16 },
-    Teleport { entity: u16, x: f32, y: f32 },
+    Tick {
+        most_items: usize,
+    },
+    Spawn {
+        key: u16,
+        x: f32,
+        y: f32,
+        update_bytes: u16,
+        enter_bytes: u16,
+    },
+    Despawn {
+        entity: u16,
+    },
+    Teleport {
+        entity: u16,
+        x: f32,
+        y: f32,
+    },
     /// Moves one entity in every `stride` by a step, in one bulk call.
-    Drift { stride: u8, dx: f32, dy: f32 },
-    MarkChanged { entity: u16 },
-    SetCurve { entity: u16, curve: u8 },
-    SetLayers { entity: u16, layers: u8 },
-    SetAlwaysVisible { entity: u16, always: bool },
-    SetAppealRadius { entity: u16, radius: f32 },
-    SetVisibleToGroup { entity: u16, group: u8, visible: bool },
-    SetParent { entity: u16, parent: Option<u16> },
-    AddWitness { entity: u16, radius: f32, hysteresis: f32, budget_bytes: u32, acknowledged: bool },
-    RemoveWitness { witness: u8 },
-    ResetWitness { witness: u8 },
-    SetRadius { witness: u8, radius: f32 },
-    SetBudgetBytes { witness: u8, budget_bytes: u32 },
-    SetLongestWait { witness: u8, ticks: u8 },
-    SetWitnessLayers { witness: u8, layers: u8 },
-    SetGroupMember { witness: u8, group: u8, member: bool },
-    SetPairVisibility { witness: u8, entity: u16, visibility: PairVisibility },
-    SetPairPriority { witness: u8, entity: u16, curve: u8, is_boosted: bool },
+    Drift {
+        stride: u8,
+        dx: f32,
+        dy: f32,
+    },
+    MarkChanged {
+        entity: u16,
+    },
+    SetCurve {
+        entity: u16,
+        curve: u8,
+    },
+    SetLayers {
+        entity: u16,
+        layers: u8,
+    },
+    SetAlwaysVisible {
+        entity: u16,
+        always: bool,
+    },
+    SetAppealRadius {
+        entity: u16,
+        radius: f32,
+    },
+    SetVisibleToGroup {
+        entity: u16,
+        group: u8,
+        visible: bool,
+    },
+    SetParent {
+        entity: u16,
+        parent: Option<u16>,
+    },
+    AddWitness {
+        entity: u16,
+        radius: f32,
+        hysteresis: f32,
+        budget_bytes: u32,
+        acknowledged: bool,
+    },
+    RemoveWitness {
+        witness: u8,
+    },
+    ResetWitness {
+        witness: u8,
+    },
+    SetRadius {
+        witness: u8,
+        radius: f32,
+    },
+    SetBudgetBytes {
+        witness: u8,
+        budget_bytes: u32,
+    },
+    SetLongestWait {
+        witness: u8,
+        ticks: u8,
+    },
+    SetWitnessLayers {
+        witness: u8,
+        layers: u8,
+    },
+    SetGroupMember {
+        witness: u8,
+        group: u8,
+        member: bool,
+    },
+    SetPairVisibility {
+        witness: u8,
+        entity: u16,
+        visibility: PairVisibility,
+    },
+    SetPairPriority {
+        witness: u8,
+        entity: u16,
+        curve: u8,
+        is_boosted: bool,
+    },
     /// A made-up report that a packet was lost, and an acknowledgement of one that was never sent.
-    StrayAnswers { witness: u8, number: u64 },
+    StrayAnswers {
+        witness: u8,
+        number: u64,
+    },
 }
 
 fn is_position(x: f32, y: f32) -> bool {
@@ -53,13 +130,21 @@ fn is_distance(distance: f32) -> bool {
 }
 
 /// Checks that a call was accepted if and only if it was sound, and gives its result if so.
-fn accepted<T>(op: Op, is_sound: bool, result: worldcell::Result<T>) -> Result<Option<T>, Mismatch> {
+fn accepted<T>(
+    op: Op,
+    is_sound: bool,
+    result: worldcell::Result<T>,
+) -> Result<Option<T>, Mismatch> {
     ensure!(result.is_ok() == is_sound, "{op:?} gave {:?}", result.map(drop));
     Ok(result.ok())
 }
 
 fn set_member(set: &mut BTreeSet<u8>, item: u8, member: bool) {
-    if member { set.insert(item) } else { set.remove(&item) };
+    if member {
+        set.insert(item)
+    } else {
+        set.remove(&item)
+    };
 }
 
 impl Checker {
@@ -68,12 +153,24 @@ impl Checker {
         match op {
             Op::Tick { most_items } => self.tick(most_items),
             Op::Spawn { key, x, y, update_bytes, enter_bytes } => {
-                let (key, update_bytes, enter_bytes) = (key.into(), update_bytes.into(), enter_bytes.into());
-                let is_sound = is_position(x, y) && self.truth.entities.values().all(|entity| entity.key != key);
-                let entity = Entity::at(x, y).key(key).update_bytes(update_bytes).enter_bytes(enter_bytes);
+                let (key, update_bytes, enter_bytes) =
+                    (key.into(), update_bytes.into(), enter_bytes.into());
+                let is_sound = is_position(x, y)
+                    && self.truth.entities.values().all(|entity| entity.key != key);
+                let entity =
+                    Entity::at(x, y).key(key).update_bytes(update_bytes).enter_bytes(enter_bytes);
                 if let Some(id) = accepted(op, is_sound, self.world.spawn(entity))? {
                     let changes = vec![self.world.tick_number() + 1];
-                    let entity = TrueEntity { key, x, y, changes, update_bytes, enter_bytes, layers: 1, ..TrueEntity::default() };
+                    let entity = TrueEntity {
+                        key,
+                        x,
+                        y,
+                        changes,
+                        update_bytes,
+                        enter_bytes,
+                        layers: 1,
+                        ..TrueEntity::default()
+                    };
                     self.truth.entities.insert(id, entity);
                     self.truth.handles.push(id);
                 }
@@ -85,7 +182,8 @@ impl Checker {
                     chosen.map(|(&id, entity)| (id, (entity.x + dx, entity.y + dy))).unzip();
                 let is_sound = xs.iter().zip(&ys).all(|(&x, &y)| is_position(x, y));
                 if accepted(op, is_sound, self.world.set_positions(&ids, &xs, &ys))?.is_some() {
-                    (0..ids.len()).for_each(|index| self.record_move(ids[index], xs[index], ys[index]));
+                    (0..ids.len())
+                        .for_each(|index| self.record_move(ids[index], xs[index], ys[index]));
                 }
                 Ok(())
             }
@@ -108,10 +206,12 @@ impl Checker {
             | Op::SetGroupMember { witness, .. }
             | Op::SetPairVisibility { witness, .. }
             | Op::SetPairPriority { witness, .. }
-            | Op::StrayAnswers { witness, .. } => match usize::from(witness).checked_rem(self.truth.witnesses.len()) {
-                Some(index) => self.apply_to_witness(op, index),
-                None => Ok(()),
-            },
+            | Op::StrayAnswers { witness, .. } => {
+                match usize::from(witness).checked_rem(self.truth.witnesses.len()) {
+                    Some(index) => self.apply_to_witness(op, index),
+                    None => Ok(()),
+                }
+            }
         }
     }
 
@@ -122,14 +222,17 @@ impl Checker {
     }
 
     fn record_move(&mut self, id: EntityId, x: f32, y: f32) {
-        if let Some(entity) = self.truth.entities.get_mut(&id).filter(|entity| (entity.x, entity.y) != (x, y)) {
+        if let Some(entity) =
+            self.truth.entities.get_mut(&id).filter(|entity| (entity.x, entity.y) != (x, y))
+        {
             (entity.x, entity.y) = (x, y);
             entity.changes.push(self.world.tick_number() + 1);
         }
     }
 
     fn apply_to_entity(&mut self, op: Op, id: EntityId) -> Result<(), Mismatch> {
-        let (is_live, next_tick) = (self.truth.entities.contains_key(&id), self.world.tick_number() + 1);
+        let (is_live, next_tick) =
+            (self.truth.entities.contains_key(&id), self.world.tick_number() + 1);
         let world = &mut self.world;
         let mut change = |is_sound: bool, result, change: &dyn Fn(&mut TrueEntity)| {
             if accepted(op, is_live && is_sound, result)?.is_some() {
@@ -138,11 +241,23 @@ impl Checker {
             Ok(())
         };
         match op {
-            Op::MarkChanged { .. } => change(true, world.mark_changed(id), &|entity| entity.changes.push(next_tick)),
-            Op::SetLayers { layers, .. } => change(true, world.set_layers(id, layers.into()), &|entity| entity.layers = layers.into()),
-            Op::SetAlwaysVisible { always, .. } => change(true, world.set_always_visible(id, always), &|entity| entity.always_visible = always),
+            Op::MarkChanged { .. } => {
+                change(true, world.mark_changed(id), &|entity| entity.changes.push(next_tick))
+            }
+            Op::SetLayers { layers, .. } => {
+                change(true, world.set_layers(id, layers.into()), &|entity| {
+                    entity.layers = layers.into()
+                })
+            }
+            Op::SetAlwaysVisible { always, .. } => {
+                change(true, world.set_always_visible(id, always), &|entity| {
+                    entity.always_visible = always
+                })
+            }
             Op::SetAppealRadius { radius, .. } => {
-                change(is_distance(radius), world.set_appeal_radius(id, radius), &|entity| entity.appeal_radius = radius)
+                change(is_distance(radius), world.set_appeal_radius(id, radius), &|entity| {
+                    entity.appeal_radius = radius
+                })
             }
             Op::SetVisibleToGroup { group, visible, .. } => {
                 let result = world.set_visible_to_group(id, GroupId(group.into()), visible);
@@ -150,7 +265,8 @@ impl Checker {
             }
             Op::SetCurve { curve, .. } => {
                 self.truth.has_reordered_enters = true;
-                accepted(op, is_live && curve < 3, world.set_curve(id, Some(CurveId(curve.into())))).map(drop)
+                accepted(op, is_live && curve < 3, world.set_curve(id, Some(CurveId(curve.into()))))
+                    .map(drop)
             }
             Op::Teleport { x, y, .. } => {
                 if accepted(op, is_live && is_position(x, y), world.teleport(id, x, y))?.is_some() {
@@ -169,12 +285,18 @@ impl Checker {
                 }
                 Ok(())
             }
-            Op::SetParent { parent, .. } => self.set_parent(op, id, parent.map(|parent| self.handle(parent))),
+            Op::SetParent { parent, .. } => {
+                self.set_parent(op, id, parent.map(|parent| self.handle(parent)))
+            }
             Op::AddWitness { radius, hysteresis, budget_bytes, acknowledged, .. } => {
                 let is_free = self.truth.witnesses.iter().all(|witness| witness.entity != id);
                 let is_sound = is_live && is_free && is_distance(radius) && is_distance(hysteresis);
-                let delivery = if acknowledged { Delivery::Acknowledged } else { Delivery::Reliable };
-                let witness = Witness::on(id).radius(radius).hysteresis(hysteresis).budget_bytes(budget_bytes);
+                let delivery =
+                    if acknowledged { Delivery::Acknowledged } else { Delivery::Reliable };
+                let witness = Witness::on(id)
+                    .radius(radius)
+                    .hysteresis(hysteresis)
+                    .budget_bytes(budget_bytes);
                 let added = accepted(op, is_sound, world.add_witness(witness.delivery(delivery)))?;
                 self.truth.witnesses.extend(added.map(|witness| TrueWitness {
                     id: witness,
@@ -197,9 +319,17 @@ impl Checker {
         }
     }
 
-    fn set_parent(&mut self, op: Op, id: EntityId, parent: Option<EntityId>) -> Result<(), Mismatch> {
+    fn set_parent(
+        &mut self,
+        op: Op,
+        id: EntityId,
+        parent: Option<EntityId>,
+    ) -> Result<(), Mismatch> {
         let truth = &self.truth;
-        let depths_below = truth.entities.keys().filter_map(|&other| truth.lineage(other).position(|above| above == id));
+        let depths_below = truth
+            .entities
+            .keys()
+            .filter_map(|&other| truth.lineage(other).position(|above| above == id));
         let height = depths_below.max().unwrap_or(0);
         let can_adopt = |parent: EntityId| {
             truth.entities.contains_key(&parent)
@@ -237,7 +367,11 @@ impl Checker {
                 let entity = self.handle(entity);
                 let is_live = self.truth.entities.contains_key(&entity);
                 self.truth.has_reordered_enters = true;
-                accepted(op, is_live, self.world.set_pair_boost(id, entity, if is_boosted { 8.0 } else { 0.5 }))?;
+                accepted(
+                    op,
+                    is_live,
+                    self.world.set_pair_boost(id, entity, if is_boosted { 8.0 } else { 0.5 }),
+                )?;
                 let result = self.world.set_pair_curve(id, entity, Some(CurveId(curve.into())));
                 return accepted(op, is_live && curve < 3, result).map(drop);
             }

@@ -1,0 +1,10 @@
+//! Interest management through the public API.
+
+mod bad_input;
+mod budget;
+mod delivery;
+mod inbox;
+mod priority;
+mod reasons;
+mod rig;
+mod visibility;
