@@ -7,6 +7,7 @@ mod executor;
 mod format;
 mod geometry;
 mod handle;
+pub mod handoff;
 mod ids;
 pub mod limits;
 mod pairs;
@@ -25,7 +26,7 @@ pub use ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
 pub use priority::{Curve, CurveId, Delivery};
 pub use visibility::{PairVisibility, Reason};
 pub use world::{
-    Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection, TickOutput,
-    TickStats, Witness, World,
+    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection,
+    TickOutput, TickStats, Witness, World,
 };
 pub use worldcell_kernels::Simd;

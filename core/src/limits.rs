@@ -76,3 +76,14 @@ pub const MAX_GROUPS_EACH: usize = 256;
 
 /// Ancestors of one entity.
 pub const MAX_PARENT_DEPTH: usize = 16;
+/// One message between cells, or between a cell and its coordinator.
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// What may be set to wait for one neighbouring cell.
+pub const MAX_QUEUE_BYTES: usize = 64 << 20;
+
+/// An entity's payload, its ghost payload, or what is sent to its owner.
+pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
+
+/// Events that a cell's host has not polled. Past it, the cell takes no more messages in.
+pub const MAX_PENDING_EVENTS: usize = 1 << 20;

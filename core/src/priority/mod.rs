@@ -19,4 +19,4 @@ pub use curve::{Curve, CurveId};
 pub(crate) use outbox::{Contents, Header, Outbox, Sent};
 pub(crate) use policy::{Policy, PolicySettings};
 pub use schedule::Delivery;
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::{Schedule, set_back};

@@ -159,6 +159,6 @@ impl Schedule {
 
 /// An anchor some units earlier, but no earlier than makes a difference.
 #[inline]
-pub(super) fn set_back(anchor: i32, units: i32) -> i32 {
+pub(crate) fn set_back(anchor: i32, units: i32) -> i32 {
     anchor.saturating_sub(units).max(-CLOCK_SPAN)
 }

@@ -179,6 +179,12 @@ impl Anchors {
         self.finish_shifts(chunks, config);
     }
 
+    /// A weight that gives the anchor's wanted radius again, and its prefetch switch.
+    pub(super) fn settings(&self, index: usize, config: &Config) -> (f32, bool) {
+        let radius = (self.wanted_radii[index] as f32 - 0.5).max(0.0);
+        (radius / config.load_radius.max(1) as f32, self.prefetches[index])
+    }
+
     pub(super) fn set_prefetch(&mut self, index: usize, prefetch: bool) {
         self.prefetches[index] = prefetch;
     }

@@ -354,6 +354,10 @@ impl Streamer {
         self.anchors.of_entity(entity)
     }
 
+    pub(crate) fn entity_anchor_settings(&self, entity: EntityId) -> Option<(f32, bool)> {
+        Some(self.anchors.settings(self.entity_anchor(entity)?.index(), &self.config))
+    }
+
     pub(crate) fn entity_teleported(&mut self, entity: EntityId) {
         if let Some(anchor) = self.entity_anchor(entity) {
             self.anchors.forget_movement(anchor.index());

@@ -1,5 +1,6 @@
 //! The world: it holds the entities and witnesses, and runs the tick.
 
+mod cell;
 mod chunks;
 mod config;
 mod delivery;
@@ -20,6 +21,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+pub use cell::Cell;
 pub use config::Config;
 pub use entity::Entity;
 pub use explain::Explanation;

@@ -107,7 +107,7 @@ impl World {
         })
     }
 
-    fn check_reach(&self, radius: f32, hysteresis: f32) -> Result<()> {
+    pub(super) fn check_reach(&self, radius: f32, hysteresis: f32) -> Result<()> {
         let reach =
             check::distance("the radius", radius)? + check::distance("the hysteresis", hysteresis)?;
         if reach > self.max_reach {

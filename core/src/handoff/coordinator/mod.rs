@@ -1,0 +1,329 @@
+//! The coordinator's half of the protocol.
+
+mod contact;
+mod event;
+mod publish;
+mod recovery;
+mod succession;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use contact::{Contact, Standing};
+pub use event::CoordinatorEvent;
+use recovery::{Recovery, Remains};
+
+use super::config::Config;
+use super::roster::{Edition, Roster, Term};
+use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Node, apply_records, check_counters};
+use crate::check;
+use crate::error::{Error, Result};
+use crate::format::Format;
+use crate::ids::CellId;
+use crate::limits::MAX_CELLS;
+use crate::partition::{Controller, Map, Plan, SplitId};
+
+const STATE: Format = Format { name: "coordinator's state", mark: *b"WCCO", version: 1 };
+
+/// Processes that are listened to at once, whether or not they are in the map.
+const MAX_CONTACTS: usize = 2 * MAX_CELLS;
+
+/// Runs one space: grants leases, publishes the map, lets cells join and retire, and restores what
+/// a dead cell owned. It never sees a living cell's entities.
+///
+/// The host sees to it that only one runs at a time. While none does, cells carry on until their
+/// leases run out.
+#[derive(Debug)]
+pub struct Coordinator {
+    address: Address,
+    config: Config,
+    controller: Controller,
+    plan: Plan,
+    roster: Roster,
+    term: Term,
+    clock: Clock,
+    now: Duration,
+    has_started: bool,
+    last_heard: Duration,
+    reconciled_at: Option<Duration>,
+    contacts: BTreeMap<CellId, Contact>,
+    /// Cells of the map that have not greeted this coordinator, and when they count as dead.
+    absent: BTreeMap<CellId, Duration>,
+    dismissed: BTreeMap<CellId, Dismissal>,
+    /// Cells that are owed their dismissal, or else word of the current term.
+    notices: BTreeMap<CellId, Option<Dismissal>>,
+    remains: BTreeMap<CellId, Remains>,
+    recovery: Option<Recovery>,
+    sync_number: u64,
+    recovered_in_era: u64,
+    era_started_at: Duration,
+    /// Cells that are no longer in the roster, each with the last era in which it was.
+    departed: Vec<(CellId, u64)>,
+    published_version: Option<u64>,
+    map_edition: Edition,
+    map_bytes: Vec<u8>,
+    is_roster_stale: bool,
+    is_telling_due: bool,
+    is_fencing_due: bool,
+    events: VecDeque<CoordinatorEvent>,
+    /// The cell at which `poll_transmit` goes on.
+    next_contact: CellId,
+    frame: Vec<u8>,
+}
+
+impl Coordinator {
+    /// Starts a new space. It waits for the cells of `map`, and takes any other as extra capacity.
+    ///
+    /// `run` is any number that differs each time a coordinator of this space starts, such as a
+    /// random one or the time of day.
+    pub fn new(map: Map, config: Config, run: u64) -> Result<Self> {
+        let awaited = map.cells().map(|cell| cell.0).collect();
+        Self::with_roster(map, Roster { era: 1, awaited, ..Roster::default() }, config, run)
+    }
+
+    /// Takes over a running space from what [`save`](Self::save) gave, however long ago.
+    ///
+    /// For a lease and a quarter it only extends leases and learns what the cells know. If the
+    /// saved state is lost, that of a new coordinator will do.
+    pub fn restore(saved: &[u8], config: Config, run: u64) -> Result<Self> {
+        let (roster, map): (Roster, &[u8]) = STATE.decode(saved)?;
+        check_counters(STATE, &[roster.edition.number, roster.era])?;
+        let mut coordinator = Self::with_roster(Map::from_bytes(map)?, roster, config, run)?;
+        coordinator.start_reconciling(coordinator.roster.edition.term);
+        Ok(coordinator)
+    }
+
+    fn with_roster(map: Map, roster: Roster, config: Config, run: u64) -> Result<Self> {
+        let address = Address { space: map.space(), node: Node::Coordinator };
+        let controller = Controller::new(map, config.partition.clone())?;
+        config.check()?;
+        Ok(Self {
+            address,
+            config,
+            controller,
+            plan: Plan::new(),
+            term: Term { round: 1, run },
+            clock: Clock { epoch: 0, era: roster.era },
+            roster,
+            now: Duration::ZERO,
+            has_started: false,
+            last_heard: Duration::ZERO,
+            reconciled_at: None,
+            contacts: BTreeMap::new(),
+            absent: BTreeMap::new(),
+            dismissed: BTreeMap::new(),
+            notices: BTreeMap::new(),
+            remains: BTreeMap::new(),
+            recovery: None,
+            sync_number: 0,
+            recovered_in_era: 0,
+            era_started_at: Duration::ZERO,
+            departed: Vec::new(),
+            published_version: None,
+            map_edition: Edition::default(),
+            map_bytes: Vec::new(),
+            is_roster_stale: false,
+            is_telling_due: false,
+            is_fencing_due: false,
+            events: VecDeque::new(),
+            next_contact: CellId(0),
+            frame: Vec::new(),
+        })
+    }
+
+    /// The state to give to [`restore`](Self::restore).
+    pub fn save(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        STATE.encode(&(&self.roster, self.map().to_bytes()), &mut bytes);
+        bytes
+    }
+
+    /// Rises whenever something new is published, which is a good time to save.
+    pub fn revision(&self) -> u64 {
+        self.roster.edition.number
+    }
+
+    fn advance(&mut self, now: Duration) -> Result<()> {
+        self.now = check::time(self.now, now)?;
+        if !std::mem::replace(&mut self.has_started, true) {
+            self.start_timers();
+        }
+        self.allow_for_own_silence();
+        Ok(())
+    }
+
+    /// Takes in a message from a cell. One that is damaged, of a newer version or meant for
+    /// another node is refused, and can be dropped.
+    pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) -> Result<()> {
+        let (Node::Cell(cell), message @ super::wire::Message { body: Body::Link(carried), .. }) =
+            self.address.read(bytes)?
+        else {
+            return Err(MESSAGE.corrupt("only a coordinator may send it"));
+        };
+        if !self.contacts.contains_key(&cell) {
+            let waiting = self.contacts.len().max(self.notices.len());
+            check::count("processes at one coordinator", waiting + 1, MAX_CONTACTS)?;
+        }
+        self.advance(now)?;
+        self.last_heard = now;
+        // A coordinator of a new space that meets a running one must not publish over it.
+        let is_foreign =
+            self.term.round == 1 && ![Term::default(), self.term].contains(&message.term);
+        if message.term > self.term || is_foreign {
+            self.start_reconciling(message.term);
+        }
+        let dismissal = self.dismissed.get(&cell).copied();
+        if message.term != self.term || dismissal.is_some() {
+            self.notices.insert(cell, dismissal);
+            return Ok(());
+        }
+
+        let deadline = now.saturating_add(self.config.death_time());
+        let contact = self.contacts.entry(cell);
+        contact
+            .or_insert_with(|| Contact::new(&self.config, deadline))
+            .link
+            .receive(now, carried)?;
+        self.clock.catch_up(message.clock);
+        let (mut frame, mut outcome) = (std::mem::take(&mut self.frame), Ok(()));
+        while self.contacts.get_mut(&cell).is_some_and(|it| it.link.next_frame(&mut frame)) {
+            outcome = outcome.and(apply_records(&frame, |record| self.hear(cell, record)));
+        }
+        self.frame = frame;
+        outcome
+    }
+
+    /// Runs the timers, and moves a recovery on. Call it about as often as the cells tick.
+    pub fn tick(&mut self, now: Duration) -> Result<()> {
+        self.advance(now)?;
+        self.finish_reconciling();
+        if !self.is_reconciling() {
+            self.bury_the_silent();
+            self.advance_recovery()?;
+            self.advance_era();
+            self.publish();
+        }
+        Ok(())
+    }
+
+    /// Runs one round of balancing, which also deletes the cells whose retirement is complete.
+    ///
+    /// Gives `None` and does nothing until every cell has reported on the present map, with the
+    /// handoffs that it called for done, and while a recovery runs.
+    pub fn balance(&mut self) -> Result<Option<&Plan>> {
+        if !self.has_fresh_reports() {
+            return Ok(None);
+        }
+        self.controller.evaluate_into(&mut self.plan);
+        self.controller.apply(&self.plan)?;
+        for cell in self.plan.deleted_cells().collect::<Vec<_>>() {
+            self.dismiss(cell, Dismissal::Retired);
+            self.departed.push((cell, self.clock.era));
+            self.events.push_back(CoordinatorEvent::Retired { cell });
+        }
+        self.is_telling_due = true;
+        self.publish();
+        Ok(Some(&self.plan))
+    }
+
+    fn has_fresh_reports(&self) -> bool {
+        let version = Some(self.map().version());
+        self.recovery.is_none()
+            && self.every_cell(|it| it.reported_version == version && it.heartbeat.has_followed_map)
+    }
+
+    /// Whether every cell of the map is seated and passes the test.
+    fn every_cell(&self, test: impl Fn(&Contact) -> bool) -> bool {
+        let passes = |contact: &Contact| contact.standing == Standing::Seated && test(contact);
+        self.map().cells().all(|cell| self.contacts.get(&cell).is_some_and(passes))
+    }
+
+    /// Replaces `bytes` with the next message to send, and says where it goes.
+    pub fn poll_transmit(&mut self, bytes: &mut Vec<u8>) -> Option<Node> {
+        self.publish();
+        let Self { address, clock, term, now, next_contact, .. } = *self;
+        if let Some((cell, dismissal)) = self.notices.pop_first() {
+            let body = dismissal.map_or(Body::Announce, Body::Dismiss);
+            address.write(Node::Cell(cell), clock, term, body, bytes);
+            return Some(Node::Cell(cell));
+        }
+        for from in [next_contact, CellId(0)] {
+            for (&cell, contact) in self.contacts.range_mut(from..) {
+                if let Some(carried) = contact.link.poll(now) {
+                    address.write(Node::Cell(cell), clock, term, Body::Link(carried), bytes);
+                    self.next_contact = cell;
+                    return Some(Node::Cell(cell));
+                }
+            }
+        }
+        None
+    }
+
+    /// The next thing that the host should know or do.
+    pub fn poll_event(&mut self) -> Option<CoordinatorEvent> {
+        self.events.pop_front()
+    }
+
+    /// The latest map.
+    pub fn map(&self) -> &Map {
+        self.controller.map()
+    }
+
+    /// The controller, for each cell's load and load bounds.
+    pub fn controller(&self) -> &Controller {
+        &self.controller
+    }
+
+    /// Whether it is still learning what the cells know, and publishes nothing.
+    pub fn is_reconciling(&self) -> bool {
+        self.reconciled_at.is_some()
+    }
+
+    /// Whether a dead cell's entities are yet to be restored.
+    pub fn is_recovering(&self) -> bool {
+        self.recovery.is_some()
+    }
+
+    /// Whether, by their latest reports, all cells have the map and no handoff is due or in flight,
+    /// and no recovery runs. A cell that has died but is not yet known to have does not show here.
+    pub fn is_settled(&self) -> bool {
+        self.has_fresh_reports() && self.every_cell(|contact| contact.heartbeat.is_idle)
+    }
+
+    /// Whether the cell has said that one of its checkpoints is stored.
+    pub fn has_checkpoint(&self, cell: CellId) -> bool {
+        self.contacts.get(&cell).is_some_and(|contact| contact.heartbeat.stored_checkpoint > 0)
+    }
+
+    /// Starts to shrink a cell, to be deleted once it is empty.
+    pub fn retire_cell(&mut self, cell: CellId) -> Result<()> {
+        self.operate()?.retire_cell(cell)
+    }
+
+    /// Lets a retiring cell stay, unless it has asked to retire itself.
+    pub fn cancel_retirement(&mut self, cell: CellId) -> Result<()> {
+        self.operate()?.cancel_retirement(cell)
+    }
+
+    /// Allows or stops a cell's handoffs. Its witnesses go on seeing all that they should.
+    pub fn set_offloading(&mut self, cell: CellId, allowed: bool) -> Result<()> {
+        self.operate()?.set_offloading(cell, allowed)
+    }
+
+    /// Keeps balancing from moving a split, or lets it again.
+    pub fn set_pinned(&mut self, split: SplitId, pinned: bool) -> Result<()> {
+        self.operate()?.set_pinned(split, pinned)
+    }
+
+    /// Moves a split by hand.
+    pub fn move_split(&mut self, split: SplitId, position: f32) -> Result<()> {
+        self.operate()?.move_split(split, position)
+    }
+
+    fn operate(&mut self) -> Result<&mut Controller> {
+        if self.is_reconciling() {
+            return Err(Error::conflict("the coordinator is still reconciling with its cells"));
+        }
+        Ok(&mut self.controller)
+    }
+}

@@ -1,0 +1,217 @@
+//! Brings back what dead cells owned, without doubling what they had handed away.
+//!
+//! For each key, the record with the highest epoch tells its fate. It is restored only if that
+//! record is in a dead cell's checkpoint, or is a handoff to a dead cell. A recovery keeps no state
+//! that matters, so it simply starts again when another cell dies or the coordinator is replaced.
+
+use std::collections::BTreeMap;
+
+use super::contact::{Contact, Note, Standing};
+use super::{Coordinator, CoordinatorEvent};
+use crate::error::{Error, Result};
+use crate::handoff::checkpoint::{CHECKPOINT, Contents};
+use crate::handoff::wire::{CoordinatorRecord, MESSAGE, Packed};
+use crate::ids::CellId;
+
+/// More epochs, and more versions, than a cell can have used without any other hearing of it.
+const EPOCH_LEAP: u64 = 1 << 32;
+
+/// What a dead cell left.
+#[derive(Debug, Default)]
+pub(super) struct Remains {
+    pub(super) notes: BTreeMap<u64, Note>,
+    checkpoint: Fetch,
+}
+
+#[derive(Debug, Default)]
+enum Fetch {
+    #[default]
+    NotAsked,
+    Asked,
+    Answered(Option<Contents>),
+}
+
+/// Each step ends when every cell has answered a `Sync`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    /// Cells fence the dead off, and hand in their handoffs to them.
+    Fence,
+    /// Cells say which of the candidates they can account for.
+    Query,
+    /// The rest go to their new owners.
+    Restore { restored: u64, lost: u64 },
+}
+
+/// A key that may need a new owner.
+#[derive(Debug, Default)]
+struct Candidate {
+    /// The epoch, and whether this is the owner's copy, which is later than the sender's.
+    rank: (u64, bool),
+    /// `None` if only its spawn is known.
+    parcel: Option<Packed>,
+}
+
+#[derive(Debug)]
+pub(super) struct Recovery {
+    step: Step,
+    candidates: BTreeMap<u64, Candidate>,
+}
+
+impl Recovery {
+    fn offer(&mut self, parcel: &Packed, is_owners: bool) -> Result<()> {
+        let image = parcel.open(MESSAGE)?.image;
+        let (best, rank) =
+            (self.candidates.entry(image.key).or_default(), (image.epoch, is_owners));
+        if best.parcel.is_none() || best.rank < rank {
+            *best = Candidate { rank, parcel: Some(parcel.clone()) };
+        }
+        Ok(())
+    }
+
+    fn account_for(&mut self, key: u64, epoch: u64) {
+        if self.candidates.get(&key).is_some_and(|candidate| candidate.rank.0 <= epoch) {
+            self.candidates.remove(&key);
+        }
+    }
+}
+
+impl Coordinator {
+    /// Answers [`CoordinatorEvent::CheckpointWanted`] with the cell's latest checkpoint, or with
+    /// `None` if it never stored one.
+    ///
+    /// Bytes that are truncated, corrupt, of a newer version or of another cell are refused, and
+    /// the recovery goes on waiting.
+    pub fn provide_checkpoint(&mut self, cell: CellId, bytes: Option<&[u8]>) -> Result<()> {
+        let Some(Remains { checkpoint: fetch @ Fetch::Asked, .. }) = self.remains.get_mut(&cell)
+        else {
+            return Err(Error::conflict(format!("no checkpoint of cell {cell} is wanted")));
+        };
+        let contents = bytes.map(Contents::read).transpose()?;
+        if let Some(Contents { space, cell: owner, .. }) = contents
+            && (space, owner) != (self.address.space.0, cell.0)
+        {
+            return Err(CHECKPOINT.corrupt(format!("it belongs to cell {owner} of space {space}")));
+        }
+        *fetch = Fetch::Answered(contents);
+        Ok(())
+    }
+
+    pub(super) fn start_recovery(&mut self) {
+        self.remains.retain(|cell, _| self.roster.dead.contains(&cell.0));
+        for cell in self.roster.dead.iter().map(|&cell| CellId(cell)) {
+            let fetch = &mut self.remains.entry(cell).or_default().checkpoint;
+            if self.config.checkpoint_every.is_none() {
+                *fetch = Fetch::Answered(None);
+            } else if matches!(fetch, Fetch::NotAsked) {
+                *fetch = Fetch::Asked;
+                self.events.push_back(CoordinatorEvent::CheckpointWanted { cell });
+            }
+        }
+        self.recovery = Some(Recovery { step: Step::Fence, candidates: BTreeMap::new() });
+        (self.roster.is_recovering, self.is_roster_stale) = (true, true);
+        self.is_fencing_due = true;
+    }
+
+    /// Follows the roster that names the dead. Many deaths in one tick share one round.
+    pub(super) fn ask_for_orphans(&mut self) {
+        if std::mem::take(&mut self.is_fencing_due) && self.recovery.is_some() {
+            self.seated().for_each(|contact| contact.link.push(&CoordinatorRecord::ListOrphans));
+            self.sync();
+        }
+    }
+
+    fn seated(&mut self) -> impl Iterator<Item = &mut Contact> {
+        self.contacts.values_mut().filter(|contact| contact.standing == Standing::Seated)
+    }
+
+    fn sync(&mut self) {
+        self.sync_number += 1;
+        let record = CoordinatorRecord::Sync(self.sync_number);
+        self.seated().for_each(|contact| contact.link.push(&record));
+    }
+
+    pub(super) fn on_orphan(&mut self, parcel: &Packed) -> Result<()> {
+        match &mut self.recovery {
+            Some(recovery) if recovery.step == Step::Fence => recovery.offer(parcel, false),
+            _ => Ok(()),
+        }
+    }
+
+    /// Answers to an abandoned round come before the cell's next `Synced`, so during the fence.
+    pub(super) fn on_evidence(&mut self, key: u64, epoch: u64) {
+        if let Some(recovery) = self.recovery.as_mut().filter(|it| it.step == Step::Query) {
+            recovery.account_for(key, epoch);
+        }
+    }
+
+    pub(super) fn advance_recovery(&mut self) -> Result<()> {
+        let is_asked = |remains: &Remains| matches!(remains.checkpoint, Fetch::Asked);
+        let is_ready = !self.is_fencing_due
+            && !self.remains.values().any(is_asked)
+            && self.every_cell(|contact| contact.synced == self.sync_number);
+        let Some(mut recovery) = self.recovery.take_if(|_| is_ready) else { return Ok(()) };
+        recovery.step = match recovery.step {
+            Step::Fence => self.query(&mut recovery)?,
+            Step::Query => self.restore_candidates(&mut recovery)?,
+            Step::Restore { restored, lost } => {
+                self.events.push_back(CoordinatorEvent::Recovered { restored, lost });
+                (self.roster.is_recovering, self.is_roster_stale) = (false, true);
+                self.recovered_in_era = self.clock.era;
+                return Ok(());
+            }
+        };
+        self.recovery = Some(recovery);
+        self.sync();
+        Ok(())
+    }
+
+    fn query(&mut self, recovery: &mut Recovery) -> Result<Step> {
+        let mut despawned = Vec::new();
+        for Remains { notes, checkpoint } in self.remains.values() {
+            for (&key, note) in notes {
+                match note.despawned_at {
+                    Some(epoch) => despawned.push((key, epoch)),
+                    None => _ = recovery.candidates.entry(key).or_default(),
+                }
+            }
+            let Fetch::Answered(Some(contents)) = checkpoint else { continue };
+            self.clock.epoch = self.clock.epoch.max(contents.clock.epoch);
+            despawned.extend(&contents.despawned);
+            contents.owned.iter().try_for_each(|parcel| recovery.offer(parcel, true))?;
+            let mut sent =
+                contents.sent.iter().filter(|(era, _)| *era >= self.roster.unsettled_from);
+            sent.try_for_each(|(_, parcel)| recovery.offer(parcel, false))?;
+        }
+        despawned.into_iter().for_each(|(key, epoch)| recovery.account_for(key, epoch));
+        // Every cell hears of the leap with the queries, so no later recovery can repeat its epoch.
+        self.clock.epoch += EPOCH_LEAP;
+        for contact in self.seated() {
+            for &key in recovery.candidates.keys() {
+                contact.link.push_listed(&CoordinatorRecord::Query { key });
+            }
+        }
+        Ok(Step::Query)
+    }
+
+    fn restore_candidates(&mut self, recovery: &mut Recovery) -> Result<Step> {
+        let (mut restored, mut lost, epoch) = (0, 0, self.clock.next_epoch());
+        for (key, Candidate { parcel, .. }) in std::mem::take(&mut recovery.candidates) {
+            let Some(parcel) = parcel else {
+                self.events.push_back(CoordinatorEvent::Lost { key });
+                self.remains.values_mut().for_each(|remains| _ = remains.notes.remove(&key));
+                lost += 1;
+                continue;
+            };
+            let mut parcel = parcel.open(MESSAGE)?;
+            parcel.image.epoch = epoch;
+            parcel.image.version += EPOCH_LEAP;
+            parcel.image.changed_at = parcel.image.version;
+            let owner = self.map().cell_at(parcel.image.x, parcel.image.y);
+            if let Some(contact) = self.contacts.get_mut(&owner) {
+                contact.link.push_listed(&CoordinatorRecord::Restore(parcel.pack()));
+                restored += 1;
+            }
+        }
+        Ok(Step::Restore { restored, lost })
+    }
+}

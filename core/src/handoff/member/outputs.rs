@@ -1,0 +1,131 @@
+//! What a cell tells its host.
+
+use crate::handoff::wire::Dismissal;
+use crate::ids::{CellId, EntityId};
+
+/// Whether a cell may act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It waits for its first lease.
+    Joining,
+    /// It holds a lease, so it is the only acting owner of its entities.
+    Active,
+    /// Its lease has run out. It must not act until it is active again, which it may never be.
+    Suspended,
+    /// It is out of the space for good.
+    Dismissed(Dismissal),
+}
+
+/// An entity that belongs in another cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Offload {
+    /// Its handle here.
+    pub entity: EntityId,
+    /// Its key.
+    pub key: u64,
+    /// The cell in whose territory it stands.
+    pub to: CellId,
+}
+
+/// Something that other cells, or the coordinator, did to a cell's world.
+///
+/// Events come in the order in which they happened, so a later one may have made a handle stale.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// This cell now owns an entity, with its payload, witness and anchor. If it was a ghost
+    /// here, it keeps its handle.
+    #[non_exhaustive]
+    Arrived {
+        /// Its handle here.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+        /// The cell that handed it over.
+        from: CellId,
+    },
+    /// This cell now owns an entity of a dead cell, as it was when last saved. Its witness starts
+    /// with an empty view.
+    #[non_exhaustive]
+    Restored {
+        /// Its handle here.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+    },
+    /// Another cell's entity came into range.
+    #[non_exhaustive]
+    GhostAdded {
+        /// The ghost's handle.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+    },
+    /// A ghost has a new payload.
+    #[non_exhaustive]
+    GhostPayload {
+        /// The ghost's handle.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+    },
+    /// A ghost went out of range, or its entity despawned.
+    #[non_exhaustive]
+    GhostRemoved {
+        /// The handle that it had.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+    },
+    /// A host sent something to an entity that this cell owns.
+    #[non_exhaustive]
+    Message {
+        /// Its handle here.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+        /// The cell whose host sent it.
+        from: CellId,
+        /// What was sent.
+        bytes: Vec<u8>,
+    },
+    /// An entity ended here without being despawned: this world refused it, its key was spawned
+    /// in two cells, or it was spawned here as the cell's retirement ended.
+    #[non_exhaustive]
+    Lost {
+        /// Its key.
+        key: u64,
+    },
+}
+
+/// A cell's counters. Totals run from when it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Entities that it owns now.
+    pub owned: usize,
+    /// Ghosts that it holds now.
+    pub ghosts: usize,
+    /// Handoffs that their receivers have not acknowledged yet.
+    pub handoffs_in_flight: usize,
+    /// Bytes that wait to be sent or acknowledged.
+    pub queued_bytes: usize,
+    /// Total of entities handed over.
+    pub handoffs_sent: u64,
+    /// Total of entities taken over.
+    pub handoffs_received: u64,
+    /// Total of dead cells' entities restored here.
+    pub restored: u64,
+    /// Total of new ghosts and changes to ghosts sent to other cells.
+    pub ghost_updates_sent: u64,
+    /// Total of messages given to the transport, repeats included.
+    pub messages_sent: u64,
+    /// Total of their bytes.
+    pub bytes_sent: u64,
+    /// Total of messages that were answered with an error.
+    pub messages_refused: u64,
+    /// Total of hosts' messages to entities that got this far and no farther.
+    pub undelivered: u64,
+}

@@ -1,0 +1,23 @@
+//! One space on many cells: ghosts, handoffs, leases, checkpoints and recovery.
+//!
+//! Each process runs a [`Cell`](crate::Cell), and one of them also runs the [`Coordinator`]. Both
+//! are state machines over bytes: `handle_*` calls feed them, `poll_*` calls drain them, and the
+//! host moves the bytes over any transport, however lossy.
+
+mod checkpoint;
+mod config;
+mod coordinator;
+mod link;
+mod member;
+mod roster;
+mod store;
+mod wire;
+
+pub use checkpoint::Checkpoint;
+pub use config::Config;
+pub use coordinator::{Coordinator, CoordinatorEvent};
+pub(crate) use member::Member;
+pub use member::{Event, Offload, Stats, Status};
+pub(crate) use store::{Interests, Row, Store};
+pub use wire::{Dismissal, Node};
+pub(crate) use wire::{append, read};

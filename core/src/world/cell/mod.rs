@@ -1,0 +1,283 @@
+//! A world that is one cell of a larger space.
+
+mod attachments;
+mod hosted;
+mod reporter;
+mod view;
+
+use std::time::Duration;
+
+use hosted::Hosted;
+use reporter::Reporter;
+
+use super::{TickOutput, World};
+use crate::check;
+use crate::error::{Error, Result};
+use crate::handoff::{Checkpoint, Config, Event, Member, Node, Offload, Stats, Status};
+use crate::ids::{CellId, EntityId};
+use crate::limits::MAX_PAYLOAD_BYTES;
+use crate::partition::{Map, Report, VACANT};
+
+/// A [`World`] that runs one part of a space, beside other cells and under a
+/// [`Coordinator`](crate::handoff::Coordinator).
+///
+/// The host spawns, moves and despawns entities through [`world_mut`](Self::world_mut) or the
+/// inbox, as in a lone world, and carries this cell's messages. The cell fills the world with
+/// read-only ghosts of what other cells own nearby, and says when an entity belongs elsewhere.
+#[derive(Debug)]
+pub struct Cell {
+    hosted: Hosted,
+    member: Member,
+    reporter: Reporter,
+    half: Half,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Half {
+    Between,
+    /// Mid-tick, but the world is not ticking, for want of a lease.
+    Idling,
+    Ticking {
+        has_host_changes: bool,
+    },
+}
+
+/// Joining, ticking and messages.
+impl Cell {
+    /// Makes `world` a cell of its space. It joins as soon as its messages are carried.
+    ///
+    /// An id is used once: a process that restarts takes a new one. From here on, a witness is
+    /// refused if its radius, its hysteresis and the offload margin exceed the ghost distance.
+    pub fn new(mut world: World, id: CellId, config: Config) -> Result<Self> {
+        let reporter = Reporter::new(&config)?;
+        config.check()?;
+        if id == VACANT {
+            return Err(Error::invalid("a cell's id", id.0.into(), "below 4,294,967,295"));
+        }
+        if config.hold_chunks {
+            world.streamer()?;
+        }
+        if world.is_mid_tick || world.last_made_up_key != 0 || world.max_reach.is_finite() {
+            return Err(Error::conflict(
+                "a world cannot become a cell in mid-tick, a second time, or after making up keys",
+            ));
+        }
+        world.max_reach = config.sight();
+        let mut sights = world.roster.states.iter().map(|witness| &witness.sight);
+        sights.try_for_each(|sight| world.check_reach(sight.radius, sight.hysteresis))?;
+        // Keys that it makes up must not meet another cell's.
+        world.last_made_up_key = u64::from(id.0) << 31;
+        let member = Member::new(world.space, id, config);
+        Ok(Self { hosted: Hosted::new(world), member, reporter, half: Half::Between })
+    }
+
+    /// Its id.
+    pub fn id(&self) -> CellId {
+        self.member.id()
+    }
+
+    /// Whether it may act, at the latest time that it was given.
+    pub fn status(&self) -> Status {
+        self.member.status()
+    }
+
+    /// Its world, ghosts included.
+    pub fn world(&self) -> &World {
+        &self.hosted.world
+    }
+
+    /// Its world, for everything but ticking it.
+    pub fn world_mut(&mut self) -> &mut World {
+        if let Half::Ticking { has_host_changes } = &mut self.half {
+            *has_host_changes = true;
+        }
+        &mut self.hosted.world
+    }
+
+    /// The latest map that it was sent.
+    pub fn map(&self) -> Option<&Map> {
+        self.member.map()
+    }
+
+    /// Its counters.
+    pub fn stats(&self) -> Stats {
+        let ghosts = self.ghosts().count();
+        self.member.stats(self.world().entity_count() - ghosts, ghosts)
+    }
+
+    /// The first half of a tick: the world's own, then the load report, ghosts and offloads.
+    ///
+    /// Call it whatever the status, since it is what asks for a lease. Without one the world does
+    /// not tick, and `output` is left empty.
+    pub fn begin_tick(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
+        if self.half != Half::Between {
+            return Err(Error::conflict("begin_tick was called twice without finish_tick"));
+        }
+        self.member.advance(now)?;
+        let Self { hosted, member, reporter, half } = self;
+        if member.status() == Status::Active {
+            if let Some(interest) = member.interest() {
+                reporter.hold(interest, &mut hosted.world)?;
+            }
+            hosted.world.begin_tick(now, output)?;
+            *half = Half::Ticking { has_host_changes: false };
+        } else {
+            output.start(hosted.world.tick_number);
+            *half = Half::Idling;
+        }
+        let report = member.map().map(|map| reporter.scan(member.id(), map, &hosted.world));
+        member.tick(report.transpose()?, hosted);
+        Ok(())
+    }
+
+    /// The second half of a tick, which sees the ghosts and arrivals of every message so far.
+    pub fn finish_tick(&mut self, output: &mut TickOutput) -> Result<()> {
+        match std::mem::replace(&mut self.half, Half::Between) {
+            Half::Between => Err(Error::conflict("finish_tick was called without begin_tick")),
+            Half::Idling => Ok(()),
+            Half::Ticking { has_host_changes } => {
+                // The world is about to forget which entities were marked as changed.
+                if has_host_changes {
+                    self.member.scan(&self.hosted);
+                }
+                self.hosted.link_up();
+                self.hosted.world.finish_tick(output)
+            }
+        }
+    }
+
+    /// Takes in a message from another cell or the coordinator. Read `now` after receiving it.
+    ///
+    /// One that is damaged, of a newer version or meant for another node is refused, and can be
+    /// dropped. If the world refuses an entity in it, the rest still takes effect.
+    pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) -> Result<()> {
+        self.member.handle_message(now, bytes, &mut self.hosted)
+    }
+
+    /// Replaces `bytes` with the next message to send, and says where it goes. Call it until it
+    /// gives `None`, after this tick's handoffs, so that each neighbour gets one batch.
+    pub fn poll_transmit(&mut self, bytes: &mut Vec<u8>) -> Option<Node> {
+        self.member.poll_transmit(bytes, &mut self.hosted)
+    }
+
+    /// The next thing that other cells or the coordinator did to the world.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.member.poll_event()
+    }
+
+    /// Says whether it can take on more area. It starts ready.
+    pub fn set_ready(&mut self, ready: bool) {
+        self.reporter.is_ready = ready;
+    }
+
+    /// Reports this load from now on, or with `None` the sum of the entities' loads again.
+    pub fn set_measured_load(&mut self, load: Option<f32>) -> Result<()> {
+        load.map(|load| Report::default().set_measured_load(load)).transpose()?;
+        self.reporter.measured_load = load;
+        Ok(())
+    }
+
+    /// Asks to leave the space. Keep ticking until the status is [`Status::Dismissed`].
+    pub fn retire(&mut self) {
+        self.member.retire();
+    }
+}
+
+/// Ownership and payloads.
+impl Cell {
+    /// The entities that it owns, with their keys.
+    pub fn owned(&self) -> impl Iterator<Item = (EntityId, u64)> + '_ {
+        self.listed(false)
+    }
+
+    /// The ghosts that it holds, with their keys.
+    pub fn ghosts(&self) -> impl Iterator<Item = (EntityId, u64)> + '_ {
+        self.listed(true)
+    }
+
+    fn listed(&self, ghosts: bool) -> impl Iterator<Item = (EntityId, u64)> + '_ {
+        let entities = &self.world().entities;
+        let listed =
+            entities.slots.iter().filter(move |id| entities.is_ghost(id.index()) == ghosts);
+        listed.map(|id| (id, entities.identities[id.index()].key))
+    }
+
+    fn live(&self, entity: EntityId) -> Result<EntityId> {
+        self.world().entities.slots.resolve(entity).map(|_| entity)
+    }
+
+    /// The cell that owns an entity, as far as this one knows.
+    pub fn owner(&self, entity: EntityId) -> Result<CellId> {
+        Ok(self.member.owner(self.live(entity)?))
+    }
+
+    /// A number that rises whenever the entity changes owner, for fencing the host's own writes.
+    /// It is 0 from a spawn until the next tick.
+    pub fn epoch(&self, entity: EntityId) -> Result<u64> {
+        Ok(self.member.epoch(self.live(entity)?))
+    }
+
+    /// The next entity that belongs in another cell. One that is not handed over is offered again
+    /// on the next tick.
+    pub fn poll_offload(&mut self) -> Option<Offload> {
+        self.member.poll_offload(&self.hosted)
+    }
+
+    /// Hands over an entity that [`poll_offload`](Self::poll_offload) gave, with its payload,
+    /// witness and anchor. Its handle stays valid, as a ghost's.
+    pub fn hand_off(&mut self, entity: EntityId) -> Result<()> {
+        self.member.hand_off(entity, &mut self.hosted)
+    }
+
+    /// Sets the state that goes with an owned entity in handoffs and checkpoints. It is enough to
+    /// do so just before either.
+    pub fn set_payload(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
+        self.member.set_payload(entity, checked(bytes)?, &self.hosted)
+    }
+
+    /// The state that was last set for an entity, here or by its last owner. A ghost's is empty.
+    pub fn payload(&self, entity: EntityId) -> Result<&[u8]> {
+        Ok(self.member.payload(self.live(entity)?))
+    }
+
+    /// Sets what an owned entity's ghosts carry. A change counts as a change of the ghosts.
+    pub fn set_ghost_payload(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
+        self.member.set_ghost_payload(entity, checked(bytes)?, &self.hosted)
+    }
+
+    /// The version and bytes of an entity's ghost payload. The version counts its changes.
+    pub fn ghost_payload(&self, entity: EntityId) -> Result<(u64, &[u8])> {
+        Ok(self.member.ghost_payload(self.live(entity)?))
+    }
+
+    /// Sends bytes to whichever cell owns the entity, where they become an [`Event::Message`].
+    ///
+    /// They follow it through handoffs and arrive at most once. They are lost only with the entity,
+    /// with a cell on the way, or at a congested link.
+    pub fn send(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
+        self.member.send(entity, checked(bytes)?, &self.hosted)
+    }
+}
+
+/// Checkpoints.
+impl Cell {
+    /// Whether it is time for a [`checkpoint`](Self::checkpoint). Until every cell has stored one,
+    /// senders keep their handoffs, and no retirement ends.
+    pub fn checkpoint_due(&self) -> bool {
+        self.member.checkpoint_due()
+    }
+
+    /// Saves what it owns, for the host to store where a coordinator can get it.
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.member.checkpoint(&self.hosted)
+    }
+
+    /// Says that the checkpoint with this number is safely stored.
+    pub fn checkpoint_stored(&mut self, number: u64) -> Result<()> {
+        self.member.checkpoint_stored(number)
+    }
+}
+
+fn checked(payload: &[u8]) -> Result<&[u8]> {
+    check::count("bytes in a payload", payload.len(), MAX_PAYLOAD_BYTES).map(|_| payload)
+}

@@ -1,0 +1,73 @@
+//! A cell's load report, and the chunks that it holds so that its splits can move.
+
+use crate::error::Result;
+use crate::geometry::Rect;
+use crate::handoff::Config;
+use crate::ids::CellId;
+use crate::partition::{Columns, Map, Report, Scanner, VACANT};
+use crate::streaming::RegionId;
+use crate::world::World;
+
+#[derive(Debug)]
+pub(super) struct Reporter {
+    pub(super) is_ready: bool,
+    pub(super) measured_load: Option<f32>,
+    scanner: Scanner,
+    report: Report,
+    owners: Vec<CellId>,
+    ghost_distance: f32,
+    holds_chunks: bool,
+    held: Option<(RegionId, Rect)>,
+}
+
+impl Reporter {
+    pub(super) fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            is_ready: true,
+            measured_load: None,
+            scanner: Scanner::new(&config.partition)?,
+            report: Report::default(),
+            owners: Vec::new(),
+            ghost_distance: config.partition.ghost_distance,
+            holds_chunks: config.hold_chunks,
+            held: None,
+        })
+    }
+
+    pub(super) fn hold(&mut self, interest: Rect, world: &mut World) -> Result<()> {
+        let streamer = world.streamer_mut()?;
+        let region = match self.held {
+            Some((region, _)) => streamer.set_region(region, interest).map(|()| region)?,
+            None => streamer.add_region(interest)?,
+        };
+        self.held = Some((region, interest));
+        Ok(())
+    }
+
+    pub(super) fn scan(&mut self, cell: CellId, map: &Map, world: &World) -> Result<&mut Report> {
+        let (entities, report) = (&world.entities, &mut self.report);
+        // The scanner only asks whether a ghost's owner is some other cell.
+        let other = CellId(u32::from(cell.0 == 0));
+        self.owners.clear();
+        self.owners.extend((0..entities.xs.len()).map(|slot| match entities.is_live(slot) {
+            true if entities.is_ghost(slot) => other,
+            true => cell,
+            false => VACANT,
+        }));
+        let columns = Columns::new(&entities.xs, &entities.ys, &entities.loads);
+        self.scanner.scan_cell(map, cell, columns.owners(&self.owners), report)?;
+        report.set_ready(self.is_ready);
+        if let Some(load) = self.measured_load {
+            report.set_measured_load(load)?;
+        }
+        if self.holds_chunks {
+            let logical = map.rect(cell)?;
+            let interest = self.held.map_or(logical, |(_, interest)| interest);
+            let streamer = world.streamer()?;
+            let coverage =
+                streamer.coverage(logical, self.ghost_distance, interest, map.bounds())?;
+            report.set_chunks(coverage.loaded(), coverage.unloaded_area())?;
+        }
+        Ok(report)
+    }
+}
