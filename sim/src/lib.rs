@@ -2,17 +2,20 @@
 
 mod digest;
 mod feed;
+mod cluster;
 mod frame;
 mod link;
 pub mod model;
 mod quality;
 mod run;
 mod scenario;
+mod spawn;
 mod spread;
 mod trace;
 
 pub use digest::Digest;
 pub use feed::Feed;
+pub use cluster::{CellHost, Cluster, ClusterSettings};
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use link::Link;
 pub use quality::{BANDS, Band, Belief, Letter, Quality};

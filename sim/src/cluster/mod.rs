@@ -1,0 +1,319 @@
+//! Several real worlds and a coordinator in one process, sharing nothing but protocol messages.
+
+mod host;
+
+use std::fmt;
+use std::time::Duration;
+
+pub use host::CellHost;
+use worldcell::handoff::{self, Coordinator, Event, Node, Status};
+use worldcell::partition::{Advice, Map, Plan};
+use worldcell::streaming::Anchor;
+use worldcell::{Cell, CellId, CurveId, Delivery, EntityId, Result, WitnessId, World};
+
+use crate::frame::{Frame, Spawn};
+use crate::spawn::{ALIVE, spawn_in};
+
+/// How a [`Cluster`] runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClusterSettings {
+    /// The cells to start with.
+    pub map: Map,
+    /// The protocol's settings. The lease must be longer than two ticks.
+    pub handoff: handoff::Config,
+    /// Balance on ticks `n - 1`, `2n - 1` and so on, counting from 0; or never, if 0. Default 1.
+    pub balance_every: u64,
+    /// Whether to start and retire cells as the controller advises. Default `false`.
+    pub elastic: bool,
+    /// The ticks that a chunk takes to load. Default 1.
+    pub chunk_load_ticks: u64,
+    /// The anchor that each witness gets. Default none.
+    pub anchor: Option<Anchor>,
+    /// How each witness's packets are delivered. Default reliably.
+    pub delivery: Delivery,
+}
+
+impl ClusterSettings {
+    /// The default settings for these cells.
+    pub fn new(map: Map, handoff: handoff::Config) -> Self {
+        Self {
+            map,
+            handoff,
+            balance_every: 1,
+            elastic: false,
+            chunk_load_ticks: 1,
+            anchor: None,
+            delivery: Delivery::Reliable,
+        }
+    }
+}
+
+type MakeWorld = dyn FnMut(CellId) -> Result<(World, Vec<CurveId>)>;
+
+/// A space on several cells, which exchange messages until quiet between the halves of a tick.
+///
+/// Nothing fails here, so checkpoints are made and dropped. [`run_faults`](crate::run_faults) is
+/// the unkind one.
+pub struct Cluster {
+    settings: ClusterSettings,
+    make_world: Box<MakeWorld>,
+    coordinator: Coordinator,
+    /// By ascending id.
+    hosts: Vec<CellHost>,
+    /// By a frame's index: the entity's key, and where it was last found.
+    places: Vec<Option<(u64, CellId, EntityId)>>,
+    plan: Option<Plan>,
+    now: Duration,
+    tick_number: u64,
+    handoffs: u64,
+    message: Vec<u8>,
+}
+
+impl Cluster {
+    /// Starts the cells and lets them join. `make_world` gives each its world, all with the same
+    /// settings, and the curves that spawns refer to.
+    pub fn new(
+        settings: ClusterSettings,
+        make_world: impl FnMut(CellId) -> Result<(World, Vec<CurveId>)> + 'static,
+    ) -> Result<Self> {
+        let mut cluster = Self {
+            coordinator: Coordinator::new(settings.map.clone(), settings.handoff.clone(), 0)?,
+            settings,
+            make_world: Box::new(make_world),
+            hosts: Vec::new(),
+            places: Vec::new(),
+            plan: None,
+            now: Duration::ZERO,
+            tick_number: 0,
+            handoffs: 0,
+            message: Vec::new(),
+        };
+        for id in cluster.settings.map.cells().collect::<Vec<_>>() {
+            cluster.start_cell(id)?;
+        }
+        cluster.exchange()?;
+        Ok(cluster)
+    }
+
+    fn start_cell(&mut self, id: CellId) -> Result<()> {
+        let (world, curves) = (self.make_world)(id)?;
+        self.hosts
+            .push(CellHost::new(Cell::new(world, id, self.settings.handoff.clone())?, curves));
+        Ok(())
+    }
+
+    /// Starts one more cell, which gains area as the space is balanced. Call it between ticks.
+    pub fn add_cell(&mut self) -> Result<CellId> {
+        let id = self.coordinator.map().next_cell_id();
+        self.start_cell(id)?;
+        self.exchange()?;
+        Ok(id)
+    }
+
+    /// Applies a frame and runs both halves of a tick.
+    pub fn tick(&mut self, now: Duration, frame: &Frame) -> Result<()> {
+        self.apply(frame)?;
+        self.begin_tick(now)?;
+        self.finish_tick()
+    }
+
+    /// Makes each of a frame's changes in the cell that owns the entity.
+    ///
+    /// # Panics
+    /// If the frame names an index that is not alive, or a curve that was not added.
+    pub fn apply(&mut self, frame: &Frame) -> Result<()> {
+        for despawn in &frame.despawns {
+            let (host, entity) = self.owner_of(despawn.index);
+            host.cell.world_mut().despawn(entity)?;
+            self.places[despawn.index as usize] = None;
+        }
+        frame.spawns.iter().try_for_each(|spawn| self.spawn(spawn))?;
+        for jump in &frame.teleports {
+            let (host, entity) = self.owner_of(jump.index);
+            host.cell.world_mut().teleport(entity, jump.x, jump.y)?;
+        }
+        for (index, x, y) in frame.moves.iter() {
+            let (host, entity) = self.owner_of(index);
+            host.queue_move(entity, x, y);
+        }
+        self.hosts.iter_mut().try_for_each(CellHost::apply_moves)
+    }
+
+    fn spawn(&mut self, spawn: &Spawn) -> Result<()> {
+        let id = self.coordinator.map().cell_at(spawn.x, spawn.y);
+        let at = self.position(id).expect("every cell of the map has a host");
+        let CellHost { cell, curves, .. } = &mut self.hosts[at];
+        let (entity, witness) = spawn_in(cell.world_mut(), spawn, curves, self.settings.delivery)?;
+        if let (Some(anchor), Some(_)) = (self.settings.anchor, witness) {
+            cell.world_mut().add_anchor(entity, anchor)?;
+        }
+        let index = spawn.index as usize;
+        self.places.resize(self.places.len().max(index + 1), None);
+        self.places[index] = Some((spawn.key, id, entity));
+        Ok(())
+    }
+
+    fn position(&self, id: CellId) -> Option<usize> {
+        self.hosts.binary_search_by_key(&id, CellHost::id).ok()
+    }
+
+    fn owner_of(&mut self, index: u32) -> (&mut CellHost, EntityId) {
+        let (key, mut id, mut entity) = self.places[index as usize].expect(ALIVE);
+        if !self.position(id).is_some_and(|at| self.hosts[at].cell.owner(entity) == Ok(id)) {
+            (id, entity) = self.locate(key).expect(ALIVE);
+            self.places[index as usize] = Some((key, id, entity));
+        }
+        let at = self.position(id).expect("its owner was just found");
+        (&mut self.hosts[at], entity)
+    }
+
+    /// The first half of every cell's tick, a round of balancing if one is due, and all the
+    /// messages that follow from them. The cells joined at time zero, so start near it.
+    pub fn begin_tick(&mut self, now: Duration) -> Result<()> {
+        self.follow_advice()?;
+        self.now = now;
+        for host in &mut self.hosts {
+            host.answer_chunk_requests(self.tick_number);
+            host.cell.begin_tick(now, &mut host.output)?;
+            host.start_chunk_requests(self.tick_number, self.settings.chunk_load_ticks);
+        }
+        self.exchange()?;
+        self.coordinator.tick(now)?;
+        if (self.tick_number + 1).is_multiple_of(self.settings.balance_every) {
+            self.plan = self.coordinator.balance()?.cloned();
+        }
+        self.exchange()?;
+        self.hosts.retain(|host| !matches!(host.cell.status(), Status::Dismissed(_)));
+        Ok(())
+    }
+
+    fn follow_advice(&mut self) -> Result<()> {
+        match self.plan.take().and_then(|plan| plan.advice()).filter(|_| self.settings.elastic) {
+            Some(Advice::AddCells(count)) => (0..count).try_for_each(|_| self.add_cell().map(drop)),
+            Some(Advice::Retire(cell)) => self.coordinator.retire_cell(cell),
+            Some(Advice::CancelRetirement(cell)) => self.coordinator.cancel_retirement(cell),
+            _ => Ok(()),
+        }
+    }
+
+    /// The second half of every cell's tick.
+    pub fn finish_tick(&mut self) -> Result<()> {
+        self.tick_number += 1;
+        for CellHost { cell, output, .. } in &mut self.hosts {
+            cell.finish_tick(output)?;
+            if cell.checkpoint_due() {
+                let number = cell.checkpoint().number();
+                cell.checkpoint_stored(number)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn exchange(&mut self) -> Result<()> {
+        self.hand_off()?;
+        while self.deliver_all()? {
+            self.hand_off()?;
+        }
+        while self.coordinator.poll_event().is_some() {}
+        Ok(())
+    }
+
+    fn hand_off(&mut self) -> Result<()> {
+        for CellHost { cell, .. } in &mut self.hosts {
+            while let Some(offload) = cell.poll_offload() {
+                cell.hand_off(offload.entity)?;
+            }
+            while let Some(event) = cell.poll_event() {
+                self.handoffs += u64::from(matches!(event, Event::Arrived { .. }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets each node say all that it has to, and tells whether any did. The coordinator is last,
+    /// so that cells hand over what a new map calls for before they share ghosts by it.
+    fn deliver_all(&mut self) -> Result<bool> {
+        let mut is_lively = false;
+        for from in 0..=self.hosts.len() {
+            while let Some(to) = match self.hosts.get_mut(from) {
+                Some(host) => host.cell.poll_transmit(&mut self.message),
+                None => self.coordinator.poll_transmit(&mut self.message),
+            } {
+                is_lively = true;
+                match to {
+                    Node::Coordinator => {
+                        self.coordinator.handle_message(self.now, &self.message)?
+                    }
+                    Node::Cell(id) => {
+                        if let Some(at) = self.position(id) {
+                            self.hosts[at].cell.handle_message(self.now, &self.message)?;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(is_lively)
+    }
+
+    /// The cells, by ascending id.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = &CellHost> {
+        self.hosts.iter()
+    }
+
+    /// The coordinator, for the map and each cell's load and load bounds.
+    pub fn coordinator(&self) -> &Coordinator {
+        &self.coordinator
+    }
+
+    /// The coordinator, to retire cells, move splits and set switches.
+    pub fn coordinator_mut(&mut self) -> &mut Coordinator {
+        &mut self.coordinator
+    }
+
+    /// This tick's plan, if it had a round of balancing.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.plan.as_ref()
+    }
+
+    /// The handoffs so far.
+    pub fn handoffs(&self) -> u64 {
+        self.handoffs
+    }
+
+    /// The ghosts in all cells.
+    pub fn ghosts(&self) -> usize {
+        self.hosts.iter().map(|host| host.cell.stats().ghosts).sum()
+    }
+
+    /// The cell that owns the entity with this key, and its handle there.
+    pub fn locate(&self, key: u64) -> Option<(CellId, EntityId)> {
+        self.hosts.iter().find_map(|CellHost { cell, .. }| {
+            let entity = cell.world().entity_by_key(key)?;
+            (cell.owner(entity) == Ok(cell.id())).then_some((cell.id(), entity))
+        })
+    }
+
+    /// As [`locate`](Self::locate), to change the entity.
+    pub fn owner_mut(&mut self, key: u64) -> Option<(&mut Cell, EntityId)> {
+        let (id, entity) = self.locate(key)?;
+        let at = self.position(id)?;
+        Some((&mut self.hosts[at].cell, entity))
+    }
+
+    /// The witness of the entity with this key, and the world that it is in.
+    pub fn witness_mut(&mut self, key: u64) -> Option<(&mut World, WitnessId)> {
+        let (cell, entity) = self.owner_mut(key)?;
+        let witness = cell.world().witness_of(entity).ok()??;
+        Some((cell.world_mut(), witness))
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster")
+            .field("cells", &self.hosts.len())
+            .field("tick_number", &self.tick_number)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,4 @@
+//! One space on many cells.
+
+mod support;
+mod twins;
