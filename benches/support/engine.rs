@@ -1,0 +1,75 @@
+//! worldcell as a contender.
+
+use std::time::Duration;
+
+use worldcell::{Config, TickOutput, World};
+use worldcell_sim::{Feed, Frame, Scenario};
+
+use super::bytes_freed_by_dropping;
+use super::entities::{Kind, Sender, Sent};
+use super::race::{Contender, Runner, Timed};
+
+pub struct Engine {
+    pub world: World,
+    pub feed: Feed,
+    pub output: TickOutput,
+    now: Duration,
+    period: Duration,
+}
+
+impl Engine {
+    /// On one thread, with the scenario's interest settings and nothing else.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self::with(scenario, |config| config)
+    }
+
+    pub fn with(scenario: &Scenario, adjust: impl FnOnce(Config) -> Config) -> Self {
+        let mut world = World::new(adjust(scenario.config().unwrap())).unwrap();
+        let mut feed = Feed::new();
+        feed.add_curves(&mut world, &scenario.curves).unwrap();
+        let period = Duration::from_secs_f64(1.0 / scenario.tick_rate);
+        Self { world, feed, output: TickOutput::new(), now: Duration::ZERO, period }
+    }
+
+    pub fn pairs(&self) -> f64 {
+        self.output.stats().visible_pairs as f64
+    }
+
+    /// The world's heap memory. The output buffer is the host's.
+    pub fn into_bytes(self) -> f64 {
+        bytes_freed_by_dropping(self.world) as f64
+    }
+
+    /// The heap memory of the scenario's world when it has no witnesses.
+    pub fn bytes_without_witnesses(scenario: &Scenario) -> f64 {
+        let mut unwatched = scenario.clone();
+        unwatched.witnesses = 0;
+        let mut runner = Runner::new(&unwatched, Self::new(&unwatched));
+        runner.run(3);
+        runner.contender.into_bytes()
+    }
+}
+
+impl Contender for Engine {
+    fn apply(&mut self, frame: &Frame) {
+        self.feed.apply(frame, &mut self.world).unwrap();
+    }
+
+    fn tick(&mut self) {
+        self.now += self.period;
+        self.world.tick(self.now, &mut self.output).unwrap();
+    }
+}
+
+impl Sender for Engine {
+    fn sent(&self) -> impl Iterator<Item = Sent> {
+        self.output.packets().flat_map(|packet| {
+            let witness = packet.witness_key() as u32;
+            let leaves = packet.leaves().map(|item| (Kind::Leave, item.key()));
+            let enters = packet.enters().map(|item| (Kind::Enter, item.key()));
+            let updates = packet.updates().map(|item| (Kind::Update, item.key()));
+            let items = leaves.chain(enters).chain(updates);
+            items.map(move |(kind, key)| Sent { witness, kind, entity: key as u32 })
+        })
+    }
+}

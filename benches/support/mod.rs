@@ -1,0 +1,22 @@
+//! What the benchmarks share.
+
+#![allow(dead_code, unreachable_pub, reason = "each benchmark uses its own part of this module")]
+
+pub mod conventional;
+pub mod engine;
+pub mod entities;
+pub mod hash_grid;
+pub mod options;
+pub mod race;
+pub mod shortlist;
+
+/// mimalloc, counting the bytes that are asked of it.
+#[global_allocator]
+static ALLOCATOR: cap::Cap<mimalloc::MiMalloc> = cap::Cap::new(mimalloc::MiMalloc, usize::MAX);
+
+/// The heap memory that `value` owns, spare capacity included.
+pub fn bytes_freed_by_dropping<T>(value: T) -> usize {
+    let before = ALLOCATOR.allocated();
+    drop(value);
+    before - ALLOCATOR.allocated()
+}
