@@ -13,6 +13,7 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 /// Read on its own first, so that a newer file is called newer and not full of unknown keys.
 #[derive(Deserialize)]
 struct Header {
+    /// A file without one is version 1, in later releases too.
     version: Option<u32>,
 }
 
@@ -29,14 +30,10 @@ impl Scenario {
         }
         let text = decode(&bytes)
             .ok_or_else(|| unreadable("it is neither UTF-8 nor UTF-16 with a byte-order mark"))?;
-        match parse::<Header>(&text)?.version {
-            Some(VERSION) => {}
-            Some(other) => {
-                return Err(unreadable(format!(
-                    "it has version {other}, and this release reads version {VERSION}"
-                )));
-            }
-            None => return Err(unreadable(format!("it must start with `version = {VERSION}`"))),
+        if let Some(other) = parse::<Header>(&text)?.version.filter(|&found| found != VERSION) {
+            return Err(unreadable(format!(
+                "it has version {other}, and this release reads version {VERSION}"
+            )));
         }
         let scenario: Self = parse(&text)?;
         scenario.check()?;
