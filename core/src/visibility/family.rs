@@ -60,7 +60,8 @@ impl Surveyor<'_> {
         for at in 0..survey.scratch.children.len() {
             let slot = survey.scratch.children[at] as usize;
             if let Some(index) = survey.sheet.locate(records, survey.pairs, slot)
-                && self.standing(survey, slot, budget_bytes) != Standing::Known
+                && let Some(parent) = self.rules.parent(slot)
+                && self.standing(survey, parent, budget_bytes) != Standing::Known
             {
                 survey.sheet.held.push(index as u32);
             }
@@ -79,7 +80,7 @@ impl Surveyor<'_> {
         let is_oversized = |slot: usize| self.entities.enter_bytes[slot] > budget_bytes;
         match (self.standing(survey, parent, budget_bytes), own) {
             (Standing::Absent, _) | (_, Standing::Absent) => Standing::Absent,
-            (Standing::Known, own) => own,
+            (Standing::Known, own) | (_, own @ Standing::Known) => own,
             (Standing::Entering(first), Standing::Entering(key))
                 if !is_oversized(parent) && !is_oversized(slot) =>
             {

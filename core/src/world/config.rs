@@ -2,6 +2,7 @@
 
 use crate::executor::Executor;
 use crate::ids::SpaceId;
+use crate::partition::Controller;
 use crate::priority::{Curve, PolicySettings};
 use crate::{Simd, streaming};
 
@@ -17,6 +18,7 @@ pub struct Config {
     pub(super) inbox_commands: usize,
     pub(super) reserved: Reserved,
     pub(super) streaming: Option<streaming::Config>,
+    pub(super) partition: Option<Controller>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +39,7 @@ impl Default for Config {
             inbox_commands: 16_384,
             reserved: Reserved::default(),
             streaming: None,
+            partition: None,
         }
     }
 }
@@ -117,6 +120,13 @@ impl Config {
     /// Turns chunk streaming on.
     pub fn streaming(self, streaming: streaming::Config) -> Self {
         Self { streaming: Some(streaming), ..self }
+    }
+
+    /// Shares this one world's entities out among the controller's cells, and balances them in
+    /// every tick. The host acts on [`TickOutput::offloads`](crate::TickOutput::offloads), say by
+    /// moving an entity's simulation to another thread. It is not for a world inside a `Cell`.
+    pub fn partition(self, controller: Controller) -> Self {
+        Self { partition: Some(controller), ..self }
     }
 
     /// Takes memory for a world of this size at the start, so that filling it causes no slow tick.

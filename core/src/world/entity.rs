@@ -104,6 +104,9 @@ impl World {
             key: entity.key.unwrap_or_else(|| self.unused_key()),
         };
         let id = self.entities.insert(row)?;
+        self.balancer
+            .iter_mut()
+            .for_each(|balancer| balancer.entity_spawned(id.index(), row.x, row.y));
         self.rules.has_layerless |= entity.layers == 0;
         self.smallest_enter_bytes = self.smallest_enter_bytes.min(entity.enter_bytes);
         Ok(id)
@@ -129,6 +132,7 @@ impl World {
     pub(super) fn remove_entity(&mut self, entity: EntityId) -> Result<()> {
         let slot = self.entities.remove(entity)?;
         self.streamer.iter_mut().for_each(|streamer| streamer.entity_removed(entity));
+        self.balancer.iter_mut().for_each(|balancer| balancer.entity_removed(slot));
         if let Some(witness) = self.roster.on_entity(slot) {
             self.remove_witness(witness)?;
         }

@@ -1,6 +1,7 @@
 //! The world: it holds the entities and witnesses, and runs the tick.
 
 mod cell;
+mod balancing;
 mod chunks;
 mod config;
 mod delivery;
@@ -22,6 +23,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub use cell::Cell;
+pub use balancing::Offload;
 pub use config::Config;
 pub use entity::Entity;
 pub use explain::Explanation;
@@ -81,6 +83,7 @@ pub struct World {
     demands: Vec<u32>,
 
     streamer: Option<Streamer>,
+    balancer: Option<balancing::Balancer>,
 }
 
 impl World {
@@ -125,6 +128,7 @@ impl World {
             smallest_enter_bytes: u32::MAX,
             demands: Vec::new(),
             streamer: config.streaming.map(Streamer::new).transpose()?,
+            balancer: config.partition.map(balancing::Balancer::new).transpose()?,
         };
         world.entities.reserve(reserved.entities);
         world.roster.reserve(reserved.witnesses);

@@ -1,11 +1,13 @@
 //! Everything that a tick produces, in a buffer that the host owns.
 
 use super::World;
+use super::balancing::Offload;
 use super::inbox::Rejection;
 use super::packet::Packet;
 use super::stats::TickStats;
 use crate::entities::{Identity, put};
 use crate::ids::WitnessId;
+use crate::partition::Plan;
 use crate::priority::{Header, Outbox};
 use crate::streaming;
 
@@ -46,6 +48,9 @@ pub struct TickOutput {
     stats: TickStats,
     pub(super) rejections: Vec<Rejection>,
     pub(super) chunks: streaming::Output,
+    pub(super) plan: Plan,
+    pub(super) has_plan: bool,
+    pub(super) offloads: Vec<Offload>,
 }
 
 impl TickOutput {
@@ -82,6 +87,16 @@ impl TickOutput {
         self.chunks.events()
     }
 
+    /// The balancing plan that this tick applied, in a world with logical cells.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.has_plan.then_some(&self.plan)
+    }
+
+    /// The entities that this tick gave to other logical cells.
+    pub fn offloads(&self) -> &[Offload] {
+        &self.offloads
+    }
+
     /// The tick's counts.
     pub fn stats(&self) -> &TickStats {
         &self.stats
@@ -98,6 +113,8 @@ impl TickOutput {
         self.stats = TickStats::default();
         self.rejections.clear();
         self.chunks.clear();
+        self.has_plan = false;
+        self.offloads.clear();
         self.clear_batches();
     }
 

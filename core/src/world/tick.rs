@@ -35,7 +35,8 @@ impl World {
         self.tick_number += 1;
         output.start(self.tick_number);
         self.drain_inbox(output);
-        self.stream_chunks(output)
+        self.stream_chunks(output)?;
+        self.balancer.as_mut().map_or(Ok(()), |balancer| balancer.balance(&self.entities, output))
     }
 
     /// The second half of a tick: finds who sees whom, and selects what to send.

@@ -8,3 +8,4 @@ mod priority;
 mod reasons;
 mod rig;
 mod visibility;
+mod whole_tick;

@@ -27,12 +27,14 @@ pub(super) fn check(
     if witness.budget_bytes >= AMPLE_BYTES {
         // On a lossy link a child waits for its parent to be acknowledged.
         let may_wait =
-            |id: &EntityId| witness.is_acknowledged && truth.entities[id].parent.is_some();
-        ensure!(
-            wanted.difference(&view).all(may_wait),
-            "tick {tick}: {:?} is not seen",
-            &wanted - &view
-        );
+            |id: &&EntityId| witness.is_acknowledged && truth.entities[id].parent.is_some();
+        if let Some(&missing) = wanted.difference(&view).find(|id| !may_wait(id)) {
+            let explained = world.explain(witness.id, missing)?;
+            return Err(Mismatch(format!(
+                "tick {tick}: {:?} is {explained}",
+                truth.entities[&missing]
+            )));
+        }
     }
     for &entity in truth.entities.keys().skip(tick as usize % 8).step_by(8) {
         let explained = world.explain(witness.id, entity)?;

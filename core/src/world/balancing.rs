@@ -1,0 +1,96 @@
+//! Balancing inside one world, whose entities are shared out among logical cells.
+
+use super::World;
+use super::output::TickOutput;
+use crate::entities::{Entities, put};
+use crate::error::{Error, Result};
+use crate::ids::{CellId, EntityId};
+use crate::partition::{self, Columns, Controller, Report, Scanner, VACANT};
+
+/// An entity that should move to another cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Offload {
+    /// The entity.
+    pub entity: EntityId,
+    /// Its key.
+    pub key: u64,
+    /// The cell that it has belonged to.
+    pub from: CellId,
+    /// The cell that it belongs to from now on.
+    pub to: CellId,
+}
+
+#[derive(Debug)]
+pub(super) struct Balancer {
+    controller: Controller,
+    scanner: Scanner,
+    /// Each slot's cell.
+    owners: Vec<CellId>,
+    reports: Vec<Report>,
+    offloads: Vec<partition::Offload>,
+}
+
+impl Balancer {
+    pub(super) fn new(controller: Controller) -> Result<Self> {
+        let scanner = Scanner::new(controller.config())?;
+        Ok(Self {
+            controller,
+            scanner,
+            owners: Vec::new(),
+            reports: Vec::new(),
+            offloads: Vec::new(),
+        })
+    }
+
+    /// A new entity belongs to the cell that it is in.
+    pub(super) fn entity_spawned(&mut self, slot: usize, x: f32, y: f32) {
+        put(&mut self.owners, slot, self.controller.map().cell_at(x, y));
+    }
+
+    pub(super) fn entity_removed(&mut self, slot: usize) {
+        self.owners[slot] = VACANT;
+    }
+
+    /// Scans, plans, applies the plan, and moves the entities that are now in other cells.
+    pub(super) fn balance(&mut self, entities: &Entities, output: &mut TickOutput) -> Result<()> {
+        let columns =
+            Columns::new(&entities.xs, &entities.ys, &entities.loads).owners(&self.owners);
+        self.scanner.scan_cells(self.controller.map(), columns, &mut self.reports)?;
+        self.reports.iter().try_for_each(|report| self.controller.report(report))?;
+        self.controller.evaluate_into(&mut output.plan);
+        self.controller.apply(&output.plan)?;
+        output.has_plan = true;
+
+        self.scanner.offloads(self.controller.map(), columns, &mut self.offloads)?;
+        for &partition::Offload { index, from, to, .. } in &self.offloads {
+            let identity = entities.identities[index];
+            output.offloads.push(Offload { entity: identity.id, key: identity.key, from, to });
+            self.owners[index] = to;
+        }
+        Ok(())
+    }
+}
+
+fn balancing_is_off() -> Error {
+    Error::conflict("this world has no logical cells; turn them on with Config::partition")
+}
+
+/// Logical cells.
+impl World {
+    /// The controller, for the map, loads and load bounds.
+    pub fn controller(&self) -> Result<&Controller> {
+        Ok(&self.balancer.as_ref().ok_or_else(balancing_is_off)?.controller)
+    }
+
+    /// The controller, for pinning splits and adding or retiring cells. The world runs its rounds.
+    pub fn controller_mut(&mut self) -> Result<&mut Controller> {
+        Ok(&mut self.balancer.as_mut().ok_or_else(balancing_is_off)?.controller)
+    }
+
+    /// The logical cell that an entity belongs to.
+    pub fn cell_of(&self, entity: EntityId) -> Result<CellId> {
+        let balancer = self.balancer.as_ref().ok_or_else(balancing_is_off)?;
+        Ok(balancer.owners[self.entities.slots.resolve(entity)?])
+    }
+}
