@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::config::Config;
 use super::map::Map;
+use super::patch;
 use super::report::Report;
 use crate::geometry::Rect;
 use crate::ids::CellId;
@@ -103,22 +104,17 @@ pub(super) fn required(logical: Rect, map: &Map, config: &Config) -> Rect {
     logical.grown(config.ghost_distance).clipped(map.bounds())
 }
 
-/// The load of a report that lies outside its cell, whose node is `own`.
-pub(super) fn debts(report: &Report, map: &Map, own: usize) -> Debts {
+/// The load that a report's cell, whose node is `own`, has yet to hand over.
+pub(super) fn debts(report: &Report, map: &Map, own: usize, margin: f32) -> Debts {
     let mut debts = Debts::new();
-    for patch in &report.patches {
-        patch.locate(map, own, &mut |at, part| {
-            if at == own {
-                return;
-            }
-            let Some(leaf) = map.nodes()[at].leaf() else { return };
-            let load = part.load * report.load();
-            if let Some((_, debt)) = debts.iter_mut().find(|(cell, _)| *cell == leaf.id) {
-                *debt += load;
-            } else if !debts.is_full() {
-                debts.push((leaf.id, load));
-            }
-        });
-    }
+    patch::locate(&report.patches, map, own, margin, |at, part| {
+        let Some(leaf) = map.nodes()[at].leaf().filter(|_| at != own) else { return };
+        let load = part.load * report.load();
+        if let Some((_, debt)) = debts.iter_mut().find(|(cell, _)| *cell == leaf.id) {
+            *debt += load;
+        } else if !debts.is_full() {
+            debts.push((leaf.id, load));
+        }
+    });
     debts
 }

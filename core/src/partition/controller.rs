@@ -5,7 +5,7 @@ use super::config::Config;
 use super::elastic::{self, Streak};
 use super::map::{Leaf, Map, SplitId};
 use super::plan::Plan;
-use super::planner::{self, Inputs};
+use super::planner::{self, Inputs, Wobble};
 use super::report::Report;
 use crate::error::{Error, Result};
 use crate::ids::CellId;
@@ -20,6 +20,7 @@ pub struct Controller {
     config: Config,
     /// In the order of the map's cells.
     cells: Vec<CellState>,
+    wobbles: Vec<Wobble>,
     streak: Streak,
 }
 
@@ -28,7 +29,8 @@ impl Controller {
     pub fn new(map: Map, config: Config) -> Result<Self> {
         config.check()?;
         let cells = vec![CellState::default(); map.cells().len()];
-        let mut controller = Self { map, config, cells, streak: Streak::default() };
+        let (wobbles, streak) = Default::default();
+        let mut controller = Self { map, config, cells, wobbles, streak };
         controller.update_ranges();
         Ok(controller)
     }
@@ -63,7 +65,8 @@ impl Controller {
             return Err(Error::conflict(format!("the report is of space {theirs}, not {ours}")));
         }
         let rank = self.map.known_rank(report.cell())?;
-        let debts = cell::debts(report, &self.map, self.map.leaves()[rank].1);
+        let own = self.map.leaves()[rank].1;
+        let debts = cell::debts(report, &self.map, own, self.config.offload_margin);
         self.post_debts(&self.cells[rank].debts.clone(), -1.0);
         self.post_debts(&debts, 1.0);
         self.cells[rank].absorb(report, debts, self.config.smoothing);
@@ -96,6 +99,7 @@ impl Controller {
             state.load = (state.load + f64::from(forecast.predicted_load - forecast.load)).max(0.0);
             state.heading = Some(heading);
         }
+        self.wobbles.clone_from(&plan.wobbles);
         if plan.moves_splits() {
             self.map.set_positions(plan.decisions().iter().map(|decision| decision.new_position));
         }
@@ -140,6 +144,7 @@ impl Controller {
         self.map.insert_cell(cell, beside, axis, side)?;
         let state = CellState { empty_since: Some(0), ..CellState::default() };
         self.cells.insert(self.map.known_rank(cell)?, state);
+        self.wobbles.clear();
         self.update_ranges();
         Ok(())
     }
@@ -167,7 +172,7 @@ impl Controller {
     }
 
     fn inputs(&self) -> Inputs<'_> {
-        Inputs { map: &self.map, config: &self.config, cells: &self.cells }
+        Inputs { map: &self.map, config: &self.config, cells: &self.cells, wobbles: &self.wobbles }
     }
 
     fn check_plan(&self, plan: &Plan) -> Result<()> {
@@ -205,6 +210,7 @@ impl Controller {
         let cells = self.map.cells().zip(&self.cells);
         let ready: Vec<_> = cells.filter(|(_, state)| state.is_ready()).map(|(id, _)| id).collect();
         self.map.remove_cell(cell, |leaf| !leaf.retiring && ready.contains(&leaf.id))?;
+        self.wobbles.clear();
         let debts = self.cells.remove(rank).debts;
         self.post_debts(&debts, -1.0);
         Ok(())

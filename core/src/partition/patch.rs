@@ -1,6 +1,6 @@
 //! The unit in which reports and the planner say where load lies.
 
-use super::map::{Kind, Map};
+use super::map::{Kind, Map, Side};
 use crate::geometry::{Axis, Rect};
 
 /// Load spread evenly over a closed rectangle, which may be a line or a point.
@@ -49,20 +49,6 @@ impl Patch {
         self.load * fraction(Axis::X) * fraction(Axis::Y)
     }
 
-    /// Hands `take` each part of the patch, with the node of the cell that it lies in.
-    ///
-    /// Most patches lie wholly in the node `likely`. The others hold entities that wait for a
-    /// handoff, or were scanned under an older map.
-    #[inline]
-    pub(super) fn locate(self, map: &Map, likely: usize, take: &mut impl FnMut(usize, Self)) {
-        let (own, home) = (self.rect, map.nodes()[likely].rect);
-        if home.holds(own.min_x, own.min_y) & home.holds(own.max_x, own.max_y) {
-            take(likely, self);
-        } else {
-            self.descend(map, 0, MAX_CUTS, take);
-        }
-    }
-
     fn descend(self, map: &Map, at: usize, cuts_left: u32, take: &mut impl FnMut(usize, Self)) {
         let node = &map.nodes()[at];
         let patch = Self { rect: self.rect.clipped(node.rect.closed()), ..self };
@@ -85,3 +71,37 @@ impl Patch {
 /// After this many cuts a part goes whole to its heavier side, so that a report whose patches
 /// each span thousands of cells still costs bounded memory.
 const MAX_CUTS: u32 = 3;
+
+/// Hands `take` each part of a cell's patches, with the node of the cell that should run it.
+///
+/// Most stay with the cell itself, whose node is `own`. Those more than `margin` outside it hold
+/// entities that wait for a handoff, or were scanned under an older map.
+pub(super) fn locate(
+    patches: &[Patch],
+    map: &Map,
+    own: usize,
+    margin: f32,
+    mut take: impl FnMut(usize, Patch),
+) {
+    let retained = map.nodes()[own].retained(margin).clipped(map.bounds());
+    for &patch in patches {
+        let Rect { min_x, min_y, max_x, max_y } = patch.rect;
+        if retained.holds(min_x, min_y) & retained.holds(max_x, max_y) {
+            take(own, patch);
+            continue;
+        }
+        let mut inside = Some(Patch { rect: patch.rect.clipped(map.bounds().closed()), ..patch });
+        for axis in [Axis::X, Axis::Y] {
+            for side in Side::BOTH {
+                let parts = inside.map_or([None; 2], |it| it.cut(axis, retained.edge(axis, side)));
+                inside = parts[side.other() as usize];
+                if let Some(outside) = parts[side as usize] {
+                    outside.descend(map, 0, MAX_CUTS, &mut take);
+                }
+            }
+        }
+        if let Some(inside) = inside {
+            take(own, inside);
+        }
+    }
+}

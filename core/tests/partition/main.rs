@@ -1,3 +1,11 @@
 //! The partition map and its controller, through the public API.
 
+mod cases;
+mod chunks;
+mod elastic;
+mod hot_spot;
 mod map;
+mod operator;
+mod rules;
+mod scan;
+mod space;

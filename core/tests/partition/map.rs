@@ -5,7 +5,7 @@ use rand_pcg::Pcg64;
 use worldcell::partition::Map;
 use worldcell::{Axis, CellId, Rect, SpaceId};
 
-const BOUNDS: Rect = Rect::new(-4000.0, -4000.0, 4000.0, 4000.0);
+use crate::space::BOUNDS;
 
 fn equal_cells(cells: usize) -> Map {
     Map::new(SpaceId(3), BOUNDS, cells).unwrap()

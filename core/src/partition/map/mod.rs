@@ -136,6 +136,11 @@ impl Node {
         self.territory.is_some()
     }
 
+    /// Where entities stay with a cell that offloads.
+    pub(super) fn retained(&self, margin: f32) -> Rect {
+        self.territory.map_or(Rect::NOWHERE, |territory| territory.grown(margin))
+    }
+
     pub(super) fn leaf(&self) -> Option<Leaf> {
         match self.kind {
             Kind::Leaf(leaf) => Some(leaf),
@@ -299,10 +304,10 @@ impl Map {
 
     /// Where entities stay with `owner`.
     pub(super) fn retained(&self, owner: CellId, margin: f32) -> Rect {
-        match self.territory(owner) {
-            Ok(_) if !self.is_offloading(owner) => Rect::EVERYWHERE,
-            Ok(Some(territory)) => territory.grown(margin),
-            Ok(None) | Err(_) => Rect::NOWHERE,
+        match self.node_of(owner) {
+            Ok(at) if self.is_offloading(owner) => self.nodes[at].retained(margin),
+            Ok(_) => Rect::EVERYWHERE,
+            Err(_) => Rect::NOWHERE,
         }
     }
 

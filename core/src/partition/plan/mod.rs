@@ -4,7 +4,7 @@ mod words;
 
 use super::elastic::Advice;
 use super::map::{Map, Side, SplitId};
-use super::planner::Workspace;
+use super::planner::{Wobble, Workspace};
 use crate::geometry::{Axis, Rect};
 use crate::ids::{CellId, SpaceId};
 
@@ -20,6 +20,7 @@ pub struct Plan {
     pub(super) forecasts: Vec<Forecast>,
     /// Where each cell's edges would go if nothing held them.
     pub(super) headings: Vec<Rect>,
+    pub(super) wobbles: Vec<Wobble>,
     /// What the load calls for now. It becomes `advice` once it has lasted.
     pub(super) pressure: Option<Advice>,
     pub(super) advice: Option<Advice>,
@@ -145,7 +146,8 @@ pub enum Constraint {
     ChunkLimit,
     /// A cell would shed more than the cap.
     ShedCap,
-    /// The load that should be shared lies on one point, or on a line along the split.
+    /// The load that should be shared lies on one point or on a line along the split, or is
+    /// packed so tightly that moving back and forth has not divided it better.
     Indivisible,
     /// The split only follows the edge of the rectangle that it cuts.
     Parent,
@@ -161,9 +163,9 @@ pub struct Forecast {
     pub cell: CellId,
     /// Its rectangle after the plan.
     pub rect: Rect,
-    /// The load in its rectangle before the plan, counting handoffs that are due as done.
+    /// Its load before the plan, counting handoffs that are due as done.
     pub load: f32,
-    /// The load in its rectangle after the plan.
+    /// Its load after the plan.
     pub predicted_load: f32,
     /// The load that it gives up; it may gain other load in the same round.
     pub shed_load: f32,

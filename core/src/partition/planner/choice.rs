@@ -3,6 +3,7 @@
 use super::fence::Cause;
 use super::profile::{Profile, Stop};
 use super::survey::Tally;
+use super::wobble::Wobble;
 use super::{Aim, Context, unloaded};
 use crate::geometry::Rect;
 use crate::partition::map::{Branch, Side};
@@ -10,9 +11,6 @@ use crate::partition::plan::{Constraint, Decision, Objective};
 
 /// Loads that differ by less than this part of a cell's share count as equal.
 const PRECISION: f64 = 1e-3;
-
-/// A side takes nothing if it is within this part of the safety bound, or its split would creep.
-const LEAST_ROOM: f64 = 0.01;
 
 /// One split, in the rectangle that the splits above it have left it.
 pub(super) struct Choice<'a> {
@@ -24,6 +22,14 @@ pub(super) struct Choice<'a> {
     sides: [Tally; 2],
     /// The position that changes least.
     stay: f32,
+    wobble: Wobble,
+}
+
+pub(super) struct Verdict {
+    pub(super) decision: Decision,
+    /// Where the split would go if only its objective counted.
+    pub(super) wished: f32,
+    pub(super) wobble: Wobble,
 }
 
 /// What a split would do if only its objective counted.
@@ -42,19 +48,18 @@ impl<'a> Choice<'a> {
         rect: Rect,
         profile: Profile<'a>,
     ) -> Self {
-        let (min, max) = profile.ends;
+        let (min, max) = rect.span(branch.axis);
         let stay = match context.fences.dormant(at) {
-            Some(side) if !branch.pinned && rect.has_area() => rect.edge(branch.axis, side),
+            Some(side) if !branch.pinned => rect.edge(branch.axis, side),
             _ => branch.position.clamp(min, max),
         };
         let sides = context.inputs.map.children(at).map(|child| context.survey.tallies[child]);
-        Self { context, at, branch, rect, profile, sides, stay }
+        Self { context, at, branch, rect, profile, sides, stay, wobble: Wobble::Calm }
     }
 
-    /// The decision, and the position that it wished for.
-    pub(super) fn decide(mut self) -> (Decision, f32) {
+    pub(super) fn decide(mut self, past: Wobble) -> Verdict {
         let Branch { id, axis, position: old_position, .. } = self.branch;
-        let wish = self.wish();
+        let wish = self.wish(past);
         let (mut position, mut cause, mut chunk_limit) = (wish.position, wish.cause, None);
         if let Some(grows) = Side::growing(self.stay, wish.position) {
             let Context { inputs, fences, chunk_fences, .. } = self.context;
@@ -71,7 +76,9 @@ impl<'a> Choice<'a> {
             let (min, max) = inputs.map.bounds().span(axis);
             let is_open = limit.is_infinite() && Side::growing(self.stay, limit) == Some(grows);
             chunk_limit = (!is_open).then_some(limit.clamp(min, max));
-        } else if position != old_position {
+        }
+        let is_carried = wish.position == self.stay && position != old_position;
+        if is_carried || (position == old_position && cause.is_none()) {
             cause = Some((Constraint::Parent, None));
         }
         let decision = Decision {
@@ -88,7 +95,7 @@ impl<'a> Choice<'a> {
             causes_offload: false,
             ends_retirement: false,
         };
-        (decision, wish.position)
+        Verdict { decision, wished: wish.position, wobble: self.wobble }
     }
 
     fn objective(&self) -> Objective {
@@ -103,7 +110,7 @@ impl<'a> Choice<'a> {
         Wish { position: self.stay, is_entity_limit: false, cause: Some(cause) }
     }
 
-    fn wish(&mut self) -> Wish {
+    fn wish(&mut self, past: Wobble) -> Wish {
         let [lower, upper] = self.sides;
         if self.branch.pinned || self.context.inputs.config.fixed_splits {
             return self.hold((Constraint::Pinned, None));
@@ -115,7 +122,8 @@ impl<'a> Choice<'a> {
             Aim::Hold(constraint) => self.hold((constraint, None)),
             Aim::UnloadedArea => match unloaded::step(self.context.inputs, self.at, self.branch) {
                 Some(position) if self.rect.has_area() => {
-                    let position = position.clamp(self.profile.ends.0, self.profile.ends.1);
+                    let (min, max) = self.rect.span(self.branch.axis);
+                    let position = position.clamp(min, max);
                     Wish { position, is_entity_limit: false, cause: None }
                 }
                 _ => self.hold((Constraint::NoGain, None)),
@@ -125,7 +133,7 @@ impl<'a> Choice<'a> {
                 [0, 0] => self.hold(self.why_no_sharer(Side::Upper)),
                 [0, _] => self.vacate(Side::Lower),
                 [_, 0] => self.vacate(Side::Upper),
-                _ => self.balance(),
+                _ => self.balance(past),
             },
         }
     }
@@ -148,7 +156,7 @@ impl<'a> Choice<'a> {
     }
 
     /// Gives each side load in proportion to its cells.
-    fn balance(&mut self) -> Wish {
+    fn balance(&mut self, wobble: Wobble) -> Wish {
         let [lower, upper] = self.sides;
         let (lower_cells, upper_cells) = (f64::from(lower.sharers), f64::from(upper.sharers));
         let [below, above] = self.profile.loads_beside(self.stay);
@@ -160,6 +168,13 @@ impl<'a> Choice<'a> {
         };
         if busier_side(below) <= self.good_enough(share) {
             return self.hold((Constraint::WithinTolerance, None));
+        }
+
+        let tolerance = f64::from(self.context.inputs.config.tolerance).max(2.0 * PRECISION);
+        let imbalance = busier_side(below) / share;
+        if let Some(stopped) = wobble.stopped(imbalance, tolerance) {
+            self.wobble = stopped;
+            return self.hold((Constraint::Indivisible, None));
         }
 
         let precision = PRECISION * share;
@@ -176,7 +191,7 @@ impl<'a> Choice<'a> {
         } else {
             self.stay
         };
-        let tolerance = f64::from(self.context.inputs.config.tolerance).max(2.0 * PRECISION);
+        self.wobble = wobble.moved(position - self.stay, imbalance);
         let constraint = if cost.max(floor) > share * (1.0 + tolerance) {
             Some(Constraint::Indivisible)
         } else {
@@ -186,14 +201,13 @@ impl<'a> Choice<'a> {
     }
 
     /// The load per cell up to which this split rests, even in a round where others move. Half the
-    /// tolerance leaves room for the next drift; a subtree that is over it anyway is judged by its
-    /// own mean, so that noise does not keep its splits busy.
+    /// tolerance leaves room for the next drift; a subtree that is over it anyway, or is gaining
+    /// or losing a cell, is judged by its own mean.
     fn good_enough(&self, share: f64) -> f64 {
         let tolerance = f64::from(self.context.inputs.config.tolerance);
         let fair_load = self.context.survey.fair_load;
-        if self.sides.iter().any(|side| side.is_changing()) {
-            share * (1.0 + PRECISION)
-        } else if share > fair_load * (1.0 + tolerance) {
+        if self.sides.iter().any(|side| side.is_changing()) || share > fair_load * (1.0 + tolerance)
+        {
             share * (1.0 + tolerance / 4.0)
         } else {
             fair_load * (1.0 + tolerance / 2.0)
@@ -211,7 +225,7 @@ impl<'a> Choice<'a> {
         if !super::exceeds(loads[grows as usize], capacity) {
             return None;
         }
-        let least_room = LEAST_ROOM * self.context.survey.safety_bound;
+        let least_room = self.context.survey.least_room();
         if self.profile.loads_beside(self.stay)[grows as usize] + least_room >= capacity {
             return Some(self.stay);
         }

@@ -1,9 +1,10 @@
 //! One walk down the tree, which places every split and carries the load along.
 
 use super::Context;
-use super::choice::Choice;
-use super::profile::{Profile, Span};
+use super::choice::{Choice, Verdict};
+use super::profile::{Divider, Profile, Span};
 use super::survey::Piece;
+use super::wobble::Wobble;
 use crate::geometry::Rect;
 use crate::partition::map::{Branch, Kind, Side};
 use crate::partition::plan::{Constraint, Decision, Objective};
@@ -14,6 +15,8 @@ pub(super) struct Outcome {
     pub(super) rect: Rect,
     /// Where its edges would be if each split had its wish.
     pub(super) heading: Rect,
+    /// Its range of the draft's `gains`.
+    pub(super) gains: (usize, usize),
     pub(super) gained_load: f64,
     pub(super) shed_load: f64,
     /// What last held back a split above it that was retiring a cell.
@@ -23,6 +26,9 @@ pub(super) struct Outcome {
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub(super) decisions: Vec<Decision>,
+    pub(super) wobbles: Vec<Wobble>,
+    /// The pieces that change cell, grouped by the cell that gets them.
+    pub(super) gains: Vec<Piece>,
     /// One for each node; only those of cells are filled in.
     pub(super) outcomes: Vec<Outcome>,
     /// The pieces of the subtree being placed, on top of those of the subtrees that wait.
@@ -43,6 +49,7 @@ struct Region {
 impl Draft {
     pub(super) fn reserve(&mut self, pieces: usize) {
         super::reserve(&mut self.stack, 2 * pieces);
+        super::reserve(&mut self.gains, pieces);
         super::reserve(&mut self.lower_pieces, pieces);
         super::reserve(&mut self.undecided, pieces);
     }
@@ -50,6 +57,8 @@ impl Draft {
     pub(super) fn make(&mut self, context: Context<'_>) {
         let map = context.inputs.map;
         self.decisions.clear();
+        self.wobbles.clear();
+        self.gains.clear();
         self.outcomes.clear();
         self.outcomes.resize(map.nodes().len(), Outcome::default());
         self.stack.clear();
@@ -66,8 +75,12 @@ impl Draft {
             Kind::Branch(branch) => self.place_split(context, at, branch, region),
             Kind::Leaf(_) => {
                 let Region { rect, heading, obstacle, first_piece } = region;
-                self.outcomes[at] = Outcome { rect, heading, obstacle, ..self.outcomes[at] };
-                for piece in self.stack.drain(first_piece..).filter(|it| it.home as usize != at) {
+                let first_gain = self.gains.len();
+                self.gains
+                    .extend(self.stack.drain(first_piece..).filter(|it| it.home as usize != at));
+                let gains = (first_gain, self.gains.len());
+                self.outcomes[at] = Outcome { rect, heading, obstacle, gains, ..self.outcomes[at] };
+                for piece in &self.gains[first_gain..] {
                     self.outcomes[at].gained_load += f64::from(piece.patch.load);
                     self.outcomes[piece.home as usize].shed_load += f64::from(piece.patch.load);
                 }
@@ -77,17 +90,21 @@ impl Draft {
 
     fn place_split(&mut self, context: Context<'_>, at: usize, branch: Branch, region: Region) {
         let (map, axis) = (context.inputs.map, branch.axis);
-        let profile = Profile {
-            pieces: &self.stack[region.first_piece..],
+        let children = map.children(at);
+        let divider = Divider {
             axis,
             ends: region.rect.span(axis),
-            undecided: &mut self.undecided,
+            homes: children.map(|child| child as u32..map.nodes()[child].end as u32),
+            margin: context.inputs.config.offload_margin,
         };
-        let (mut decision, wished) =
-            Choice::new(context, at, branch, region.rect, profile).decide();
-        let children = map.children(at);
-        let homes = children.map(|child| child as u32..map.nodes()[child].end as u32);
-        let (first_lower_piece, has_crossers) = self.divide(region.first_piece, &decision, homes);
+        let pieces = &self.stack[region.first_piece..];
+        let profile = Profile { pieces, divider: divider.clone(), undecided: &mut self.undecided };
+        let past = context.inputs.wobbles.get(self.wobbles.len()).copied().unwrap_or_default();
+        let Verdict { mut decision, wished, wobble } =
+            Choice::new(context, at, branch, region.rect, profile).decide(past);
+        self.wobbles.push(wobble);
+        let (first_lower_piece, has_crossers) =
+            self.divide(region.first_piece, &divider, decision.new_position);
         let halves = region.rect.cut(axis, decision.new_position);
 
         decision.causes_offload = has_crossers;
@@ -123,17 +140,13 @@ impl Draft {
     }
 
     /// Cuts the pieces from `first` on, leaving the lower ones on top of the stack. Returns where
-    /// those start, and whether a piece has crossed from one side's `homes` to the other side.
-    fn divide(
-        &mut self,
-        first: usize,
-        decision: &Decision,
-        [lower_homes, upper_homes]: [std::ops::Range<u32>; 2],
-    ) -> (usize, bool) {
+    /// those start, and whether a piece has crossed from its home's side to the other.
+    fn divide(&mut self, first: usize, divider: &Divider, position: f32) -> (usize, bool) {
+        let ([lower_homes, upper_homes], line) = (&divider.homes, divider.line(position));
         let (mut upper_end, mut has_crossers) = (first, false);
         for index in first..self.stack.len() {
-            let Piece { patch, home } = self.stack[index];
-            let [lower, upper] = patch.cut(decision.axis, decision.new_position);
+            let piece @ Piece { patch, home } = self.stack[index];
+            let [lower, upper] = patch.cut(divider.axis, line + divider.slack(&piece));
             if let Some(patch) = lower {
                 self.lower_pieces.push(Piece { patch, home });
                 has_crossers |= upper_homes.contains(&home);

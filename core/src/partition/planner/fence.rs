@@ -73,14 +73,19 @@ struct Fence {
 pub(super) struct Restraint {
     /// Growing past this broke the safety bound.
     pub(super) reach: Rect,
-    /// Shrinking past this broke the cap on shedding.
+    /// Shrinking past this broke `core_rule`.
     pub(super) core: Rect,
+    pub(super) core_rule: Constraint,
     pub(super) overloads: u32,
 }
 
 impl Restraint {
-    pub(super) const NONE: Self =
-        Self { reach: Rect::EVERYWHERE, core: Rect::NOWHERE, overloads: 0 };
+    pub(super) const NONE: Self = Self {
+        reach: Rect::EVERYWHERE,
+        core: Rect::NOWHERE,
+        core_rule: Constraint::ShedCap,
+        overloads: 0,
+    };
 }
 
 #[derive(Debug, Default)]
@@ -105,7 +110,7 @@ impl Fences {
             } else if obey_chunks {
                 reach = reach.merge(chunk_reach(inputs, state, leaf, node), Limit::inner);
             }
-            (reach, Edges::of(restraints[at].core, (Constraint::ShedCap, by)))
+            (reach, Edges::of(restraints[at].core, (restraints[at].core_rule, by)))
         });
     }
 
@@ -206,6 +211,10 @@ impl Fences {
 
 /// Keeps the edges of a pinned split's rectangle from crossing it, or opening a dormant side.
 fn pinned(mut fence: Fence, branch: Branch, node: &Node, [lower, upper]: [&Fence; 2]) -> Fence {
+    if !node.has_area() {
+        // It cuts nothing, so it is carried along. Any area for it is area for both its sides.
+        return Fence { reach: lower.reach.merge(upper.reach, Limit::inner), ..fence };
+    }
     let (axis, cause) = (branch.axis, (Constraint::Pinned, None));
     let edges = Edges::of(node.rect, cause);
     for side in Side::BOTH {
@@ -213,9 +222,7 @@ fn pinned(mut fence: Fence, branch: Branch, node: &Node, [lower, upper]: [&Fence
         let core = fence.core.at(axis, side).outer(just_past.inner(edges.at(axis, side)));
         fence.core.set(axis, side, core);
     }
-    if !node.has_area() {
-        fence.reach = lower.reach.merge(upper.reach, Limit::inner);
-    } else if let Some(side) = fence.dormant {
+    if let Some(side) = fence.dormant {
         fence.reach.set(axis, side, edges.at(axis, side));
     }
     fence

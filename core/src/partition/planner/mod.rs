@@ -12,12 +12,14 @@ mod profile;
 mod restrain;
 mod survey;
 mod unloaded;
+mod wobble;
 
 use std::fmt;
 
 use self::draft::{Draft, Outcome};
 use self::fence::{Fences, Restraint};
 use self::survey::Survey;
+pub(super) use self::wobble::Wobble;
 use super::cell::CellState;
 use super::config::Config;
 use super::elastic;
@@ -39,6 +41,8 @@ pub(super) struct Inputs<'a> {
     pub(super) config: &'a Config,
     /// In the order of the map's cells.
     pub(super) cells: &'a [CellState],
+    /// In the order of the map's splits. It is emptied when the tree changes shape.
+    pub(super) wobbles: &'a [Wobble],
 }
 
 impl<'a> Inputs<'a> {
@@ -143,7 +147,7 @@ impl Workspace {
             // Evening out unloaded area means handing some over, which the chunk limit forbids.
             fences.build(inputs, restraints, aim != Aim::UnloadedArea);
             draft.make(Context { inputs, aim, survey, fences, chunk_fences });
-            match restrain::tighten(inputs, survey, &draft.outcomes, restraints) {
+            match restrain::tighten(inputs, survey, draft, restraints) {
                 Some(rule) if drafts == MAX_DRAFTS => aim = Aim::Hold(rule),
                 Some(_) if aim.may_move() => {}
                 _ => break,
@@ -160,6 +164,7 @@ fn publish(inputs: Inputs<'_>, plan: &mut Plan) {
     plan.safety_bound = survey.safety_bound as f32;
     plan.pressure = elastic::pressure(inputs, whole.load).filter(|_| whole.silent.is_none());
     plan.decisions.clone_from(&draft.decisions);
+    plan.wobbles.clone_from(&draft.wobbles);
     plan.forecasts.clear();
     plan.headings.clear();
     for (cell, (at, state)) in map.cells().zip(inputs.states()) {

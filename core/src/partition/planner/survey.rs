@@ -3,12 +3,12 @@
 use super::Inputs;
 use crate::ids::CellId;
 use crate::partition::map::Kind;
-use crate::partition::patch::Patch;
+use crate::partition::patch::{self, Patch};
 
 /// How far above the mean load the safety bound is at least.
 const HEADROOM: f64 = 1.1;
 
-/// A patch, and the node of the cell in whose rectangle it lies now.
+/// A patch, and the node of the cell that has it once the handoffs now due are done.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Piece {
     pub(super) patch: Patch,
@@ -71,6 +71,11 @@ impl Survey {
         self.tally(inputs);
     }
 
+    /// A cell or side with less room than this takes nothing, or its splits would creep.
+    pub(super) fn least_room(&self) -> f64 {
+        0.01 * self.safety_bound
+    }
+
     /// Load counts where it lies, not where it runs. So a plan made while handoffs are under way,
     /// or from reports of an older map, does not move the same load twice.
     fn locate_patches(&mut self, inputs: Inputs<'_>) {
@@ -82,12 +87,12 @@ impl Survey {
             let Some(report) = &state.report else { continue };
             // One measurement of 0 must not erase the shape that the smoothed load is given.
             let load = if state.is_smoothed { report.load().max(1e-6) } else { report.load() };
-            for &Patch { rect, load: share } in &report.patches {
-                Patch { rect, load: share * load }.locate(inputs.map, at, &mut |home, patch| {
-                    tallies[home].load += f64::from(patch.load);
-                    pieces.push(Piece { patch, home: home as u32 });
-                });
-            }
+            let margin = inputs.config.offload_margin;
+            patch::locate(&report.patches, inputs.map, at, margin, |home, share| {
+                let patch = Patch { load: share.load * load, ..share };
+                tallies[home].load += f64::from(patch.load);
+                pieces.push(Piece { patch, home: home as u32 });
+            });
         }
     }
 
