@@ -1,8 +1,9 @@
 //! Scenarios, trace reading, simulated networks and invariant checks for worldcell.
 
-mod digest;
-mod feed;
 mod cluster;
+mod digest;
+mod faults;
+mod feed;
 mod frame;
 mod link;
 pub mod model;
@@ -13,9 +14,10 @@ mod spawn;
 mod spread;
 mod trace;
 
-pub use digest::Digest;
-pub use feed::Feed;
 pub use cluster::{CellHost, Cluster, ClusterSettings};
+pub use digest::Digest;
+pub use faults::{FaultCounts, PlantedBug, Promise, Violation, run_faults};
+pub use feed::Feed;
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use link::Link;
 pub use quality::{BANDS, Band, Belief, Letter, Quality};

@@ -105,6 +105,10 @@ impl Link {
         wire::append(record, &mut self.open_frame);
     }
 
+    pub(super) fn push_encoded(&mut self, record: &[u8]) {
+        self.open_frame.extend_from_slice(record);
+    }
+
     /// Adds one of many records that need not arrive together.
     pub(super) fn push_listed(&mut self, record: &impl Serialize) {
         self.push(record);

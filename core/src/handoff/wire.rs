@@ -171,15 +171,34 @@ impl Address {
     }
 }
 
+/// Orders the states of a key, whoever owned it and whichever way they came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Stamp {
+    /// The epoch in which the entity was spawned, or last restored.
+    pub(super) born: u64,
+    /// Rises with every change, across handoffs too.
+    pub(super) version: u64,
+    /// The version of the last change that clients must hear of.
+    pub(super) changed_at: u64,
+}
+
+impl Stamp {
+    pub(super) fn new(born: u64) -> Self {
+        Self { born, version: 0, changed_at: 0 }
+    }
+
+    /// Whether a client that holds one of the two states needs no update to hold the other.
+    pub(super) fn looks_like(self, other: Self) -> bool {
+        (self.born, self.changed_at) == (other.born, other.changed_at)
+    }
+}
+
 /// An entity as its ghosts know it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Image<'a> {
     pub(super) key: u64,
     pub(super) epoch: u64,
-    /// Rises with every change, across handoffs too.
-    pub(super) version: u64,
-    /// The version of the last change that clients must hear of.
-    pub(super) changed_at: u64,
+    pub(super) stamp: Stamp,
     pub(super) x: f32,
     pub(super) y: f32,
     #[serde(serialize_with = "bytes")]
@@ -187,6 +206,13 @@ pub(super) struct Image<'a> {
     pub(super) payload_version: u64,
     #[serde(serialize_with = "bytes")]
     pub(super) payload: &'a [u8],
+}
+
+impl Image<'_> {
+    pub(super) fn check(&self, format: Format) -> Result<()> {
+        check_counters(format, &[self.epoch, self.stamp.version, self.payload_version])?;
+        check::position(self.x, self.y).map_err(|error| format.corrupt(error))
+    }
 }
 
 /// All that it takes to bring an entity to life in another cell.
@@ -206,9 +232,7 @@ pub(super) struct Packed(#[serde(serialize_with = "bytes")] Vec<u8>);
 
 impl Parcel<'_> {
     pub(super) fn pack(&self) -> Packed {
-        let mut packed = Vec::new();
-        append(self, &mut packed);
-        Packed(packed)
+        Packed(to_bytes(self))
     }
 }
 
@@ -216,9 +240,7 @@ impl Packed {
     pub(super) fn open(&self, format: Format) -> Result<Parcel<'_>> {
         let parcel: Parcel =
             postcard::from_bytes(&self.0).map_err(|error| format.corrupt(error))?;
-        let Image { epoch, version, payload_version, x, y, .. } = parcel.image;
-        check_counters(format, &[epoch, version, payload_version])?;
-        check::position(x, y).map_err(|error| format.corrupt(error))?;
+        parcel.image.check(format)?;
         Ok(parcel)
     }
 }
@@ -257,6 +279,8 @@ pub(super) enum PeerRecord<'a> {
         key: u64,
         epoch: u64,
     },
+    /// A witness that is handed over in this frame may have seen the entity jump out of view.
+    Jumped(Image<'a>),
     /// The sender handed the entity over.
     Moved {
         key: u64,
@@ -362,6 +386,12 @@ pub(super) enum CoordinatorRecord<'a> {
 pub(crate) fn append(record: &impl Serialize, bytes: &mut Vec<u8>) {
     *bytes = postcard::to_extend(record, std::mem::take(bytes))
         .expect("plain records always serialize into a Vec");
+}
+
+pub(crate) fn to_bytes(record: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    append(record, &mut bytes);
+    bytes
 }
 
 pub(crate) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {

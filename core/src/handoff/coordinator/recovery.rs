@@ -10,10 +10,10 @@ use super::contact::{Contact, Note, Standing};
 use super::{Coordinator, CoordinatorEvent};
 use crate::error::{Error, Result};
 use crate::handoff::checkpoint::{CHECKPOINT, Contents};
-use crate::handoff::wire::{CoordinatorRecord, MESSAGE, Packed};
+use crate::handoff::wire::{CoordinatorRecord, MESSAGE, Packed, Stamp};
 use crate::ids::CellId;
 
-/// More epochs, and more versions, than a cell can have used without any other hearing of it.
+/// More epochs than a cell can have used without any other hearing of it.
 const EPOCH_LEAP: u64 = 1 << 32;
 
 /// What a dead cell left.
@@ -203,9 +203,7 @@ impl Coordinator {
                 continue;
             };
             let mut parcel = parcel.open(MESSAGE)?;
-            parcel.image.epoch = epoch;
-            parcel.image.version += EPOCH_LEAP;
-            parcel.image.changed_at = parcel.image.version;
+            (parcel.image.epoch, parcel.image.stamp) = (epoch, Stamp::new(epoch));
             let owner = self.map().cell_at(parcel.image.x, parcel.image.y);
             if let Some(contact) = self.contacts.get_mut(&owner) {
                 contact.link.push_listed(&CoordinatorRecord::Restore(parcel.pack()));

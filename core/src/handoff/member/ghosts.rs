@@ -7,7 +7,7 @@ use super::Member;
 use super::outputs::Event;
 use super::table::{Ghost, Role, Tracked};
 use crate::error::Result;
-use crate::handoff::store::Store;
+use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Errand, Image, MESSAGE, PeerRecord, check_counters};
 use crate::ids::CellId;
 
@@ -34,7 +34,7 @@ impl Member {
         store: &mut impl Store,
     ) -> Result<()> {
         match self.find(image.key, store) {
-            None => self.ledger.add_release(image.key, image.epoch, self.clock.era),
+            None => self.ledger.add_release(image, self.clock.era),
             Some(slot) if self.is_current(Some(slot), &image) => {
                 let ghost = Ghost { source: from, owner: from, is_confirmed: false };
                 self.table[slot].role = Role::Ghost(ghost);
@@ -67,10 +67,10 @@ impl Member {
             (image.epoch, source, owner) = (sent.epoch, self.id, sent.to);
         }
         let known = slot.map(|slot| &self.table[slot]);
-        if known.is_some_and(|known| known.changed_at != image.changed_at) {
+        if known.is_some_and(|known| !known.stamp.looks_like(image.stamp)) {
             self.newer_than_viewed.insert(image.key);
         }
-        if known.is_some_and(|known| known.is_owned() || known.epoch > image.epoch)
+        if known.is_some_and(Tracked::is_owned)
             || self.ledger.despawned_at(image.key) >= Some(image.epoch)
         {
             return Ok(());
@@ -86,7 +86,18 @@ impl Member {
         Ok(())
     }
 
-    /// Brings the entity in `slot` up to an image, or makes a `ghost` of it if there is none.
+    /// Says nothing of who owns the entity, and so never makes a ghost of it.
+    pub(super) fn on_jumped(&mut self, image: Image, store: &mut impl Store) -> Result<()> {
+        let image = Image { epoch: 0, ..image };
+        match self.find(image.key, store) {
+            None => self.ledger.add_release(image, self.clock.era),
+            Some(slot) if self.table[slot].is_owned() => {}
+            Some(slot) => self.update_ghost(slot, image, store)?,
+        }
+        Ok(())
+    }
+
+    /// Brings the ghost in `slot` up to an image, or makes `ghost` of it if there is none.
     pub(super) fn install(
         &mut self,
         slot: Option<usize>,
@@ -94,43 +105,52 @@ impl Member {
         ghost: Ghost,
         store: &mut impl Store,
     ) -> Result<usize> {
-        let Image { key, epoch, version, changed_at, x, y, settings, payload_version, payload } =
-            image;
-        check_counters(MESSAGE, &[epoch, version, payload_version])?;
-        if let Some(slot) = slot
-            && (epoch, version) <= (self.table[slot].epoch, self.table[slot].version)
-        {
-            return Ok(slot);
+        if let Some(slot) = slot {
+            return self.update_ghost(slot, image, store).map(|()| slot);
         }
-        let entity = store.import(key, x, y, settings)?;
-        let known = slot.and_then(|slot| self.table.remove(slot));
-        if known.as_ref().is_some_and(|known| known.changed_at != changed_at) {
+        let image = self.ledger.freshest(image);
+        let row = import(&image, store)?;
+        let tracked = Tracked {
+            row,
+            epoch: image.epoch,
+            stamp: image.stamp,
+            ghost_payload_version: image.payload_version,
+            ghost_payload: image.payload.to_vec(),
+            role: Role::Ghost(ghost),
+        };
+        let slot = row.entity.index();
+        self.bury(slot);
+        self.table.insert(tracked);
+        self.note_viewer(&row);
+        self.events.push_back(Event::GhostAdded { entity: row.entity, key: row.key });
+        Ok(slot)
+    }
+
+    fn update_ghost(&mut self, slot: usize, image: Image, store: &mut impl Store) -> Result<()> {
+        image.check(MESSAGE)?;
+        let known = &mut self.table[slot];
+        known.epoch = known.epoch.max(image.epoch);
+        if image.stamp <= known.stamp {
+            return Ok(());
+        }
+        let row @ Row { entity, key, x, y, .. } = import(&image, store)?;
+        if !image.stamp.looks_like(known.stamp) {
             store.update(entity, x, y)?;
         }
-        let mut ghost_payload = Vec::new();
-        let role = match known {
-            Some(known) => {
-                if known.ghost_payload_version != payload_version || known.ghost_payload != payload
-                {
-                    self.events.push_back(Event::GhostPayload { entity, key });
-                }
-                ghost_payload = known.ghost_payload;
-                known.role
-            }
-            None => {
-                self.bury(entity.index());
-                self.events.push_back(Event::GhostAdded { entity, key });
-                Role::Ghost(ghost)
-            }
-        };
-        payload.clone_into(&mut ghost_payload);
-        let row = store.row(entity.index()).expect("the entity was just imported");
-        self.note_viewer(&row);
-        let ghost_payload_version = payload_version;
-        let tracked =
-            Tracked { row, epoch, version, changed_at, ghost_payload_version, ghost_payload, role };
-        self.table.insert(tracked);
-        Ok(entity.index())
+        if (known.ghost_payload_version, &known.ghost_payload[..])
+            != (image.payload_version, image.payload)
+        {
+            known.ghost_payload_version = image.payload_version;
+            image.payload.clone_into(&mut known.ghost_payload);
+            self.events.push_back(Event::GhostPayload { entity, key });
+        }
+        known.stamp = image.stamp;
+        let before = std::mem::replace(&mut known.row, row);
+        if row.parent != before.parent {
+            self.note_viewer(&row);
+        }
+        self.note_jump(slot, &before, store);
+        Ok(())
     }
 
     pub(super) fn on_step(
@@ -150,10 +170,12 @@ impl Member {
         };
         let tracked = &mut self.table[slot];
         let is_from_owner = |ghost: &mut Ghost| ghost.source == from && ghost.owner == from;
-        if tracked.ghost().is_some_and(is_from_owner) && tracked.version < version {
+        if tracked.ghost().is_some_and(is_from_owner) && tracked.stamp.version < version {
+            let before = tracked.row;
             store.update(tracked.row.entity, x, y)?;
-            (tracked.version, tracked.changed_at) = (version, version);
+            (tracked.stamp.version, tracked.stamp.changed_at) = (version, version);
             (tracked.row.x, tracked.row.y) = (x, y);
+            self.note_jump(slot, &before, store);
         }
         Ok(())
     }
@@ -183,7 +205,7 @@ impl Member {
                 return;
             }
             self.remove_ghost(slot, store);
-            self.ledger.remember_seen_despawn(key, epoch, self.now);
+            self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
         }
         self.ledger.add_despawn(key, epoch, self.clock.era);
         store.forget_parent(key);
@@ -216,12 +238,12 @@ impl Member {
     pub(super) fn remove_released(&mut self, store: &mut impl Store) {
         while let Some(key) = self.released.pop() {
             let Some((slot, _)) = self.unconfirmed(key, store) else { continue };
-            let Tracked { row, epoch, .. } = self.table[slot];
-            if self.reach.covers(&row, self.config.sight(), store) {
+            let tracked = &self.table[slot];
+            if self.reach.covers(&tracked.row, self.config.sight(), store) {
                 self.wanted_next_tick.push(key);
             } else {
+                self.ledger.add_release(tracked.image(store, &mut self.settings), self.clock.era);
                 self.remove_ghost(slot, store);
-                self.ledger.add_release(key, epoch, self.clock.era);
             }
         }
     }
@@ -280,4 +302,10 @@ impl Member {
             }
         }
     }
+}
+
+fn import(image: &Image, store: &mut impl Store) -> Result<Row> {
+    image.check(MESSAGE)?;
+    let entity = store.import(image.key, image.x, image.y, image.settings)?;
+    Ok(store.row(entity.index()).expect("the entity was just imported"))
 }

@@ -1,14 +1,13 @@
 //! What became of entities that are no longer here. It is kept until its era is settled.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
-use crate::handoff::wire::Packed;
+use crate::handoff::wire::{self, Image, Packed, PeerRecord};
 use crate::ids::CellId;
 use crate::limits::MAX_ENTITIES;
 
-/// Despawns that are kept to be passed on with a view.
-const MAX_SEEN_DESPAWNS: usize = 1 << 16;
+/// Bytes of news that are kept to be passed on with a view.
+const MAX_NEWS_BYTES: usize = 1 << 20;
 
 /// The sender's copy of a handoff.
 #[derive(Debug)]
@@ -19,22 +18,23 @@ pub(super) struct Sent {
     pub(super) parcel: Packed,
 }
 
-/// Stops late news from an earlier owner from bringing a ghost back.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Grave {
-    pub(super) epoch: u64,
+/// Stops late news from bringing a ghost back, or bringing it back as it was long ago.
+#[derive(Debug)]
+struct Grave {
+    epoch: u64,
     era: u64,
-    /// Otherwise it only went out of range, and the same owner may send it again.
-    pub(super) is_despawn: bool,
+    /// The last that was heard of an entity that only went out of range; `None` if it despawned.
+    image: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     pub(super) sent: BTreeMap<u64, Sent>,
     graves: BTreeMap<u64, Grave>,
-    /// The time, key and epoch of despawns that witnesses here may have seen.
-    seen_despawns: VecDeque<(Duration, u64, u64)>,
-    seen_despawns_dropped: u64,
+    /// Despawns and jumps that witnesses here may have seen, as records, each with its era.
+    news: VecDeque<(u64, Vec<u8>)>,
+    news_bytes: usize,
+    news_dropped: u64,
 }
 
 impl Ledger {
@@ -45,62 +45,78 @@ impl Ledger {
     }
 
     pub(super) fn add_despawn(&mut self, key: u64, epoch: u64, era: u64) {
-        self.add_grave(key, Grave { epoch, era, is_despawn: true });
+        if self.graves.get(&key).is_none_or(|grave| grave.epoch <= epoch) {
+            self.add_grave(key, Grave { epoch, era, image: None });
+        }
     }
 
-    pub(super) fn add_release(&mut self, key: u64, epoch: u64, era: u64) {
-        self.add_grave(key, Grave { epoch, era, is_despawn: false });
+    pub(super) fn add_release(&mut self, image: Image, era: u64) {
+        if self.despawned_at(image.key) < Some(image.epoch) {
+            let epoch = self.graves.get(&image.key).map_or(0, |grave| grave.epoch).max(image.epoch);
+            let bytes = wire::to_bytes(&self.freshest(image));
+            self.add_grave(image.key, Grave { epoch, era, image: Some(bytes) });
+        }
     }
 
     fn add_grave(&mut self, key: u64, grave: Grave) {
-        let rank = |grave: &Grave| (grave.epoch, grave.is_despawn);
         // The limit is only met if eras have stood still for a very long time.
-        let has_room = self.graves.len() < MAX_ENTITIES;
-        if self.graves.get(&key).map_or(has_room, |old| rank(old) <= rank(&grave)) {
+        if self.graves.len() < MAX_ENTITIES {
             self.graves.insert(key, grave);
+        }
+    }
+
+    /// The image, or the state in which the entity went out of range if that is later.
+    pub(super) fn freshest<'a>(&'a self, image: Image<'a>) -> Image<'a> {
+        let kept = self.graves.get(&image.key).and_then(|grave| grave.image.as_deref());
+        match kept.map(wire::read::<Image>) {
+            Some(Ok(kept)) if kept.stamp > image.stamp => Image { epoch: image.epoch, ..kept },
+            _ => image,
         }
     }
 
     /// The epoch in which the key despawned, if that is the latest that is known of it.
     pub(super) fn despawned_at(&self, key: u64) -> Option<u64> {
-        self.graves.get(&key).filter(|grave| grave.is_despawn).map(|grave| grave.epoch)
+        self.graves.get(&key).filter(|grave| grave.image.is_none()).map(|grave| grave.epoch)
     }
 
     /// Whether news of an entity from its owner in this epoch has been overtaken.
     pub(super) fn outdates(&self, key: u64, epoch: u64) -> bool {
         let grave = self.graves.get(&key);
-        grave.is_some_and(|grave| (epoch, false) < (grave.epoch, grave.is_despawn))
+        grave.is_some_and(|grave| (epoch, false) < (grave.epoch, grave.image.is_none()))
     }
 
     /// Keys and epochs.
     pub(super) fn despawns(&self) -> impl Iterator<Item = (u64, u64)> {
-        let despawns = self.graves.iter().filter(|(_, grave)| grave.is_despawn);
+        let despawns = self.graves.iter().filter(|(_, grave)| grave.image.is_none());
         despawns.map(|(&key, grave)| (key, grave.epoch))
     }
 
     pub(super) fn settle(&mut self, unsettled_from: u64) {
         self.sent.retain(|_, sent| sent.era >= unsettled_from);
         self.graves.retain(|_, grave| grave.era >= unsettled_from);
+        self.trim_news(unsettled_from);
     }
 
-    pub(super) fn remember_seen_despawn(&mut self, key: u64, epoch: u64, now: Duration) {
-        self.seen_despawns.push_back((now, key, epoch));
-        if self.seen_despawns.len() > MAX_SEEN_DESPAWNS {
-            self.seen_despawns.pop_front();
-            self.seen_despawns_dropped += 1;
+    pub(super) fn add_news(&mut self, record: &PeerRecord, era: u64) {
+        let record = wire::to_bytes(record);
+        self.news_bytes += record.len();
+        self.news.push_back((era, record));
+        self.trim_news(0);
+    }
+
+    fn trim_news(&mut self, from_era: u64) {
+        while let Some((_, record)) =
+            self.news.pop_front_if(|(era, _)| *era < from_era || self.news_bytes > MAX_NEWS_BYTES)
+        {
+            self.news_bytes -= record.len();
+            self.news_dropped += 1;
         }
     }
 
-    pub(super) fn drop_seen_despawns_before(&mut self, time: Duration) {
-        while self.seen_despawns.pop_front_if(|(seen, ..)| *seen < time).is_some() {
-            self.seen_despawns_dropped += 1;
-        }
-    }
-
-    /// The keys and epochs after the first `told`, which is brought up to date.
-    pub(super) fn seen_despawns_after(&self, told: &mut u64) -> impl Iterator<Item = (u64, u64)> {
-        let skipped = told.saturating_sub(self.seen_despawns_dropped) as usize;
-        *told = self.seen_despawns_dropped + self.seen_despawns.len() as u64;
-        self.seen_despawns.range(skipped..).map(|&(_, key, epoch)| (key, epoch))
+    /// The records after the first `told`, which is brought up to date.
+    pub(super) fn news_after(&self, told: &mut u64) -> impl Iterator<Item = &[u8]> {
+        let skipped = told.saturating_sub(self.news_dropped) as usize;
+        *told = self.news_dropped + self.news.len() as u64;
+        self.news.range(skipped..).map(|(_, record)| &record[..])
     }
 }

@@ -125,7 +125,6 @@ impl Member {
             self.sweep(store);
         }
         self.wanted.append(&mut self.wanted_next_tick);
-        self.ledger.drop_seen_despawns_before(self.now.saturating_sub(self.config.lease));
         (self.due.demand, self.due.sharing) = (true, true);
         self.report(report);
     }
@@ -176,6 +175,7 @@ impl Member {
                 self.on_step(from, (key, version), (x, y), store)?;
             }
             PeerRecord::Release(image) => self.on_release(from, image, store)?,
+            PeerRecord::Jumped(image) => self.on_jumped(image, store)?,
             PeerRecord::Gone { key, epoch } => self.on_gone(key, epoch, store),
             PeerRecord::Moved { key, epoch, to } => {
                 self.on_moved(from, (key, epoch), CellId(to), store)?;
@@ -298,7 +298,7 @@ impl Member {
             bytes.clone_into(&mut tracked.ghost_payload);
             tracked.ghost_payload_version += 1;
             tracked.redescribe();
-            tracked.changed_at = tracked.version;
+            tracked.stamp.changed_at = tracked.stamp.version;
         }
         Ok(())
     }

@@ -69,8 +69,8 @@ pub(super) struct Peer {
     pub(super) handoff_marks: VecDeque<u64>,
     /// Viewed entities that are already in the open frame.
     pub(super) viewed_in_frame: FxHashSet<u64>,
-    /// How many of this cell's despawns, counted from the start, it has been told of with a view.
-    pub(super) despawns_told: u64,
+    /// How much of this cell's news, counted from the start, it has been told with a view.
+    pub(super) news_told: u64,
 }
 
 /// By ascending id.
@@ -129,7 +129,7 @@ impl Peer {
             map_mark: 0,
             handoff_marks: VecDeque::new(),
             viewed_in_frame: FxHashSet::default(),
-            despawns_told: 0,
+            news_told: 0,
         }
     }
 }

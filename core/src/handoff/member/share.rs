@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Member;
 use super::peers::Peer;
-use super::table::{Holder, Tracked};
+use super::table::Tracked;
 use crate::geometry::Rect;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Demand, PeerRecord};
@@ -105,17 +105,16 @@ impl Member {
         let Some(row) = self.refresh(slot, store) else { return };
         let tracked = &mut self.table[slot];
         let Some(owned) = tracked.owned() else { return };
-        let (mut holders, described_at) = (std::mem::take(&mut owned.holders), owned.described_at);
         let sight = self.config.sight();
-        for index in candidates {
-            let Peer { id: cell, ref reach, .. } = self.peers.0[index];
-            if reach.covers(&row, sight, store) && holders.iter().all(|holder| holder.cell != cell)
-            {
-                holders.push(Holder { cell, version: None });
+        for peer in candidates.map(|index| &self.peers.0[index]) {
+            if peer.reach.covers(&row, sight, store) {
+                owned.include_holder(peer.id);
             }
         }
 
-        let (version, keep_sight) = (tracked.version, sight + self.config.ghost_keep_margin());
+        let (mut holders, described_at) = (std::mem::take(&mut owned.holders), owned.described_at);
+        let (version, keep_sight) =
+            (tracked.stamp.version, sight + self.config.ghost_keep_margin());
         holders.retain_mut(|holder| {
             let Some(peer) = self.peers.get(holder.cell) else {
                 return self.session.may_be_joining(holder.cell);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Member;
 use crate::handoff::store::{Row, Store};
-use crate::handoff::wire::{Image, PeerRecord};
+use crate::handoff::wire::{Image, PeerRecord, Stamp};
 use crate::ids::{CellId, EntityId};
 
 #[derive(Debug)]
@@ -12,8 +12,7 @@ pub(super) struct Tracked {
     /// As it was when last looked at.
     pub(super) row: Row,
     pub(super) epoch: u64,
-    pub(super) version: u64,
-    pub(super) changed_at: u64,
+    pub(super) stamp: Stamp,
     pub(super) ghost_payload_version: u64,
     pub(super) ghost_payload: Vec<u8>,
     pub(super) role: Role,
@@ -68,8 +67,8 @@ impl Tracked {
     /// Notes a change that ghosts only learn from a whole image.
     pub(super) fn redescribe(&mut self) {
         if let Role::Owned(owned) = &mut self.role {
-            self.version += 1;
-            owned.described_at = self.version;
+            self.stamp.version += 1;
+            owned.described_at = self.stamp.version;
         }
     }
 
@@ -82,26 +81,32 @@ impl Tracked {
         }
         match is_revised {
             true => self.redescribe(),
-            false => self.version += 1,
+            false => self.stamp.version += 1,
         }
         if has_moved || row.is_changed {
-            self.changed_at = self.version;
+            self.stamp.changed_at = self.stamp.version;
         }
     }
 
     pub(super) fn image<'a>(&'a self, store: &impl Store, settings: &'a mut Vec<u8>) -> Image<'a> {
         store.export_settings(self.row.entity, settings);
-        let Self { row: Row { key, x, y, .. }, epoch, version, changed_at, .. } = *self;
+        let Self { row: Row { key, x, y, .. }, epoch, stamp, .. } = *self;
         let (payload_version, payload) = (self.ghost_payload_version, &self.ghost_payload[..]);
-        Image { key, epoch, version, changed_at, x, y, settings, payload_version, payload }
+        Image { key, epoch, stamp, x, y, settings, payload_version, payload }
     }
 }
 
 impl Owned {
+    pub(super) fn include_holder(&mut self, cell: CellId) {
+        if self.holders.iter().all(|holder| holder.cell != cell) {
+            self.holders.push(Holder { cell, version: None });
+        }
+    }
+
     /// Makes sure that the cell is sent a whole image next.
     pub(super) fn add_holder(&mut self, cell: CellId) {
         self.holders.retain(|holder| holder.cell != cell);
-        self.holders.push(Holder { cell, version: None });
+        self.include_holder(cell);
     }
 }
 
@@ -178,13 +183,30 @@ impl Member {
     pub(super) fn refresh(&mut self, slot: usize, store: &impl Store) -> Option<Row> {
         let row = store.row(slot);
         match (self.table.get_mut(slot), row) {
-            (Some(tracked), Some(row)) if tracked.row.entity == row.entity => tracked.follow(row),
+            (Some(tracked), Some(row)) if tracked.row.entity == row.entity => {
+                let before = tracked.row;
+                tracked.follow(row);
+                if tracked.owned().is_some_and(|owned| !owned.holders.is_empty()) {
+                    self.note_jump(slot, &before, store);
+                }
+            }
             (_, row) => {
                 self.bury(slot);
                 self.adopt(row?);
             }
         }
         row
+    }
+
+    /// A ghost that lags behind a walk is still within a witness's hysteresis. One that lags behind
+    /// a jump could come back into the view of a witness that has been handed over.
+    pub(super) fn note_jump(&mut self, slot: usize, before: &Row, store: &impl Store) {
+        let tracked = &self.table[slot];
+        let step = (tracked.row.x - before.x).abs().max((tracked.row.y - before.y).abs());
+        if step > self.config.sight() / 8.0 {
+            let record = PeerRecord::Jumped(tracked.image(store, &mut self.settings));
+            self.ledger.add_news(&record, self.clock.era);
+        }
     }
 
     /// The up-to-date slot of the entity with this key.
@@ -210,8 +232,7 @@ impl Member {
         self.table.insert(Tracked {
             row,
             epoch,
-            version: 0,
-            changed_at: 0,
+            stamp: Stamp::new(epoch),
             ghost_payload_version: 0,
             ghost_payload: Vec::new(),
             role: Role::Owned(Owned::default()),
@@ -236,7 +257,7 @@ impl Member {
             self.peers.tell(cell, &PeerRecord::Gone { key, epoch });
         }
         self.ledger.add_despawn(key, epoch, self.clock.era);
-        self.ledger.remember_seen_despawn(key, epoch, self.now);
+        self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
         self.note(key, Some(epoch));
     }
 }

@@ -89,17 +89,18 @@ impl Member {
     /// The receiver's ghosts may be missing or older than what the witness's client has been told.
     fn send_surroundings(&mut self, entity: EntityId, index: usize, store: &impl Store) {
         let peer = &mut self.peers.0[index];
-        for (key, epoch) in self.ledger.seen_despawns_after(&mut peer.despawns_told) {
-            peer.link.push(&PeerRecord::Gone { key, epoch });
-        }
+        self.ledger.news_after(&mut peer.news_told).for_each(|news| peer.link.push_encoded(news));
         let mut slots = Vec::new();
         store.add_surroundings(entity, &mut slots);
         for slot in slots {
             let Some(Row { key, .. }) = self.refresh(slot, store) else { continue };
-            let (peer, tracked) = (&mut self.peers.0[index], &self.table[slot]);
+            let (peer, tracked) = (&mut self.peers.0[index], &mut self.table[slot]);
             if peer.link.queued_bytes() < MAX_FRAME_BYTES / 2 && peer.viewed_in_frame.insert(key) {
-                let (CellId(source), CellId(owner)) = match tracked.role {
-                    Role::Owned(_) => (self.id, self.id),
+                let (CellId(source), CellId(owner)) = match &mut tracked.role {
+                    Role::Owned(owned) => {
+                        owned.include_holder(peer.id);
+                        (self.id, self.id)
+                    }
                     Role::Ghost(ghost) => (ghost.source, ghost.owner),
                 };
                 let image = tracked.image(store, &mut self.settings);
@@ -147,7 +148,8 @@ impl Member {
             // The host spawned the key twice. The one here stays, and takes the other's ghosts over.
             Some(slot) => {
                 self.events.push_back(Event::Lost { key });
-                self.table[slot].epoch = self.clock.next_epoch();
+                let epoch = self.clock.next_epoch();
+                (self.table[slot].epoch, self.table[slot].stamp.born) = (epoch, epoch);
                 self.table[slot].redescribe();
                 slot
             }

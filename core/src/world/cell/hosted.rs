@@ -8,7 +8,7 @@ use super::attachments::PairRule;
 use crate::check;
 use crate::entities::{flag, update_bytes_of};
 use crate::error::Result;
-use crate::handoff::{Interests, Row, Store, append, read};
+use crate::handoff::{Interests, Row, Store, append, read, to_bytes};
 use crate::ids::{EntityId, GroupId};
 use crate::priority::CurveId;
 use crate::world::{Entity, World};
@@ -243,17 +243,11 @@ impl Store for Hosted {
     }
 
     fn export_attachments(&self, entity: EntityId) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        append(&self.attachments(entity), &mut bytes);
-        bytes
+        to_bytes(&self.attachments(entity))
     }
 
     fn export_view(&self, entity: EntityId) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        if let Some(witness) = self.witness(entity) {
-            append(&self.world.export_view(witness), &mut bytes);
-        }
-        bytes
+        self.witness(entity).map_or(Vec::new(), |it| to_bytes(&self.world.export_view(it)))
     }
 
     fn promote(

@@ -1,0 +1,164 @@
+//! The true history of every entity, kept outside the protocol so as to judge it.
+
+use std::collections::BTreeMap;
+
+use worldcell::CellId;
+use worldcell::handoff::Checkpoint;
+
+use super::game::Body;
+use super::process::Process;
+use super::{Checked, PlantedBug, Promise, ensure};
+
+/// Something that a cell did after taking this many checkpoints.
+#[derive(Clone, Copy, Debug)]
+struct Deed {
+    cell: CellId,
+    after_checkpoint: u64,
+}
+
+#[derive(Debug, Default)]
+struct Life {
+    acquisitions: Vec<Deed>,
+    despawn: Option<Deed>,
+    is_reported_lost: bool,
+    /// The last acting owner, and its epoch.
+    acted: Option<(CellId, u64)>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Audit {
+    /// By key.
+    lives: Vec<Life>,
+    /// By key, sender and receiver.
+    in_transit: Vec<(u64, (CellId, CellId), Body)>,
+    /// By number, the key to which each undelivered letter is addressed.
+    letters: Vec<Option<u64>>,
+    store: BTreeMap<CellId, Checkpoint>,
+    /// The latest checkpoint that each cell has been told is stored.
+    vouched: BTreeMap<CellId, u64>,
+    /// What that was when a dead cell's checkpoint was first fetched.
+    saved_by_death: BTreeMap<CellId, u64>,
+}
+
+impl Audit {
+    pub(super) fn store(&mut self, checkpoint: Checkpoint, bug: Option<PlantedBug>) {
+        self.vouched.insert(checkpoint.cell(), checkpoint.number());
+        match bug {
+            Some(PlantedBug::PretendToStore) => {}
+            Some(PlantedBug::RestoreFirstCheckpoint) if checkpoint.number() > 1 => {}
+            _ => _ = self.store.insert(checkpoint.cell(), checkpoint),
+        }
+    }
+
+    pub(super) fn fetch(&mut self, cell: CellId) -> Option<&[u8]> {
+        self.saved_by_death.entry(cell).or_insert(self.vouched.get(&cell).copied().unwrap_or(0));
+        self.store.get(&cell).map(Checkpoint::bytes)
+    }
+
+    pub(super) fn delete(&mut self, cell: CellId) {
+        self.store.remove(&cell);
+    }
+
+    /// Whether the deed must survive, because its cell did or because it was saved in time.
+    fn is_durable(&self, deed: Deed) -> bool {
+        self.saved_by_death.get(&deed.cell).is_none_or(|&saved| saved > deed.after_checkpoint)
+    }
+
+    pub(super) fn population(&self) -> usize {
+        self.lives.iter().filter(|life| life.despawn.is_none() && !life.is_reported_lost).count()
+    }
+
+    pub(super) fn is_despawned(&self, key: u64) -> bool {
+        self.lives[key as usize].despawn.is_some()
+    }
+
+    pub(super) fn acquire(&mut self, key: u64, cell: CellId, after_checkpoint: u64) {
+        self.lives.resize_with(self.lives.len().max(key as usize + 1), Life::default);
+        self.lives[key as usize].acquisitions.push(Deed { cell, after_checkpoint });
+    }
+
+    pub(super) fn despawn(&mut self, key: u64, cell: CellId, after_checkpoint: u64) {
+        self.lives[key as usize].despawn = Some(Deed { cell, after_checkpoint });
+    }
+
+    pub(super) fn lose(&mut self, key: u64) {
+        self.lives[key as usize].is_reported_lost = true;
+    }
+
+    pub(super) fn restore(&mut self, key: u64) -> Checked {
+        let despawn = self.lives[key as usize].despawn.take();
+        let may_return = despawn.is_none_or(|deed| !self.is_durable(deed));
+        ensure(may_return, Promise::NothingRevived, format_args!("{key} is back after {despawn:?}"))
+    }
+
+    pub(super) fn depart(&mut self, key: u64, route: (CellId, CellId), body: Body) {
+        self.in_transit.push((key, route, body));
+    }
+
+    pub(super) fn arrive(&mut self, key: u64, route: (CellId, CellId), body: Body) -> Checked {
+        let sent = self.in_transit.iter().position(|sent| *sent == (key, route, body));
+        let detail = format_args!("{key} arrived by {route:?} as {body:?}, which was not sent");
+        ensure(
+            sent.map(|at| self.in_transit.swap_remove(at)).is_some(),
+            Promise::IntactDelivery,
+            detail,
+        )
+    }
+
+    pub(super) fn write_letter(&mut self, key: u64) -> [u8; 8] {
+        self.letters.push(Some(key));
+        (self.letters.len() as u64 - 1).to_le_bytes()
+    }
+
+    pub(super) fn deliver(&mut self, key: u64, letter: &[u8]) -> Checked {
+        let number = letter.try_into().map(u64::from_le_bytes).ok();
+        let addressee = number.and_then(|number| self.letters.get_mut(number as usize)?.take());
+        let detail = format_args!("{key} got letter {number:?} twice, or it is another's");
+        ensure(addressee == Some(key), Promise::IntactDelivery, detail)
+    }
+
+    /// Every living cell owns just what its host was told of, and no two that acted share a key.
+    pub(super) fn check_owners(&mut self, processes: &[Process], tick: u32) -> Checked {
+        let mut actors = vec![None; self.lives.len()];
+        for process in processes.iter().filter(|process| process.is_alive()) {
+            let (cell, id) = (&process.cell, process.cell.id());
+            let is_known =
+                |(entity, key)| process.bodies.get(&key).is_some_and(|it| it.0 == entity);
+            let agrees = cell.owned().all(is_known) && cell.owned().count() == process.bodies.len();
+            ensure(agrees, Promise::NothingLost, format_args!("cell {id} changed in silence"))?;
+
+            for (entity, key) in cell.owned().filter(|_| process.last_acted == tick) {
+                let rival = actors[key as usize].replace(id);
+                let detail = format_args!("{key} is run by cell {id} and by {rival:?}");
+                ensure(rival.is_none(), Promise::OneOwner, detail)?;
+
+                let now = (id, cell.epoch(entity)?);
+                let before = self.lives[key as usize].acted.replace(now);
+                let is_newer = before.is_none_or(|before| before == now || before.1 < now.1);
+                let detail = format_args!("{key} went from owner and epoch {before:?} to {now:?}");
+                ensure(is_newer, Promise::OneOwner, detail)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Accounts for every key that there ever was, and counts those that were lost unnamed.
+    pub(super) fn close(&self, processes: &[Process]) -> Checked<u64> {
+        let mut unnamed = 0;
+        // A cell may die so early that no later coordinator has heard of it.
+        let is_safe = |deed: &Deed| match self.saved_by_death.contains_key(&deed.cell) {
+            true => self.is_durable(*deed),
+            false => !processes[deed.cell.0 as usize].has_died(),
+        };
+        for (key, life) in (0..).zip(&self.lives) {
+            let is_owned = processes.iter().any(|it| it.is_alive() && it.bodies.contains_key(&key));
+            if !is_owned && life.despawn.is_none() {
+                let safe = life.acquisitions.iter().find(|deed| is_safe(deed));
+                let detail = format_args!("{key} is gone, though {safe:?} of {life:?} was safe");
+                ensure(safe.is_none(), Promise::NothingLost, detail)?;
+                unnamed += u64::from(!life.is_reported_lost);
+            }
+        }
+        Ok(unnamed)
+    }
+}

@@ -1,0 +1,136 @@
+//! The host of the coordinator. After a crash it starts another, often from an old saved state.
+
+use std::collections::VecDeque;
+
+use rand::Rng;
+use rand_pcg::Pcg64;
+use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Node};
+use worldcell::partition::Map;
+use worldcell::{CellId, Rect};
+
+use super::{BOUNDS, Checked, LEASE_TICKS, Machine, Promise, Shared, ensure};
+
+pub(super) struct Office {
+    pub(super) coordinator: Coordinator,
+    pub(super) machine: Machine,
+    saves: Vec<Vec<u8>>,
+    saved_revision: u64,
+    restart_at: Option<u32>,
+    /// Checkpoints that are being fetched, each with the tick at which it is read.
+    fetching: VecDeque<(u32, CellId)>,
+    tiled_version: u64,
+}
+
+impl Office {
+    pub(super) fn new(map: Map, config: &Config, rng: &mut Pcg64) -> Checked<Self> {
+        let coordinator = Coordinator::new(map, config.clone(), rng.random())?;
+        Ok(Self {
+            saves: vec![coordinator.save()],
+            saved_revision: coordinator.revision(),
+            coordinator,
+            machine: Machine::new(rng),
+            restart_at: None,
+            fetching: VecDeque::new(),
+            tiled_version: 0,
+        })
+    }
+
+    pub(super) fn turn(&mut self, shared: &mut Shared) -> Checked {
+        if self.machine.has_crashed() {
+            self.restart(shared)?;
+        }
+        if !self.machine.is_running(shared.tick) {
+            return Ok(());
+        }
+        let now = self.machine.now(shared.tick);
+        while self.machine.step()
+            && let Some(bytes) = shared.network.receive(Node::Coordinator, shared.tick)
+        {
+            self.coordinator.handle_message(now, &bytes)?;
+        }
+        if self.machine.step() {
+            self.coordinator.tick(now)?;
+            if shared.tick.is_multiple_of(3) {
+                self.coordinator.balance()?;
+            }
+            self.check_tiling()?;
+        }
+        while self.machine.step()
+            && let Some(event) = self.coordinator.poll_event()
+        {
+            self.handle(event, shared);
+        }
+        while self.machine.step()
+            && let Some((_, cell)) = self.fetching.pop_front_if(|(due, _)| *due <= shared.tick)
+        {
+            self.coordinator.provide_checkpoint(cell, shared.audit.fetch(cell))?;
+        }
+        let mut bytes = Vec::new();
+        while self.machine.step()
+            && let Some(to) = self.coordinator.poll_transmit(&mut bytes)
+        {
+            shared.send(Node::Coordinator, to, &bytes);
+        }
+        if self.machine.step() && self.saved_revision != self.coordinator.revision() {
+            self.saved_revision = self.coordinator.revision();
+            self.saves.push(self.coordinator.save());
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, event: CoordinatorEvent, shared: &mut Shared) {
+        match event {
+            CoordinatorEvent::Died { .. } => {
+                shared.counts.deaths += 1;
+                shared.clients.allow_upheaval();
+            }
+            CoordinatorEvent::Retired { .. } => shared.counts.retirements += 1,
+            CoordinatorEvent::CheckpointWanted { cell, .. } => {
+                self.fetching.push_back((shared.tick + shared.rng.random_range(0..4), cell));
+            }
+            CoordinatorEvent::CheckpointObsolete { cell, .. } => shared.audit.delete(cell),
+            CoordinatorEvent::Lost { key, .. } => {
+                shared.counts.lost += 1;
+                shared.audit.lose(key);
+            }
+            _ => {}
+        }
+    }
+
+    fn restart(&mut self, shared: &mut Shared) -> Checked {
+        let Shared { rng, tick, .. } = shared;
+        let due =
+            self.restart_at.get_or_insert_with(|| *tick + rng.random_range(0..2 * LEASE_TICKS));
+        if *due > *tick {
+            return Ok(());
+        }
+        // A store that loses power may lose any number of its latest writes.
+        if rng.random_bool(0.5) {
+            self.saves.truncate(rng.random_range(1..=self.saves.len()));
+        }
+        let saved = &self.saves[self.saves.len() - 1];
+        self.coordinator = Coordinator::restore(saved, shared.config.clone(), rng.random())?;
+        (self.machine, self.restart_at, self.tiled_version) = (Machine::new(rng), None, 0);
+        self.fetching.clear();
+        shared.counts.takeovers += 1;
+        Ok(())
+    }
+
+    /// Rectangles inside the bounds that do not overlap, and whose areas add up, are a tiling.
+    fn check_tiling(&mut self) -> Checked {
+        let map = self.coordinator.map();
+        if std::mem::replace(&mut self.tiled_version, map.version()) == map.version() {
+            return Ok(());
+        }
+        let rects = map.cells().map(|cell| map.rect(cell)).collect::<Result<Vec<_>, _>>()?;
+        let common = |a: Rect, b: Rect| {
+            let (min_x, min_y) = (a.min_x.max(b.min_x), a.min_y.max(b.min_y));
+            Rect::new(min_x, min_y, a.max_x.min(b.max_x), a.max_y.min(b.max_y)).area()
+        };
+        let covered: f64 = rects.iter().map(|&rect| common(rect, BOUNDS)).sum();
+        let overlaps =
+            (0..rects.len()).any(|i| rects[..i].iter().any(|&b| common(rects[i], b) > 0.0));
+        let tiles = !overlaps && (covered - BOUNDS.area()).abs() < 1e-3;
+        ensure(tiles, Promise::Tiling, format_args!("the cells are {rects:?}"))
+    }
+}
