@@ -26,8 +26,7 @@ pub use ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
 pub use priority::{Curve, CurveId, Delivery};
 pub use visibility::{PairVisibility, Reason};
 pub use world::{
-    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection,
-    Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Offload, Packet, Rejection,
+    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Offload, Packet, Rejection,
     TickOutput, TickStats, Witness, World,
 };
 pub use worldcell_kernels::Simd;

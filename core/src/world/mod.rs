@@ -1,7 +1,7 @@
 //! The world: it holds the entities and witnesses, and runs the tick.
 
-mod cell;
 mod balancing;
+mod cell;
 mod chunks;
 mod config;
 mod delivery;
@@ -22,8 +22,8 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub use cell::Cell;
 pub use balancing::Offload;
+pub use cell::Cell;
 pub use config::Config;
 pub use entity::Entity;
 pub use explain::Explanation;
