@@ -38,6 +38,8 @@ struct Wish {
     /// Whether `position` was worked out from the load.
     is_entity_limit: bool,
     cause: Option<Cause>,
+    /// The load that each side would get, where that is known already.
+    loads: Option<[f64; 2]>,
 }
 
 impl<'a> Choice<'a> {
@@ -68,7 +70,8 @@ impl<'a> Choice<'a> {
             if fenced != position {
                 (position, cause) = (fenced, Some(limit_cause));
             }
-            if let Some(safe) = self.safe_limit(grows, position) {
+            let loads = wish.loads.filter(|_| position == wish.position);
+            if let Some(safe) = self.safe_limit(grows, position, loads) {
                 let cell = inputs.map.nodes()[inputs.map.children(self.at)[grows as usize]].leaf();
                 (position, cause) = (safe, Some((Constraint::SafetyBound, cell.map(|it| it.id))));
             }
@@ -107,7 +110,7 @@ impl<'a> Choice<'a> {
     }
 
     fn hold(&self, cause: Cause) -> Wish {
-        Wish { position: self.stay, is_entity_limit: false, cause: Some(cause) }
+        Wish { position: self.stay, is_entity_limit: false, cause: Some(cause), loads: None }
     }
 
     fn wish(&mut self, past: Wobble) -> Wish {
@@ -124,7 +127,7 @@ impl<'a> Choice<'a> {
                 Some(position) if self.rect.has_area() => {
                     let (min, max) = self.rect.span(self.branch.axis);
                     let position = position.clamp(min, max);
-                    Wish { position, is_entity_limit: false, cause: None }
+                    Wish { position, is_entity_limit: false, cause: None, loads: None }
                 }
                 _ => self.hold((Constraint::NoGain, None)),
             },
@@ -152,7 +155,7 @@ impl<'a> Choice<'a> {
             return self.hold(self.why_no_sharer(side));
         }
         let position = self.rect.edge(self.branch.axis, side);
-        Wish { position, is_entity_limit: true, cause: None }
+        Wish { position, is_entity_limit: true, cause: None, loads: None }
     }
 
     /// Gives each side load in proportion to its cells.
@@ -197,7 +200,8 @@ impl<'a> Choice<'a> {
         } else {
             (position == self.stay).then_some(Constraint::WithinTolerance)
         };
-        Wish { position, is_entity_limit: true, cause: constraint.map(|it| (it, None)) }
+        let loads = Some([best.load_below, movable - best.load_below]);
+        Wish { position, is_entity_limit: true, cause: constraint.map(|it| (it, None)), loads }
     }
 
     /// The load per cell up to which this split rests, even in a round where others move. Half the
@@ -215,13 +219,13 @@ impl<'a> Choice<'a> {
     }
 
     /// Where to stop if the growing side could not carry its load at `position`.
-    fn safe_limit(&mut self, grows: Side, position: f32) -> Option<f32> {
+    fn safe_limit(&mut self, grows: Side, position: f32, loads: Option<[f64; 2]>) -> Option<f32> {
         if position == self.stay {
             return None;
         }
         let side = self.sides[grows as usize];
         let capacity = side.capacity - side.fixed_load;
-        let loads = self.profile.loads_beside(position);
+        let loads = loads.unwrap_or_else(|| self.profile.loads_beside(position));
         if !super::exceeds(loads[grows as usize], capacity) {
             return None;
         }

@@ -144,15 +144,16 @@ impl Draft {
     fn divide(&mut self, first: usize, divider: &Divider, position: f32) -> (usize, bool) {
         let ([lower_homes, upper_homes], line) = (&divider.homes, divider.line(position));
         let (mut upper_end, mut has_crossers) = (first, false);
-        for index in first..self.stack.len() {
-            let piece @ Piece { patch, home } = self.stack[index];
+        let stack = self.stack.as_mut_slice();
+        for index in first..stack.len() {
+            let piece @ Piece { patch, home } = stack[index];
             let [lower, upper] = patch.cut(divider.axis, line + divider.slack(&piece));
             if let Some(patch) = lower {
                 self.lower_pieces.push(Piece { patch, home });
                 has_crossers |= upper_homes.contains(&home);
             }
             if let Some(patch) = upper {
-                self.stack[upper_end] = Piece { patch, home };
+                stack[upper_end] = Piece { patch, home };
                 upper_end += 1;
                 has_crossers |= lower_homes.contains(&home);
             }

@@ -52,8 +52,24 @@ impl Divider {
     #[inline]
     pub(super) fn slack(&self, piece: &Piece) -> f32 {
         let [lower, upper] = &self.homes;
-        let side = i8::from(lower.contains(&piece.home)) - i8::from(upper.contains(&piece.home));
-        f32::from(side) * self.margin
+        if lower.contains(&piece.home) {
+            self.margin
+        } else if upper.contains(&piece.home) {
+            -self.margin
+        } else {
+            0.0
+        }
+    }
+
+    #[inline]
+    fn span(&self, piece: &Piece) -> Span {
+        let Patch { rect, load } = piece.patch;
+        Span {
+            ends: rect.span(self.axis),
+            slack: self.slack(piece),
+            load,
+            is_point: rect.is_point(),
+        }
     }
 
     /// The position, or infinity if it leaves one side without area, which then keeps nothing.
@@ -79,29 +95,21 @@ impl Profile<'_> {
     pub(super) fn loads_beside(&self, position: f32) -> [f64; 2] {
         let line = self.divider.line(position);
         self.pieces.iter().fold([0.0; 2], |[below, above], piece| {
-            let Span { ends, slack, load, .. } = self.span(piece);
+            let Span { ends, slack, load, .. } = self.divider.span(piece);
             let part = load * fraction_below(ends, line + slack);
             [below + f64::from(part), above + f64::from(load - part)]
         })
     }
 
-    #[inline]
-    fn span(&self, piece: &Piece) -> Span {
-        let Patch { rect, load } = piece.patch;
-        let slack = self.divider.slack(piece);
-        Span { ends: rect.span(self.divider.axis), slack, load, is_point: rect.is_point() }
-    }
-
     /// Bisects for `target`, until the two stops differ by less than `precision` in load or have
-    /// no position between them. Each step drops the pieces that it settles, so the whole search
-    /// reads each piece about twice.
+    /// no position between them. Each step drops the pieces that the one before it settled, so the
+    /// whole search reads each piece only a few times.
     pub(super) fn crossing(&mut self, target: f64, total: f64, precision: f64) -> Crossing {
-        let mut undecided = std::mem::take(self.undecided);
+        let Self { pieces, divider, undecided } = self;
         undecided.clear();
-        undecided.extend(self.pieces.iter().map(|piece| self.span(piece)));
-        *self.undecided = undecided;
-        let mut short = Stop { position: self.divider.ends.0, load_below: 0.0 };
-        let mut past = Stop { position: self.divider.ends.1, load_below: total };
+        undecided.extend(pieces.iter().map(|piece| divider.span(piece)));
+        let mut short = Stop { position: divider.ends.0, load_below: 0.0 };
+        let mut past = Stop { position: divider.ends.1, load_below: total };
         let mut settled_below = 0.0;
         // Near 0 floats are so dense that the interval could be halved hundreds of times.
         for _ in 0..64 {
@@ -110,40 +118,38 @@ impl Profile<'_> {
             if !is_between || past.load_below - short.load_below <= precision {
                 break;
             }
-            let parts = self
-                .undecided
-                .iter()
-                .map(|it| it.load * fraction_below(it.ends, position + it.slack));
-            let stop =
-                Stop { position, load_below: settled_below + parts.map(f64::from).sum::<f64>() };
-            if stop.load_below <= target {
-                short = stop;
-                self.undecided.retain(|span| {
-                    let is_below = span.ends.1 < position + span.slack;
-                    settled_below += if is_below { f64::from(span.load) } else { 0.0 };
-                    !is_below
-                });
-            } else {
-                past = stop;
-                self.undecided.retain(|span| span.ends.0 < position + span.slack);
+            let (mut len, mut load_below) = (0, settled_below);
+            let spans = undecided.as_mut_slice();
+            for index in 0..spans.len() {
+                let span @ Span { ends, slack, load, .. } = spans[index];
+                let is_below = ends.1 < short.position + slack;
+                load_below += f64::from(load * fraction_below(ends, position + slack));
+                settled_below += f64::from(if is_below { load } else { 0.0 });
+                spans[len] = span;
+                len += usize::from(!is_below & (ends.0 < past.position + slack));
             }
+            undecided.truncate(len);
+            *if load_below <= target { &mut short } else { &mut past } =
+                Stop { position, load_below };
         }
-        let points = self.undecided.iter().filter(|span| span.is_point);
-        Crossing {
-            short,
-            past,
-            heaviest_point: points.map(|it| it.load).fold(0.0, f32::max).into(),
-        }
+        let between = divider.line(short.position)..divider.line(past.position);
+        let points = undecided.iter().filter(|span| {
+            span.is_point
+                && (between.start + span.slack..between.end + span.slack).contains(&span.ends.0)
+        });
+        let heaviest_point = points.map(|span| span.load).fold(0.0, f32::max).into();
+        Crossing { short, past, heaviest_point }
     }
 
     /// The best of the positions that divide the pieces as `position` does: `stay` if it is one,
-    /// or else the middle of the gap, which is the furthest from any entity.
+    /// or else the middle of the gap, which is the furthest from any entity. It follows a search.
     pub(super) fn settle(&self, position: f32, stay: f32) -> f32 {
         let (line, (start, end)) = (self.divider.line(position), self.divider.ends);
         let (stay_line, mut can_stay) = (self.divider.line(stay), true);
         let (mut below, mut above) = (start, end);
-        for piece in self.pieces {
-            let Span { ends: (min, max), slack, .. } = self.span(piece);
+        // Usually the position cuts a piece, and the search has left such pieces at hand.
+        let all = self.pieces.iter().map(|piece| self.divider.span(piece));
+        for Span { ends: (min, max), slack, .. } in self.undecided.iter().copied().chain(all) {
             if max < line + slack {
                 below = below.max(max - slack);
                 can_stay &= max < stay_line + slack;
