@@ -3,8 +3,10 @@
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
-use worldcell::Rect;
-use worldcell::partition::{Config, Constraint, Map, Plan, Retirement};
+use worldcell::partition::{
+    Columns, Config, Constraint, Controller, Map, Plan, Report, Retirement, Scanner,
+};
+use worldcell::{Rect, SpaceId};
 
 use crate::space::{BOUNDS, Space, covers, square};
 
@@ -193,4 +195,51 @@ fn splits_come_to_rest_once_the_load_does() {
         })
         .collect();
     assert_eq!(restless, [0u64; 0]);
+}
+
+#[test]
+fn extreme_numbers_and_reports_of_other_maps_give_sound_plans() {
+    let places = [0.0, -0.0, 1e-45, -1e-38, 1e-3, 1.0, 9_999_999.0, 1e7, -1e7];
+    let spans = [(-1e7, 1e7), (0.0, 1e-44), (9_999_999.0, 1e7), (-1.0, 1.0)];
+    for seed in seeds() {
+        let rng = &mut Pcg64::seed_from_u64(seed);
+        let [mut map, other_map] = [(); 2].map(|()| {
+            let [x, y] = [(); 2].map(|()| *spans.choose(rng).unwrap());
+            Map::new(SpaceId(0), Rect::new(x.0, y.0, x.1, y.1), 9).unwrap()
+        });
+        let [margin, distance] = [(); 2].map(|()| *[0.0, 1e-45, 1.0, 3e7].choose(rng).unwrap());
+        let config = Config::new().offload_margin(margin).ghost_distance(distance).tolerance(0.0);
+        let config =
+            if seed % 2 == 0 { config.max_shed(1e-30).balance_unloaded(true) } else { config };
+        let mut scanner = Scanner::new(&config).unwrap();
+        let mut controller = Controller::new(map.clone(), config).unwrap();
+        let mut report = Report::new();
+        for _ in 0..6 {
+            for cell in map.cells() {
+                let [xs, ys] = [(); 2].map(|()| [(); 9].map(|()| *places.choose(rng).unwrap()));
+                let loads = [(); 9].map(|()| *[0.0, 1e-45, 0.01, 1000.0].choose(rng).unwrap());
+                let scanned_under = if rng.random() { &map } else { &other_map };
+                scanner
+                    .scan_cell(scanned_under, cell, Columns::new(&xs, &ys, &loads), &mut report)
+                    .unwrap();
+                if rng.random() {
+                    report.set_measured_load(*[0.0, 1e-45, 1e12].choose(rng).unwrap()).unwrap();
+                }
+                if rng.random() {
+                    let edges = [f32::NEG_INFINITY, -1e7, 0.0, 1e7, f32::INFINITY];
+                    let [a, b, c, d] = [(); 4].map(|()| *edges.choose(rng).unwrap());
+                    report.set_chunks(Rect::new(a, b, c, d), 1e30).unwrap();
+                }
+                controller.report(&Report::from_bytes(&report.to_bytes()).unwrap()).unwrap();
+            }
+            let plan = controller.evaluate();
+            for cell in plan.cells() {
+                let most = cell.load.max(plan.safety_bound()) * 1.0001;
+                assert!(cell.predicted_load <= most, "seed {seed}: {cell:?}");
+                assert!(cell.predicted_unloaded_area.is_finite(), "seed {seed}: {cell:?}");
+            }
+            controller.apply(&plan).unwrap();
+            map = Map::from_bytes(&controller.map().to_bytes()).unwrap();
+        }
+    }
 }
