@@ -81,7 +81,9 @@ impl Selector {
             if is_all {
                 return taken;
             }
-            let scale = (f64::from(quota.budget) / f64::from(taken.spent.max(1))).min(16.0) * 1.125;
+            // Items that cost nothing fit even a budget of 0, and the search must still widen.
+            let room = f64::from(quota.budget) / f64::from(taken.spent.max(1));
+            let scale = room.clamp(1.0, 16.0) * 1.125;
             wanted = (taken.count as f64 * scale) as usize + 1;
             let last = self.order.last().map_or(0, |&index| keys[index as usize]);
             guess = (f64::from(last) * scale * 1.25) as i32;

@@ -190,6 +190,13 @@ fn selection_equals_its_twin_whatever_the_guesses() {
 }
 
 #[test]
+fn items_that_cost_nothing_all_fit_a_budget_of_nothing() {
+    let keys: Vec<i32> = (0..500).collect();
+    let quota = Quota { below: NEVER, budget: 0, expected_count: 0, expected_key: 0 };
+    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, |_| 0).count, 500);
+}
+
+#[test]
 fn thresholds_equal_their_twin() {
     at_every_length(|simd, len, rng| {
         let (keys, mut found) = (keys(len, 50, rng), Buffer::default());
