@@ -84,6 +84,29 @@ impl Command {
     pub const fn complete_chunk(completion: Completion) -> Self {
         Self(Call::CompleteChunk(completion))
     }
+
+    /// The entity that it is about, if it names one by its handle.
+    pub const fn entity(&self) -> Option<EntityId> {
+        match self.0 {
+            Call::Despawn(entity)
+            | Call::SetPosition(entity, ..)
+            | Call::Teleport(entity, ..)
+            | Call::MarkChanged(entity) => Some(entity),
+            _ => None,
+        }
+    }
+
+    /// The witness that it is about, if any.
+    pub const fn witness(&self) -> Option<WitnessId> {
+        match self.0 {
+            Call::SetRadius(witness, _)
+            | Call::SetBudgetBytes(witness, _)
+            | Call::Acknowledge(witness, _)
+            | Call::ReportLost(witness, _)
+            | Call::ResetWitness(witness) => Some(witness),
+            _ => None,
+        }
+    }
 }
 
 /// A bounded, lock-free queue into one world. Clone it for each thread.

@@ -30,6 +30,7 @@ pub(super) struct Batch {
     pub(super) outbox: Outbox,
     pub(super) stats: TickStats,
     pub(super) largest_view: usize,
+    packets_before: usize,
 }
 
 /// The results of one tick. Pass the same one to every tick, so that its memory is used again.
@@ -67,14 +68,18 @@ impl TickOutput {
     /// One packet for each witness that is sent anything. Their order is the same on any number
     /// of threads, but changes from tick to tick.
     pub fn packets(&self) -> impl Iterator<Item = Packet<'_>> + Clone + Send {
-        self.batches
-            .iter()
-            .flat_map(|batch| batch.parcels.iter().map(move |parcel| (batch, parcel)))
-            .map(|(batch, parcel)| Packet {
-                output: self,
-                parcel,
-                contents: batch.outbox.contents(&parcel.header),
+        self.packets_from(0)
+    }
+
+    /// As `packets().skip(first)` without the walk, so that each thread can take a range of them.
+    /// [`TickStats::packets`] is their number.
+    pub fn packets_from(&self, first: usize) -> impl Iterator<Item = Packet<'_>> + Clone + Send {
+        let is_before = |batch: &Batch| batch.packets_before + batch.parcels.len() <= first;
+        self.batches[self.batches.partition_point(is_before)..].iter().flat_map(move |batch| {
+            batch.parcels[first.saturating_sub(batch.packets_before)..].iter().map(move |parcel| {
+                Packet { output: self, parcel, contents: batch.outbox.contents(&parcel.header) }
             })
+        })
     }
 
     /// Chunk loads, saves and unloads for the host to start and then answer.
@@ -122,7 +127,7 @@ impl TickOutput {
         for batch in &mut self.batches {
             batch.parcels.clear();
             batch.outbox.clear();
-            (batch.stats, batch.largest_view) = (TickStats::default(), 0);
+            (batch.stats, batch.largest_view, batch.packets_before) = (TickStats::default(), 0, 0);
         }
     }
 
@@ -158,7 +163,8 @@ impl TickOutput {
 
     pub(super) fn sum_up(&mut self, world: &World) {
         (self.stats.entities, self.stats.witnesses) = (world.entity_count(), world.witness_count());
-        for batch in &self.batches {
+        for batch in &mut self.batches {
+            batch.packets_before = self.stats.packets;
             self.stats.add_batch(&batch.stats);
             let needed = batch.outbox.items.len().max(batch.outbox.leaves.len() * 4);
             if needed + needed / 8 > self.room {

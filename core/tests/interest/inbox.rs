@@ -17,6 +17,7 @@ fn a_full_inbox_hands_the_command_back_and_a_refused_one_is_reported() {
     assert_eq!(rig.tick().enters, [1]);
     let [rejection] = rig.output.rejections() else { panic!("one command was bad") };
     assert_eq!(rejection.command, bad);
+    assert_eq!((bad.witness(), bad.entity()), (Some(rig.witness), None));
     assert_eq!(
         rejection.error.to_string(),
         "the radius is -1, but must be a distance from 0 to 3e7"

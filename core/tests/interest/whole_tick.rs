@@ -111,6 +111,18 @@ fn memory_levels_off_under_churn_even_if_no_client_ever_answers() {
 }
 
 #[test]
+fn packets_can_be_read_from_any_index() {
+    let mut game = Game::new(4000, Executor::serial(), Delivery::Reliable);
+    game.tick();
+    let all: Vec<_> = game.output.packets().map(|packet| packet.witness()).collect();
+    assert_eq!(all.len(), game.output.stats().packets);
+    for first in 0..all.len() + 2 {
+        let rest = game.output.packets_from(first).map(|packet| packet.witness());
+        assert!(rest.eq(all.iter().copied().skip(first)));
+    }
+}
+
+#[test]
 fn logical_cells_even_out_and_every_move_is_an_offload() {
     let mut game = Game::new(2000, Executor::serial(), Delivery::Reliable);
     let mut owners: Vec<_> = game.ids.iter().map(|&id| game.world.cell_of(id).unwrap()).collect();
