@@ -22,8 +22,6 @@ pub(crate) enum Error {
     Scenario(#[from] ScenarioError),
     #[error(transparent)]
     Engine(#[from] worldcell::Error),
-    #[error("several cells cannot be run yet; pass --cells 1")]
-    SeveralCells,
     #[error("on tick {tick}: {cause}")]
     Tick { tick: u64, cause: worldcell::Error },
     #[error("a run of {0} ticks is over the limit of {MAX_TICKS} (100 million)")]

@@ -12,10 +12,6 @@ use crate::session::Session;
 use crate::summary::{Summary, Tally};
 
 pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
-    let cells = &session.settings.scenario.cells;
-    if cells.count > 1 || cells.hold {
-        return Err(Error::SeveralCells);
-    }
     // Whatever can be refused is refused before a file is emptied.
     let mut frames = session.frames()?;
     let mut run = Run::new(&session.settings)?;

@@ -37,9 +37,7 @@ impl Feed {
     /// If the world refuses one.
     pub fn add_curves(&mut self, world: &mut World, curves: &[NamedCurve]) -> Result<()> {
         for named in curves {
-            let curve = Curve::new(named.min, named.max)?;
-            let curve = named.range.map_or(Ok(curve), |range| curve.range(range))?;
-            self.curves.push(world.add_curve(&named.name, curve)?);
+            self.curves.push(named.add_to(world)?);
         }
         Ok(())
     }
@@ -103,6 +101,13 @@ impl Feed {
             self.witnesses[index] = Some(world.add_witness(witness)?);
         }
         Ok(())
+    }
+}
+
+impl NamedCurve {
+    pub(crate) fn add_to(&self, world: &mut World) -> Result<CurveId> {
+        let curve = Curve::new(self.min, self.max)?;
+        world.add_curve(&self.name, self.range.map_or(Ok(curve), |range| curve.range(range))?)
     }
 }
 

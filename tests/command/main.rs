@@ -1,4 +1,10 @@
 //! The `worldcell` command, run as a user runs it.
 
+mod cells;
+mod failures;
+mod links;
+mod replay;
+mod simulate;
 mod streaming;
 mod support;
+mod views;

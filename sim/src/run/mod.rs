@@ -1,16 +1,19 @@
 //! Plays frames through the engine as a game server would, and shows what each tick did.
 
+mod cells;
 mod lone;
 mod settings;
 mod tick;
 
 use std::time::{Duration, Instant};
 
+use worldcell::partition::{Map, Plan};
 use worldcell::{Result, WitnessId, World};
 
 pub use settings::RunSettings;
 pub use tick::{CellTick, PhaseTimes, Tick};
 
+use self::cells::Cells;
 use self::lone::Lone;
 use crate::link::{Link, Receipt, Wires};
 use crate::{Frame, Quality};
@@ -25,7 +28,11 @@ trait Engine {
     fn cells(&self) -> Vec<CellTick<'_>>;
     fn witness_mut(&mut self, key: u64) -> Option<(&mut World, WitnessId)>;
 
-    fn plan(&self) -> Option<&worldcell::partition::Plan> {
+    fn map(&self) -> Option<&Map> {
+        None
+    }
+
+    fn plan(&self) -> Option<&Plan> {
         None
     }
 
@@ -54,7 +61,10 @@ impl Run {
     /// If the engine refuses a setting.
     pub fn new(settings: &RunSettings) -> Result<Self> {
         let scenario = &settings.scenario;
-        let engine: Box<dyn Engine> = Box::new(Lone::new(settings)?);
+        let engine: Box<dyn Engine> = match scenario.cells.count > 1 || scenario.cells.hold {
+            true => Box::new(Cells::new(settings)?),
+            false => Box::new(Lone::new(settings)?),
+        };
         let share = Quality::affordable_share(settings.peak_witnesses(), settings.peak_entities);
         Ok(Self {
             engine,
@@ -102,6 +112,7 @@ impl Run {
             times,
             frame,
             cells,
+            map: self.engine.map(),
             plan: self.engine.plan(),
             handoffs: self.engine.handoffs() - handoffs_before,
             quality: &self.quality,

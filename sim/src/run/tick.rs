@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcell::partition::{LoadBounds, Plan};
+use worldcell::partition::{LoadBounds, Map, Plan};
 use worldcell::streaming::{self, Streamer};
 use worldcell::{CellId, Packet, Rect, TickOutput, World};
 
@@ -23,6 +23,8 @@ pub struct Tick<'a> {
     pub frame: &'a Frame,
     /// The cells, by ascending id. A lone world is cell 0.
     pub cells: Vec<CellTick<'a>>,
+    /// The splits after any balancing; `None` for a lone world.
+    pub map: Option<&'a Map>,
     /// The plan that was applied, on a balancing tick.
     pub plan: Option<&'a Plan>,
     /// Entities that changed owner on this tick.
