@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::summary::{Summary, Tally};
 
 pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
-    // Whatever can be refused is refused before a file is emptied.
+    // Settings are checked before any file is emptied.
     let mut frames = session.frames()?;
     let mut run = Run::new(&session.settings)?;
     let mut observers = observers(session, flags)?;

@@ -121,6 +121,8 @@ impl RunSettings {
 
     pub(super) fn world_config(&self) -> Result<Config> {
         let config = self.scenario.config()?.executor(self.executor.clone()).simd(self.simd);
+        // Nothing here uses the inbox, and each cell's would take a megabyte.
+        let config = config.inbox_commands(1);
         let config = match self.link.map(|link| link.timeout_ticks()) {
             Some(ticks) => config.ack_timeout_ticks(ticks.clamp(64, MAX_ACK_TIMEOUT_TICKS)),
             None => config,

@@ -93,7 +93,7 @@ pub enum Warning {
         /// The line of the first.
         first_line: u32,
     },
-    /// These two ids differ only in letter case or padding zeros, and count as two entities.
+    /// These two ids differ only in letter case or width, or padding zeros, and count as two entities.
     LookalikeIds(String, String),
     /// Times of day lie so far apart that the recording may run past midnight.
     MayCrossMidnight,

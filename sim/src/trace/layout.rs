@@ -85,12 +85,16 @@ fn read_sample(lines: &mut Lines<impl Read>) -> Result<Vec<Line>, TraceError> {
 fn check_is_text(sample: &[Line]) -> Result<(), TraceError> {
     let start = sample.first().map_or("", |line| &line.text);
     let unmarked_utf16 = |parity| start.bytes().skip(parity).step_by(2).take(4).eq([0; 4]);
+    let bytes = sample.iter().flat_map(|line| line.text.bytes());
+    let controls = bytes.clone().filter(|byte| matches!(byte, 0x01..=0x08 | 0x0e..=0x19)).count();
     Err(TraceError::NotText(if start.starts_with("PK\u{3}\u{4}") {
         "the file is a workbook or a zip archive"
     } else if start.starts_with("\u{1f}\u{fffd}") {
         "the file is compressed with gzip"
     } else if unmarked_utf16(0) || unmarked_utf16(1) {
         "the file is binary, or UTF-16 without a byte-order mark"
+    } else if controls > 8 + bytes.count() / 100 {
+        "the file is binary"
     } else {
         return Ok(());
     }))
@@ -152,10 +156,13 @@ impl<'a> Trial<'a> {
     /// A plain header, else one in a comment, else the line that comes nearest to being one.
     fn find_header(&self, wanted: &Columns) -> Option<Header> {
         let as_header = |record: &Record| Header { line: record.line, names: record.cells.clone() };
-        let complete = self.records.iter().find(|record| wanted.find_in(&record.cells).complete());
+        let is_complete = |record: &&Record| wanted.find_in(&record.cells).complete();
+        let titles = || self.records.iter().take_while(|record| !has_numbers(&record.cells));
+        // A title may mention every name too, so the line nearest to the rows wins.
+        let complete = titles().filter(is_complete).last();
+        let complete = complete.or_else(|| self.records.iter().find(is_complete));
         complete.map(as_header).or_else(|| self.commented_header(wanted)).or_else(|| {
-            let titles = self.records.iter().take_while(|record| !has_numbers(&record.cells));
-            let titles = titles.filter(|record| record.cells.width().filled >= 3);
+            let titles = titles().filter(|record| record.cells.width().filled >= 3);
             titles.max_by_key(|record| wanted.find_in(&record.cells).by_name).map(as_header)
         })
     }

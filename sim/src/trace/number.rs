@@ -134,6 +134,15 @@ impl<'a> Number<'a> {
     }
 }
 
+/// Whether this is no number only because it is written like `1,234.5` or `1 234,5`.
+pub(super) fn has_grouped_digits(text: &str) -> bool {
+    let mut groups =
+        text.trim_start_matches('-').split([',', '.', '\'', ' ', '\u{a0}', '\u{202f}']);
+    Number::parse(text).is_none()
+        && groups.clone().all(|group| group.parse::<u64>().is_ok())
+        && groups.nth(1).is_some_and(|group| group.len() == 3)
+}
+
 /// What the whole file says about its decimal mark.
 #[derive(Default)]
 pub(super) struct DecimalMarks {

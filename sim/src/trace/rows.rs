@@ -11,7 +11,7 @@ use super::columns::{ID, ROLES, TIME, X, Y};
 use super::error::quoted;
 use super::layout::{Layout, is_value, names_in_comment, values_read};
 use super::lines::{Line, Lines};
-use super::number::{DecimalMarks, Number};
+use super::number::{DecimalMarks, Number, has_grouped_digits};
 use super::time::{self, TimeKind};
 use super::{BadRow, MAX_LINE_BYTES, TraceError, TraceOptions, Warning};
 
@@ -107,6 +107,9 @@ impl<'a> RowReader<'a> {
             let problem = match cell(role) {
                 _ if columns[role] >= cells.width().total => "is missing".to_owned(),
                 "" => "is empty".to_owned(),
+                text if role != ID && has_grouped_digits(text) => {
+                    format!("is {}; save numbers without thousands separators", quoted(text))
+                }
                 text => format!("is {}, not {expected}", quoted(text)),
             };
             (columns[role], format!("the {} value {problem}", ROLES[role]))

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::rows::{Row, Table};
 use super::time::{Step, TimeKind, UNITS_PER_SECOND};
@@ -137,7 +138,9 @@ fn lookalike_ids(ids: &[Box<str>]) -> Option<Warning> {
     ids.iter().find_map(|id| {
         let bare = id.trim_start_matches('0');
         let bare = if bare.contains('.') { bare.trim_end_matches('0') } else { bare };
-        match seen.entry(bare.trim_end_matches('.').to_lowercase()) {
+        match seen.entry(
+            bare.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>(),
+        ) {
             Entry::Vacant(entry) => {
                 entry.insert(id);
                 None

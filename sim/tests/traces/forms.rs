@@ -50,6 +50,7 @@ fn titles_comments_and_empty_rows_are_passed_over() {
     }
     same(clean().replace('\n', "\n\n  \n,,,\n\"\", ,\n# 7,7,7,7\n  # note\n"), "");
     same(clean().replace(',', " ").replace('\n', " # a note\n"), "");
+    same(format!("x and y by player and frame\n{}", clean().replace(',', " ")), "");
     same("# note\n".repeat(5000) + &clean(), "");
 }
 

@@ -21,7 +21,10 @@ fn a_bad_row_is_named_by_line_and_column_or_skipped_and_counted() {
         (b"1,a,0,NaN", "column 4: the y value is \"NaN\""),
         (b"1,a,inf,0", "column 3"),
         (b"1,a,2e7,0", "column 3: the x value is \"2e7\", not within"),
-        (b"1,a,\"1,234.5\",0", "column 3"),
+        (
+            b"1,a,\"1,234.5\",0",
+            "column 3: the x value is \"1,234.5\"; save numbers without thousands",
+        ),
         (b"1,a,,0", "column 3: the x value is empty"),
         (b"1,,0,0", "column 2: the id value is empty"),
         (b"1,caf\xe9,0,0", "column 2"),
@@ -99,6 +102,7 @@ fn files_without_rows_or_without_text_are_refused() {
     }
     refused("time,id,x,y\n0,a,b,c", "--skip-bad-rows", "no row can be read");
     refused(b"PK\x03\x04\x14\x00", "", "workbook");
+    refused(Vec::from_iter(1..=255), "", "binary");
     refused(b"\x1f\x8b\x08\x00", "", "gzip");
     refused(b"t\0i\0m\0e\0,\0", "", "UTF-16 without");
 }

@@ -59,6 +59,7 @@ fn what_is_odd_but_readable_gives_a_warning() {
         ("time,id,x,y\n0,1,1,1\n0,1.0,2,2", "+1@2,2", "line 3 replaces line 2"),
         ("time,id,x,y,z\n0,1,1,1,1\n1,1,2,2", "+1@1,1 | 1@2,2", "fewer cells"),
         ("time,id,x,y\n0,Bo,1,1\n0,bo,2,2", "+Bo@1,1 +bo@2,2", "look alike"),
+        ("time,id,x,y\n0,bo,1,1\n0,ｂｏ,2,2", "+bo@1,1 +ｂｏ@2,2", "look alike"),
         ("time,id,x,y\n0,7,1,1\n0,007,2,2", "+7@1,1 +007@2,2", "look alike"),
         ("id,time,x,y\n#1,0,1,1\n2,0,2,2", "+2@2,2", "quote ids that start with #"),
         ("time,id,x,y\n23:59:59,a,1,1\n00:00:00,a,2,2", "+a@2,2 | a@1,1", "midnight"),
