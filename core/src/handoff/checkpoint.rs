@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::roster::Roster;
 use super::wire::{Clock, Packed, check_counters};
 use crate::error::Result;
 use crate::format::Format;
@@ -67,6 +68,9 @@ pub(super) struct Contents {
     pub(super) cell: u32,
     pub(super) number: u64,
     pub(super) clock: Clock,
+    /// The last roster that the cell knew, and the cells of its map.
+    pub(super) roster: Roster,
+    pub(super) cells: Vec<u32>,
     pub(super) owned: Vec<Packed>,
     /// Unsettled handoffs, each with the era in which it was sent.
     pub(super) sent: Vec<(u64, Packed)>,
@@ -75,6 +79,11 @@ pub(super) struct Contents {
 }
 
 impl Contents {
+    /// Every cell whose checkpoint still mattered when this one was made.
+    pub(super) fn named_cells(&self) -> impl Iterator<Item = u32> {
+        self.cells.iter().chain(&self.roster.dead).copied()
+    }
+
     pub(super) fn read(bytes: &[u8]) -> Result<Self> {
         let contents: Self = CHECKPOINT.decode(bytes)?;
         check_counters(CHECKPOINT, &[contents.clock.epoch, contents.clock.era])?;

@@ -11,6 +11,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::wire::{Clock, check_counters};
+use crate::error::Result;
+use crate::format::Format;
 use crate::ids::CellId;
 use crate::partition::Map;
 
@@ -35,6 +38,8 @@ pub(super) struct Edition {
 pub(super) struct Roster {
     pub(super) edition: Edition,
     pub(super) era: u64,
+    /// At least the epoch of everything that has been restored.
+    pub(super) epoch: u64,
     /// Records from earlier eras are void. It stands still while there are dead cells.
     pub(super) unsettled_from: u64,
     /// Cells whose checkpoints are still needed, because what was restored is not yet settled.
@@ -45,6 +50,11 @@ pub(super) struct Roster {
 }
 
 impl Roster {
+    pub(super) fn clock(&self, format: Format) -> Result<Clock> {
+        check_counters(format, &[self.edition.number, self.era, self.epoch])?;
+        Ok(Clock { epoch: self.epoch, era: self.era })
+    }
+
     /// Whether something waits for eras to pass, so that cells should checkpoint without delay.
     pub(super) fn is_urgent(&self, map: &Map) -> bool {
         !self.dead.is_empty() || map.cells().any(|cell| is_draining(map, cell))

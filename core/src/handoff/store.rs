@@ -42,6 +42,8 @@ pub(crate) trait Store {
     /// Appends the slots of what the entity cannot arrive without: its ancestors, and what its
     /// witness sees or has rules for.
     fn add_surroundings(&self, entity: EntityId, slots: &mut Vec<usize>);
+    /// The keys that the client of the entity's witness has yet to be told to forget.
+    fn owed_leaves(&self, entity: EntityId) -> impl Iterator<Item = u64>;
 
     /// Replaces `bytes` with the settings that a ghost shares with its owner.
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>);

@@ -38,6 +38,8 @@ pub(super) struct Audit {
     vouched: BTreeMap<CellId, u64>,
     /// What that was when a dead cell's checkpoint was first fetched.
     saved_by_death: BTreeMap<CellId, u64>,
+    /// A coordinator took over from a stale store, and no cell that knew better could tell it.
+    has_amnesia: bool,
 }
 
 impl Audit {
@@ -57,6 +59,15 @@ impl Audit {
 
     pub(super) fn delete(&mut self, cell: CellId) {
         self.store.remove(&cell);
+    }
+
+    /// From here on, a cell may have died that no coordinator will ever hear of.
+    pub(super) fn allow_amnesia(&mut self) {
+        self.has_amnesia = true;
+    }
+
+    fn may_be_forgotten(&self, cell: CellId) -> bool {
+        self.has_amnesia && !self.saved_by_death.contains_key(&cell)
     }
 
     /// Whether the deed must survive, because its cell did or because it was saved in time.
@@ -87,7 +98,8 @@ impl Audit {
 
     pub(super) fn restore(&mut self, key: u64) -> Checked {
         let despawn = self.lives[key as usize].despawn.take();
-        let may_return = despawn.is_none_or(|deed| !self.is_durable(deed));
+        let may_return =
+            despawn.is_none_or(|deed| !self.is_durable(deed) || self.may_be_forgotten(deed.cell));
         ensure(may_return, Promise::NothingRevived, format_args!("{key} is back after {despawn:?}"))
     }
 
@@ -136,7 +148,7 @@ impl Audit {
                 let before = self.lives[key as usize].acted.replace(now);
                 let is_newer = before.is_none_or(|before| before == now || before.1 < now.1);
                 let detail = format_args!("{key} went from owner and epoch {before:?} to {now:?}");
-                ensure(is_newer, Promise::OneOwner, detail)?;
+                ensure(is_newer || self.has_amnesia, Promise::OneOwner, detail)?;
             }
         }
         Ok(())
@@ -145,15 +157,14 @@ impl Audit {
     /// Accounts for every key that there ever was, and counts those that were lost unnamed.
     pub(super) fn close(&self, processes: &[Process]) -> Checked<u64> {
         let mut unnamed = 0;
-        // A cell may die so early that no later coordinator has heard of it.
-        let is_safe = |deed: &Deed| match self.saved_by_death.contains_key(&deed.cell) {
-            true => self.is_durable(*deed),
-            false => !processes[deed.cell.0 as usize].has_died(),
+        let is_forgotten = |deed: &Deed| {
+            self.may_be_forgotten(deed.cell) && processes[deed.cell.0 as usize].has_died()
         };
         for (key, life) in (0..).zip(&self.lives) {
             let is_owned = processes.iter().any(|it| it.is_alive() && it.bodies.contains_key(&key));
             if !is_owned && life.despawn.is_none() {
-                let safe = life.acquisitions.iter().find(|deed| is_safe(deed));
+                let safe = life.acquisitions.iter().find(|&&deed| self.is_durable(deed));
+                let safe = safe.filter(|_| !life.acquisitions.iter().any(is_forgotten));
                 let detail = format_args!("{key} is gone, though {safe:?} of {life:?} was safe");
                 ensure(safe.is_none(), Promise::NothingLost, detail)?;
                 unnamed += u64::from(!life.is_reported_lost);

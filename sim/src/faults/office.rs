@@ -1,6 +1,7 @@
 //! The host of the coordinator. After a crash it starts another, often from an old saved state.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use rand::Rng;
 use rand_pcg::Pcg64;
@@ -19,6 +20,8 @@ pub(super) struct Office {
     /// Checkpoints that are being fetched, each with the tick at which it is read.
     fetching: VecDeque<(u32, CellId)>,
     tiled_version: u64,
+    /// The last revision that let a cell join or restored anything.
+    milestone: u64,
 }
 
 impl Office {
@@ -32,6 +35,7 @@ impl Office {
             restart_at: None,
             fetching: VecDeque::new(),
             tiled_version: 0,
+            milestone: 0,
         })
     }
 
@@ -49,7 +53,7 @@ impl Office {
             self.coordinator.handle_message(now, &bytes)?;
         }
         if self.machine.step() {
-            self.coordinator.tick(now)?;
+            self.tick(now, shared)?;
             if shared.tick.is_multiple_of(3) {
                 self.coordinator.balance()?;
             }
@@ -78,8 +82,23 @@ impl Office {
         Ok(())
     }
 
+    fn tick(&mut self, now: Duration, shared: &mut Shared) -> Checked {
+        let (was_reconciling, known) =
+            (self.coordinator.is_reconciling(), self.coordinator.revision());
+        let was_recovering = self.coordinator.is_recovering();
+        self.coordinator.tick(now)?;
+        if was_reconciling && !self.coordinator.is_reconciling() && known < self.milestone {
+            shared.audit.allow_amnesia();
+        }
+        if was_recovering {
+            self.milestone = self.coordinator.revision();
+        }
+        Ok(())
+    }
+
     fn handle(&mut self, event: CoordinatorEvent, shared: &mut Shared) {
         match event {
+            CoordinatorEvent::Joined { .. } => self.milestone = self.coordinator.revision(),
             CoordinatorEvent::Died { .. } => {
                 shared.counts.deaths += 1;
                 shared.clients.allow_upheaval();

@@ -1,4 +1,5 @@
 //! One space on many cells.
 
+mod faults;
 mod support;
 mod twins;

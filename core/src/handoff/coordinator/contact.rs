@@ -9,9 +9,7 @@ use crate::geometry::Rect;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
 use crate::handoff::roster::{ERAS_TO_SETTLE, Edition, Roster};
-use crate::handoff::wire::{
-    CellRecord, CoordinatorRecord, Dismissal, Heartbeat, MESSAGE, check_counters,
-};
+use crate::handoff::wire::{CellRecord, CoordinatorRecord, Dismissal, Heartbeat, MESSAGE};
 use crate::ids::CellId;
 use crate::limits::MAX_ENTITIES;
 use crate::partition::{Controller, Map, Report};
@@ -112,13 +110,13 @@ impl Coordinator {
     /// A cell may know a roster that was published after this coordinator's state was saved.
     fn adopt_if_newer(&mut self, roster: Roster, map: &[u8]) -> Result<()> {
         if roster.edition > self.roster.edition {
-            check_counters(MESSAGE, &[roster.edition.number, roster.era])?;
+            let clock = roster.clock(MESSAGE)?;
             let map = Map::from_bytes(map)?;
             if map.space() != self.address.space {
                 return Err(MESSAGE.corrupt("its map is of another space"));
             }
             self.controller = Controller::new(map, self.config.partition.clone())?;
-            self.clock.era = self.clock.era.max(roster.era);
+            self.clock.catch_up(clock);
             self.roster = roster;
         }
         Ok(())

@@ -15,7 +15,7 @@ use recovery::{Recovery, Remains};
 
 use super::config::Config;
 use super::roster::{Edition, Roster, Term};
-use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Node, apply_records, check_counters};
+use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Node, apply_records};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::format::Format;
@@ -41,6 +41,8 @@ pub struct Coordinator {
     plan: Plan,
     roster: Roster,
     term: Term,
+    /// The newest roster that reconciling found.
+    inherited: Edition,
     clock: Clock,
     now: Duration,
     has_started: bool,
@@ -87,7 +89,6 @@ impl Coordinator {
     /// saved state is lost, that of a new coordinator will do.
     pub fn restore(saved: &[u8], config: Config, run: u64) -> Result<Self> {
         let (roster, map): (Roster, &[u8]) = STATE.decode(saved)?;
-        check_counters(STATE, &[roster.edition.number, roster.era])?;
         let mut coordinator = Self::with_roster(Map::from_bytes(map)?, roster, config, run)?;
         coordinator.start_reconciling(coordinator.roster.edition.term);
         Ok(coordinator)
@@ -102,8 +103,9 @@ impl Coordinator {
             config,
             controller,
             plan: Plan::new(),
+            inherited: Edition::default(),
             term: Term { round: 1, run },
-            clock: Clock { epoch: 0, era: roster.era },
+            clock: roster.clock(STATE)?,
             roster,
             now: Duration::ZERO,
             has_started: false,

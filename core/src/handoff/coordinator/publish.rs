@@ -39,7 +39,7 @@ impl Coordinator {
         // A cell can have heard of an era from a predecessor whose last roster was lost.
         let is_era_new = self.roster.era < self.clock.era;
         if std::mem::take(&mut self.is_roster_stale) | is_map_new | is_era_new {
-            self.roster.era = self.clock.era;
+            (self.roster.era, self.roster.epoch) = (self.clock.era, self.clock.epoch);
             self.roster.edition =
                 Edition { term: self.term, number: self.roster.edition.number + 1 };
             self.is_telling_due = true;

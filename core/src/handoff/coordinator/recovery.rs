@@ -4,13 +4,13 @@
 //! record is in a dead cell's checkpoint, or is a handoff to a dead cell. A recovery keeps no state
 //! that matters, so it simply starts again when another cell dies or the coordinator is replaced.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::contact::{Contact, Note, Standing};
 use super::{Coordinator, CoordinatorEvent};
 use crate::error::{Error, Result};
 use crate::handoff::checkpoint::{CHECKPOINT, Contents};
-use crate::handoff::wire::{CoordinatorRecord, MESSAGE, Packed, Stamp};
+use crate::handoff::wire::{CoordinatorRecord, Dismissal, MESSAGE, Packed, Stamp};
 use crate::ids::CellId;
 
 /// More epochs than a cell can have used without any other hearing of it.
@@ -21,6 +21,12 @@ const EPOCH_LEAP: u64 = 1 << 32;
 pub(super) struct Remains {
     pub(super) notes: BTreeMap<u64, Note>,
     checkpoint: Fetch,
+}
+
+impl Remains {
+    fn contents(&self) -> Option<&Contents> {
+        if let Fetch::Answered(contents) = &self.checkpoint { contents.as_ref() } else { None }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -93,7 +99,30 @@ impl Coordinator {
             return Err(CHECKPOINT.corrupt(format!("it belongs to cell {owner} of space {space}")));
         }
         *fetch = Fetch::Answered(contents);
+        self.bury_strangers();
         Ok(())
+    }
+
+    /// A checkpoint that knows a later roster than this coordinator took over. There is one if the
+    /// saved state was stale and every cell that knew better has died.
+    fn better_informed(&self) -> Option<&Contents> {
+        let is_better = |it: &&Contents| {
+            it.roster.edition > self.inherited && it.roster.edition.term != self.term
+        };
+        let checkpoints = self.remains.values().filter_map(Remains::contents);
+        checkpoints.filter(is_better).max_by_key(|contents| contents.roster.edition)
+    }
+
+    /// Their leases ran out while this coordinator was reconciling, or they would have greeted it.
+    fn bury_strangers(&mut self) {
+        let is_stranger = |&cell: &CellId| {
+            !self.map().contains(cell)
+                && !self.remains.contains_key(&cell)
+                && self.dismissed.get(&cell) != Some(&Dismissal::Retired)
+        };
+        let named = self.better_informed().into_iter().flat_map(Contents::named_cells).map(CellId);
+        let strangers: BTreeSet<_> = named.filter(is_stranger).collect();
+        strangers.into_iter().for_each(|cell| self.declare_dead(cell));
     }
 
     pub(super) fn start_recovery(&mut self) {
@@ -165,26 +194,43 @@ impl Coordinator {
         Ok(())
     }
 
-    fn query(&mut self, recovery: &mut Recovery) -> Result<Step> {
+    /// Offers what the dead cells left, less what they themselves knew to have despawned.
+    fn gather(&self, recovery: &mut Recovery) -> Result<()> {
+        let better = self.better_informed();
+        let unsettled_from = better.map_or(0, |it| it.roster.unsettled_from);
+        let unsettled_from = unsettled_from.max(self.roster.unsettled_from);
+        let is_obsolete = |contents: &Contents| {
+            better.is_some_and(|better| {
+                contents.roster.edition < better.roster.edition
+                    && better.named_cells().all(|cell| cell != contents.cell)
+            })
+        };
         let mut despawned = Vec::new();
-        for Remains { notes, checkpoint } in self.remains.values() {
-            for (&key, note) in notes {
+        for remains in self.remains.values() {
+            for (&key, note) in &remains.notes {
                 match note.despawned_at {
                     Some(epoch) => despawned.push((key, epoch)),
                     None => _ = recovery.candidates.entry(key).or_default(),
                 }
             }
-            let Fetch::Answered(Some(contents)) = checkpoint else { continue };
-            self.clock.epoch = self.clock.epoch.max(contents.clock.epoch);
+            let Some(contents) = remains.contents().filter(|it| !is_obsolete(it)) else { continue };
             despawned.extend(&contents.despawned);
             contents.owned.iter().try_for_each(|parcel| recovery.offer(parcel, true))?;
-            let mut sent =
-                contents.sent.iter().filter(|(era, _)| *era >= self.roster.unsettled_from);
+            let mut sent = contents.sent.iter().filter(|(era, _)| *era >= unsettled_from);
             sent.try_for_each(|(_, parcel)| recovery.offer(parcel, false))?;
         }
         despawned.into_iter().for_each(|(key, epoch)| recovery.account_for(key, epoch));
+        Ok(())
+    }
+
+    fn query(&mut self, recovery: &mut Recovery) -> Result<Step> {
+        self.gather(recovery)?;
+        for contents in self.remains.values().filter_map(Remains::contents) {
+            self.clock.catch_up(contents.clock);
+        }
         // Every cell hears of the leap with the queries, so no later recovery can repeat its epoch.
         self.clock.epoch += EPOCH_LEAP;
+        self.is_roster_stale = true;
         for contact in self.seated() {
             for &key in recovery.candidates.keys() {
                 contact.link.push_listed(&CoordinatorRecord::Query { key });

@@ -62,6 +62,7 @@ impl Coordinator {
         if self.reconciled_at.take_if(|due| *due <= self.now).is_none() {
             return;
         }
+        self.inherited = self.roster.edition;
         self.absent = self.map().cells().map(|cell| (cell, self.now)).collect();
         self.await_first_cells();
         (self.published_version, self.is_roster_stale) = (None, true);
@@ -91,7 +92,7 @@ impl Coordinator {
         }
     }
 
-    fn declare_dead(&mut self, cell: CellId) {
+    pub(super) fn declare_dead(&mut self, cell: CellId) {
         let notes = self.contacts.get_mut(&cell).map(|contact| std::mem::take(&mut contact.notes));
         self.remains.entry(cell).or_default().notes = notes.unwrap_or_default();
         self.absent.remove(&cell);

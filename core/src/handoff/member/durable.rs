@@ -53,6 +53,8 @@ impl Member {
             cell: self.id.0,
             number: latest.number,
             clock: self.clock,
+            roster: self.session.roster.clone(),
+            cells: self.peers.0.iter().map(|peer| peer.id.0).chain([self.id.0]).collect(),
             owned: owned
                 .map(|tracked| transfer::pack(tracked, store, &mut self.settings))
                 .collect(),

@@ -70,14 +70,17 @@ impl Member {
         if known.is_some_and(|known| !known.stamp.looks_like(image.stamp)) {
             self.newer_than_viewed.insert(image.key);
         }
-        if known.is_some_and(Tracked::is_owned)
-            || self.ledger.despawned_at(image.key) >= Some(image.epoch)
-        {
+        if self.ledger.despawned_at(image.key) >= Some(image.epoch) {
             return Ok(());
         }
-        let has_new_owner = known.is_none_or(|known| known.epoch < image.epoch);
+        let has_new_owner = known.is_none_or(|it| !it.is_owned() && it.epoch < image.epoch);
         let ghost = Ghost { source, owner, is_confirmed: false };
-        let slot = self.install(slot, image, ghost, store)?;
+        let slot = match slot {
+            Some(slot) if self.table[slot].is_owned() => slot,
+            _ => self.install(slot, image, ghost, store)?,
+        };
+        // The witness may be about to see a jump that happened here before it came.
+        self.note_jump(slot, (image.x, image.y), store);
         if has_new_owner {
             self.table[slot].role = Role::Ghost(ghost);
             self.wanted.push(image.key);
@@ -149,7 +152,7 @@ impl Member {
         if row.parent != before.parent {
             self.note_viewer(&row);
         }
-        self.note_jump(slot, &before, store);
+        self.note_jump(slot, (before.x, before.y), store);
         Ok(())
     }
 
@@ -175,7 +178,7 @@ impl Member {
             store.update(tracked.row.entity, x, y)?;
             (tracked.stamp.version, tracked.stamp.changed_at) = (version, version);
             (tracked.row.x, tracked.row.y) = (x, y);
-            self.note_jump(slot, &before, store);
+            self.note_jump(slot, (before.x, before.y), store);
         }
         Ok(())
     }

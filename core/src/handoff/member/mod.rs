@@ -125,7 +125,6 @@ impl Member {
             self.sweep(store);
         }
         self.wanted.append(&mut self.wanted_next_tick);
-        (self.due.demand, self.due.sharing) = (true, true);
         self.report(report);
     }
 

@@ -28,6 +28,8 @@ pub(super) enum Role {
 pub(super) struct Owned {
     pub(super) payload: Vec<u8>,
     pub(super) holders: Vec<Holder>,
+    /// A cell may keep a ghost for a while after it is released.
+    pub(super) was_shared: bool,
     /// The version of the last change that was more than a step.
     pub(super) described_at: u64,
 }
@@ -100,6 +102,7 @@ impl Owned {
     pub(super) fn include_holder(&mut self, cell: CellId) {
         if self.holders.iter().all(|holder| holder.cell != cell) {
             self.holders.push(Holder { cell, version: None });
+            self.was_shared = true;
         }
     }
 
@@ -171,6 +174,7 @@ impl std::ops::IndexMut<usize> for Table {
 impl Member {
     /// Catches up with every spawn, despawn and change that the host has made.
     pub(crate) fn scan(&mut self, store: &impl Store) {
+        (self.due.demand, self.due.sharing) = (true, true);
         self.viewers.clear();
         for slot in 0..store.slots().max(self.table.slots()) {
             if let Some(row) = self.refresh(slot, store) {
@@ -186,8 +190,8 @@ impl Member {
             (Some(tracked), Some(row)) if tracked.row.entity == row.entity => {
                 let before = tracked.row;
                 tracked.follow(row);
-                if tracked.owned().is_some_and(|owned| !owned.holders.is_empty()) {
-                    self.note_jump(slot, &before, store);
+                if tracked.owned().is_some_and(|owned| owned.was_shared) {
+                    self.note_jump(slot, (before.x, before.y), store);
                 }
             }
             (_, row) => {
@@ -200,9 +204,9 @@ impl Member {
 
     /// A ghost that lags behind a walk is still within a witness's hysteresis. One that lags behind
     /// a jump could come back into the view of a witness that has been handed over.
-    pub(super) fn note_jump(&mut self, slot: usize, before: &Row, store: &impl Store) {
+    pub(super) fn note_jump(&mut self, slot: usize, (x, y): (f32, f32), store: &impl Store) {
         let tracked = &self.table[slot];
-        let step = (tracked.row.x - before.x).abs().max((tracked.row.y - before.y).abs());
+        let step = (tracked.row.x - x).abs().max((tracked.row.y - y).abs());
         if step > self.config.sight() / 8.0 {
             let record = PeerRecord::Jumped(tracked.image(store, &mut self.settings));
             self.ledger.add_news(&record, self.clock.era);

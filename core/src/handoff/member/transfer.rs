@@ -88,8 +88,6 @@ impl Member {
 
     /// The receiver's ghosts may be missing or older than what the witness's client has been told.
     fn send_surroundings(&mut self, entity: EntityId, index: usize, store: &impl Store) {
-        let peer = &mut self.peers.0[index];
-        self.ledger.news_after(&mut peer.news_told).for_each(|news| peer.link.push_encoded(news));
         let mut slots = Vec::new();
         store.add_surroundings(entity, &mut slots);
         for slot in slots {
@@ -107,6 +105,9 @@ impl Member {
                 peer.link.push(&PeerRecord::Viewed { image, source, owner });
             }
         }
+        // Last, because looking at the view may just have found more.
+        let peer = &mut self.peers.0[index];
+        self.ledger.news_after(&mut peer.news_told).for_each(|news| peer.link.push_encoded(news));
     }
 
     pub(super) fn on_handoff(
@@ -188,6 +189,11 @@ impl Member {
         tracked.row = row;
         self.note_viewer(&row);
         self.ledger.forget(row.key);
+        for key in store.owed_leaves(row.entity) {
+            if let Some(epoch) = self.ledger.despawned_at(key) {
+                self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
+            }
+        }
         if let Some(parent) = row.parent.filter(|&key| self.ledger.despawned_at(key).is_some())
             && store.find(parent).is_none()
         {
@@ -270,7 +276,9 @@ impl Member {
             }
             (Errand::Want, None) if origin == self.id => self.on_unknown(key, epoch, store),
             (Errand::Want, None) => {
-                self.peers.tell(origin, &PeerRecord::Unknown { key, epoch });
+                let gone = self.ledger.despawned_at(key).filter(|&gone| gone >= epoch);
+                let gone = gone.map(|epoch| PeerRecord::Gone { key, epoch });
+                self.peers.tell(origin, &gone.unwrap_or(PeerRecord::Unknown { key, epoch }));
             }
         }
     }

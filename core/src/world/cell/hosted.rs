@@ -203,6 +203,11 @@ impl Store for Hosted {
         }
     }
 
+    fn owed_leaves(&self, entity: EntityId) -> impl Iterator<Item = u64> {
+        let leaves = self.witness(entity).into_iter().flat_map(|witness| &witness.schedule.leaves);
+        leaves.map(|leave| leave.identity.key)
+    }
+
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>) {
         bytes.clear();
         append(&self.settings(entity), bytes);

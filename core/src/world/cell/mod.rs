@@ -30,6 +30,8 @@ pub struct Cell {
     member: Member,
     reporter: Reporter,
     half: Half,
+    /// The host has had the world since it was last scanned.
+    may_have_changed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,9 +39,7 @@ enum Half {
     Between,
     /// Mid-tick, but the world is not ticking, for want of a lease.
     Idling,
-    Ticking {
-        has_host_changes: bool,
-    },
+    Ticking,
 }
 
 /// Joining, ticking and messages.
@@ -68,7 +68,13 @@ impl Cell {
         // Keys that it makes up must not meet another cell's.
         world.last_made_up_key = u64::from(id.0) << 31;
         let member = Member::new(world.space, id, config);
-        Ok(Self { hosted: Hosted::new(world), member, reporter, half: Half::Between })
+        Ok(Self {
+            hosted: Hosted::new(world),
+            member,
+            reporter,
+            half: Half::Between,
+            may_have_changed: false,
+        })
     }
 
     /// Its id.
@@ -88,9 +94,7 @@ impl Cell {
 
     /// Its world, for everything but ticking it.
     pub fn world_mut(&mut self) -> &mut World {
-        if let Half::Ticking { has_host_changes } = &mut self.half {
-            *has_host_changes = true;
-        }
+        self.may_have_changed = true;
         &mut self.hosted.world
     }
 
@@ -114,13 +118,14 @@ impl Cell {
             return Err(Error::conflict("begin_tick was called twice without finish_tick"));
         }
         self.member.advance(now)?;
-        let Self { hosted, member, reporter, half } = self;
+        let Self { hosted, member, reporter, half, may_have_changed } = self;
+        *may_have_changed = false;
         if member.status() == Status::Active {
             if let Some(interest) = member.interest() {
                 reporter.hold(interest, &mut hosted.world)?;
             }
             hosted.world.begin_tick(now, output)?;
-            *half = Half::Ticking { has_host_changes: false };
+            *half = Half::Ticking;
         } else {
             output.start(hosted.world.tick_number);
             *half = Half::Idling;
@@ -135,14 +140,18 @@ impl Cell {
         match std::mem::replace(&mut self.half, Half::Between) {
             Half::Between => Err(Error::conflict("finish_tick was called without begin_tick")),
             Half::Idling => Ok(()),
-            Half::Ticking { has_host_changes } => {
+            Half::Ticking => {
                 // The world is about to forget which entities were marked as changed.
-                if has_host_changes {
-                    self.member.scan(&self.hosted);
-                }
+                self.notice_changes();
                 self.hosted.link_up();
                 self.hosted.world.finish_tick(output)
             }
+        }
+    }
+
+    fn notice_changes(&mut self) {
+        if std::mem::take(&mut self.may_have_changed) {
+            self.member.scan(&self.hosted);
         }
     }
 
@@ -157,6 +166,7 @@ impl Cell {
     /// Replaces `bytes` with the next message to send, and says where it goes. Call it until it
     /// gives `None`, after this tick's handoffs, so that each neighbour gets one batch.
     pub fn poll_transmit(&mut self, bytes: &mut Vec<u8>) -> Option<Node> {
+        self.notice_changes();
         self.member.poll_transmit(bytes, &mut self.hosted)
     }
 

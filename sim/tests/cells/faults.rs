@@ -1,0 +1,38 @@
+//! The protocol keeps its promises under faults, and the checks notice when it does not.
+
+use worldcell_sim::{FaultCounts, PlantedBug, Promise, run_faults};
+
+#[test]
+fn three_hundred_seeds_keep_every_promise() {
+    let mut totals = FaultCounts::default();
+    for seed in 0..300 {
+        totals += run_faults(seed, None).unwrap_or_else(|violation| panic!("{violation}"));
+    }
+    let FaultCounts { handoffs, deaths, retirements, takeovers, restored, lost, .. } = totals;
+    assert!(handoffs > 10_000 && restored > 1000 && lost > 0, "too little happened: {totals:?}");
+    assert!(deaths.min(retirements).min(takeovers) > 100, "too little happened: {totals:?}");
+}
+
+#[test]
+fn a_seed_repeats_its_run() {
+    assert_eq!(run_faults(7, None), run_faults(7, None));
+    assert_ne!(run_faults(7, None), run_faults(8, None));
+}
+
+#[test]
+fn every_planted_bug_is_caught_by_the_check_that_is_meant_for_it() {
+    for (bug, promise) in [
+        (PlantedBug::ActWithoutLease, Promise::OneOwner),
+        (PlantedBug::PretendToStore, Promise::NothingLost),
+        (PlantedBug::RestoreFirstCheckpoint, Promise::NothingRevived),
+        (PlantedBug::ForgetArrival, Promise::NothingLost),
+        (PlantedBug::ForgetView, Promise::SteadyViews),
+        (PlantedBug::HandOverStaleState, Promise::IntactDelivery),
+        (PlantedBug::NeverHeal, Promise::Convergence),
+    ] {
+        let mut violations = (0..60).filter_map(|seed| run_faults(seed, Some(bug)).err());
+        let caught = violations.find(|violation| violation.promise == promise);
+        let violation = caught.unwrap_or_else(|| panic!("{bug:?} never broke {promise:?}"));
+        assert!(violation.to_string().starts_with(&format!("seed {},", violation.seed)));
+    }
+}
