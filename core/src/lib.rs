@@ -10,6 +10,7 @@ mod handle;
 pub mod handoff;
 mod ids;
 pub mod limits;
+mod offload;
 mod pairs;
 pub mod partition;
 mod priority;
@@ -23,10 +24,11 @@ pub use error::{Error, FormatFault, Result};
 pub use executor::Executor;
 pub use geometry::{Axis, Rect};
 pub use ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
+pub use offload::Offload;
 pub use priority::{Curve, CurveId, Delivery};
 pub use visibility::{PairVisibility, Reason};
 pub use world::{
-    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Offload, Packet, Rejection,
+    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection,
     TickOutput, TickStats, Witness, World,
 };
 pub use worldcell_kernels::Simd;

@@ -17,7 +17,7 @@ pub use checkpoint::Checkpoint;
 pub use config::Config;
 pub use coordinator::{Coordinator, CoordinatorEvent};
 pub(crate) use member::Member;
-pub use member::{Event, Offload, Stats, Status};
+pub use member::{Event, Stats, Status};
 pub(crate) use store::{Interests, Row, Store};
 pub use wire::{Dismissal, Node};
 pub(crate) use wire::{append, read, to_bytes};

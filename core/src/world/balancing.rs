@@ -5,21 +5,8 @@ use super::output::TickOutput;
 use crate::entities::{Entities, put};
 use crate::error::{Error, Result};
 use crate::ids::{CellId, EntityId};
+use crate::offload::Offload;
 use crate::partition::{self, Columns, Controller, Report, Scanner, VACANT};
-
-/// An entity that should move to another cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Offload {
-    /// The entity.
-    pub entity: EntityId,
-    /// Its key.
-    pub key: u64,
-    /// The cell that it has belonged to.
-    pub from: CellId,
-    /// The cell that it belongs to from now on.
-    pub to: CellId,
-}
 
 #[derive(Debug)]
 pub(super) struct Balancer {

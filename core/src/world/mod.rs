@@ -22,7 +22,6 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub use balancing::Offload;
 pub use cell::Cell;
 pub use config::Config;
 pub use entity::Entity;

@@ -1,12 +1,12 @@
 //! Everything that a tick produces, in a buffer that the host owns.
 
 use super::World;
-use super::balancing::Offload;
 use super::inbox::Rejection;
 use super::packet::Packet;
 use super::stats::TickStats;
 use crate::entities::{Identity, put};
 use crate::ids::WitnessId;
+use crate::offload::Offload;
 use crate::partition::Plan;
 use crate::priority::{Header, Outbox};
 use crate::streaming;

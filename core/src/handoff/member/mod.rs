@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use durable::Checkpoints;
 use ledger::Ledger;
-pub use outputs::{Event, Offload, Stats, Status};
+pub use outputs::{Event, Stats, Status};
 use peers::{Peers, Reach};
 use rustc_hash::FxHashSet;
 use session::Session;

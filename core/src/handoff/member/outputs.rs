@@ -17,18 +17,6 @@ pub enum Status {
     Dismissed(Dismissal),
 }
 
-/// An entity that belongs in another cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Offload {
-    /// Its handle here.
-    pub entity: EntityId,
-    /// Its key.
-    pub key: u64,
-    /// The cell in whose territory it stands.
-    pub to: CellId,
-}
-
 /// Something that other cells, or the coordinator, did to a cell's world.
 ///
 /// Events come in the order in which they happened, so a later one may have made a handle stale.

@@ -2,13 +2,15 @@
 
 use super::Member;
 use super::ledger::Sent;
-use super::outputs::{Event, Offload, Status};
+use super::outputs::{Event, Status};
 use super::table::{Ghost, Owned, Role, Tracked};
 use crate::error::{Error, Result};
 use crate::handoff::link::MAX_FRAME_BYTES;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Errand, MESSAGE, Packed, Parcel, PeerRecord};
 use crate::ids::{CellId, EntityId};
+use crate::limits::MAX_CELLS;
+use crate::offload::Offload;
 
 impl Member {
     /// Lists the entities that belong elsewhere, so that they pop in slot order.
@@ -45,7 +47,8 @@ impl Member {
         while let Some(entity) = self.offloads.pop() {
             let Ok(&mut Tracked { row, .. }) = self.owned_mut(entity, store) else { continue };
             if let Ok(index) = self.receiver(&row) {
-                return Some(Offload { entity, key: row.key, to: self.peers.0[index].id });
+                let (from, to) = (self.id, self.peers.0[index].id);
+                return Some(Offload { entity, key: row.key, from, to });
             }
         }
         None
@@ -141,7 +144,8 @@ impl Member {
         store: &mut impl Store,
     ) -> Result<Option<(EntityId, u64)>> {
         let (own, key, epoch) = (self.id, parcel.image.key, parcel.image.epoch);
-        let holders = holders.iter().map(|&id| CellId(id)).filter(|&cell| cell != own);
+        let holders =
+            holders.iter().take(MAX_CELLS).map(|&id| CellId(id)).filter(|&cell| cell != own);
         self.clock.epoch = self.clock.epoch.max(epoch);
         let known = self.find(key, store);
         let twin = known.filter(|&slot| self.table[slot].is_owned());

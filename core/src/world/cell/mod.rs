@@ -13,10 +13,11 @@ use reporter::Reporter;
 use super::{TickOutput, World};
 use crate::check;
 use crate::error::{Error, Result};
-use crate::handoff::{Checkpoint, Config, Event, Member, Node, Offload, Stats, Status};
+use crate::handoff::{Checkpoint, Config, Event, Member, Node, Stats, Status};
 use crate::ids::{CellId, EntityId};
 use crate::limits::MAX_PAYLOAD_BYTES;
-use crate::partition::{Map, Report, VACANT};
+use crate::offload::Offload;
+use crate::partition::{LoadBounds, Map, Report, VACANT};
 
 /// A [`World`] that runs one part of a space, beside other cells and under a
 /// [`Coordinator`](crate::handoff::Coordinator).
@@ -57,6 +58,9 @@ impl Cell {
         if config.hold_chunks {
             world.streamer()?;
         }
+        if world.balancer.is_some() {
+            return Err(Error::conflict("a world with logical cells cannot be a cell itself"));
+        }
         if world.is_mid_tick || world.last_made_up_key != 0 || world.max_reach.is_finite() {
             return Err(Error::conflict(
                 "a world cannot become a cell in mid-tick, a second time, or after making up keys",
@@ -87,6 +91,12 @@ impl Cell {
         self.member.status()
     }
 
+    /// Moves its clock on and gives the status then. Call it before acting on the entities: after
+    /// a long pause, [`status`](Self::status) alone would not know that the lease has run out.
+    pub fn advance(&mut self, now: Duration) -> Result<Status> {
+        self.member.advance(now).map(|()| self.status())
+    }
+
     /// Its world, ghosts included.
     pub fn world(&self) -> &World {
         &self.hosted.world
@@ -101,6 +111,16 @@ impl Cell {
     /// The latest map that it was sent.
     pub fn map(&self) -> Option<&Map> {
         self.member.map()
+    }
+
+    /// The load in its latest report.
+    pub fn load(&self) -> f32 {
+        self.reporter.load()
+    }
+
+    /// Its rectangles as of its latest report, if it has made one.
+    pub fn load_bounds(&self) -> Option<LoadBounds> {
+        self.reporter.bounds
     }
 
     /// Its counters.

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::geometry::Rect;
 use crate::handoff::Config;
 use crate::ids::CellId;
-use crate::partition::{Columns, Map, Report, Scanner, VACANT};
+use crate::partition::{Columns, LoadBounds, Map, Report, Scanner, VACANT};
 use crate::streaming::RegionId;
 use crate::world::World;
 
@@ -12,6 +12,7 @@ use crate::world::World;
 pub(super) struct Reporter {
     pub(super) is_ready: bool,
     pub(super) measured_load: Option<f32>,
+    pub(super) bounds: Option<LoadBounds>,
     scanner: Scanner,
     report: Report,
     owners: Vec<CellId>,
@@ -25,6 +26,7 @@ impl Reporter {
         Ok(Self {
             is_ready: true,
             measured_load: None,
+            bounds: None,
             scanner: Scanner::new(&config.partition)?,
             report: Report::default(),
             owners: Vec::new(),
@@ -32,6 +34,10 @@ impl Reporter {
             holds_chunks: config.hold_chunks,
             held: None,
         })
+    }
+
+    pub(super) fn load(&self) -> f32 {
+        self.report.load()
     }
 
     pub(super) fn hold(&mut self, interest: Rect, world: &mut World) -> Result<()> {
@@ -60,14 +66,17 @@ impl Reporter {
         if let Some(load) = self.measured_load {
             report.set_measured_load(load)?;
         }
+        let (logical, ghost_margin) = (map.rect(cell)?, self.ghost_distance);
+        let required = logical.grown(ghost_margin).clipped(map.bounds());
+        let interest = self.held.map_or(required, |(_, interest)| interest);
+        let mut loaded = None;
         if self.holds_chunks {
-            let logical = map.rect(cell)?;
-            let interest = self.held.map_or(logical, |(_, interest)| interest);
-            let streamer = world.streamer()?;
             let coverage =
-                streamer.coverage(logical, self.ghost_distance, interest, map.bounds())?;
+                world.streamer()?.coverage(logical, ghost_margin, interest, map.bounds())?;
             report.set_chunks(coverage.loaded(), coverage.unloaded_area())?;
+            loaded = Some(coverage.loaded());
         }
+        self.bounds = Some(LoadBounds { logical, required, interest, loaded, ghost_margin });
         Ok(report)
     }
 }
