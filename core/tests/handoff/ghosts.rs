@@ -1,0 +1,133 @@
+use worldcell::handoff::Event;
+use worldcell::{CellId, Entity, Witness};
+
+use crate::space::*;
+
+#[test]
+fn a_ghost_appears_at_the_ghost_distance_and_stays_through_the_keep_margin() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -500.0, 0.0);
+    for (x, has_ghost) in [(-101.0, false), (-100.0, true), (-109.0, true), (-111.0, false)] {
+        space.walk(7, x, 0.0);
+        let position = space.find(1, 7).map(|ghost| space.cell(1).world().position(ghost).unwrap());
+        assert_eq!(position, has_ghost.then_some((x, 0.0)));
+    }
+    let events = &space.hosts[1].events[..];
+    assert!(matches!(
+        events,
+        [Event::GhostAdded { key: 7, .. }, Event::GhostRemoved { key: 7, .. }]
+    ));
+}
+
+#[test]
+fn a_ghost_is_read_only() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -10.0, 0.0);
+    space.run(1);
+    let (ghost, cell) = (space.find(1, 7).unwrap(), space.cell(1));
+    assert_eq!(cell.owner(ghost), Ok(CellId(0)));
+    for outcome in [
+        cell.world_mut().set_position(ghost, 0.0, 0.0),
+        cell.world_mut().despawn(ghost),
+        cell.set_payload(ghost, b"x"),
+        cell.set_ghost_payload(ghost, b"x"),
+        cell.hand_off(ghost),
+    ] {
+        assert!(outcome.unwrap_err().to_string().contains("is a ghost"));
+    }
+}
+
+#[test]
+fn a_ghost_payload_is_versioned_and_its_change_reaches_clients() {
+    let mut space = Space::new(2, config());
+    let (entity, eye) = (space.spawn(0, 7, -10.0, 0.0), space.spawn(1, 8, 10.0, 0.0));
+    space.cell(1).world_mut().add_witness(Witness::on(eye).radius(50.0)).unwrap();
+    space.run(3);
+    let ghost = space.find(1, 7).unwrap();
+    for (payload, version, updates) in [("a", 1, vec![7]), ("a", 1, vec![]), ("b", 2, vec![7])] {
+        space.cell(0).set_ghost_payload(entity, payload.as_bytes()).unwrap();
+        space.run(1);
+        assert_eq!(space.cell(1).ghost_payload(ghost), Ok((version, payload.as_bytes())));
+        assert_eq!(space.sent()[2], updates);
+    }
+    let changes =
+        space.hosts[1].events.iter().filter(|it| matches!(it, Event::GhostPayload { .. }));
+    assert_eq!(changes.count(), 2);
+}
+
+#[test]
+fn a_mark_reaches_clients_of_other_cells_and_a_new_load_does_not() {
+    let mut space = Space::new(2, config());
+    let (entity, eye) = (space.spawn(0, 7, -10.0, 0.0), space.spawn(1, 8, 10.0, 0.0));
+    space.cell(1).world_mut().add_witness(Witness::on(eye).radius(50.0)).unwrap();
+    space.run(3);
+    space.cell(0).world_mut().set_load(entity, 0.25).unwrap();
+    space.run(1);
+    assert_eq!(space.sent()[2], []);
+    assert_eq!((space.cell(0).load(), space.cell(1).load()), (0.25, 0.0));
+    space.cell(0).world_mut().mark_changed(entity).unwrap();
+    space.run(1);
+    assert_eq!(space.sent()[2], [7]);
+}
+
+#[test]
+fn a_message_to_a_ghost_follows_its_entity_through_handoffs() {
+    let mut space = Space::new(4, config());
+    space.spawn(0, 7, -10.0, -10.0);
+    space.run(1);
+    // Cell 3 hears nothing of the entity's way from cell 0 through cell 1 to cell 2.
+    space.cuts = (0..3).map(|id| (node(id), node(3))).collect();
+    space.walk(7, -10.0, 10.0);
+    space.walk(7, 10.0, -10.0);
+    let ghost = space.find(3, 7).unwrap();
+    assert_eq!((space.cell(3).owner(ghost), space.owners(7)), (Ok(CellId(0)), vec![2]));
+
+    space.cell(3).send(ghost, b"hit").unwrap();
+    space.run(5);
+    let is_it = |event: &&Event| matches!(event, Event::Message { key: 7, from: CellId(3), bytes, .. } if bytes == b"hit");
+    let counts = space.hosts.iter().map(|host| host.events.iter().filter(is_it).count());
+    assert_eq!(counts.collect::<Vec<_>>(), [0, 0, 1, 0]);
+}
+
+#[test]
+fn one_tick_of_ghosts_is_one_message_and_still_ghosts_are_none() {
+    let mut space = Space::new(2, config());
+    let entities: Vec<_> = (0..500).map(|key| space.spawn(0, key, -50.0, key as f32)).collect();
+    let batches = |space: &Space| -> Vec<usize> {
+        let sent = space.messages.iter().filter(|(from, to, _)| (*from, *to) == (node(0), node(1)));
+        sent.map(|(.., bytes)| bytes.len()).collect()
+    };
+    space.run(2);
+    assert_eq!(batches(&space), []);
+    space.cell(0).world_mut().set_positions(&entities, &[-40.0; 500], &[3.0; 500]).unwrap();
+    space.run(1);
+    assert!(matches!(batches(&space)[..], [bytes] if bytes < 500 * 13));
+}
+
+#[test]
+fn the_queue_to_a_silent_neighbour_is_bounded_and_its_ghosts_catch_up() {
+    let mut space = Space::new(2, config().max_queue_bytes(4096));
+    let entities: Vec<_> = (0..500).map(|key| space.spawn(0, key, -50.0, 0.0)).collect();
+    space.cuts = vec![(node(0), node(1))];
+    for step in 0..200 {
+        let world = space.cell(0).world_mut();
+        world.set_positions(&entities, &[-50.0; 500], &[step as f32; 500]).unwrap();
+        space.run(1);
+        assert!(space.cell(0).stats().queued_bytes < 4096 + 100);
+    }
+    space.cuts.clear();
+    space.run(4);
+    let cell = &space.hosts[1].cell;
+    let current = cell.ghosts().filter(|it| cell.world().position(it.0) == Ok((-50.0, 199.0)));
+    assert_eq!(current.count(), 500);
+}
+
+#[test]
+fn keys_that_two_cells_make_up_differ() {
+    let mut space = Space::new(2, config());
+    for (at, x) in [(0, -10.0), (1, 10.0)] {
+        space.cell(at).world_mut().spawn(Entity::at(x, 0.0)).unwrap();
+    }
+    space.run(1);
+    assert!(space.hosts.iter().all(|host| host.cell.stats().ghosts == 1));
+}

@@ -1,0 +1,7 @@
+//! Cells and their coordinator, one situation at a time. The simulator's crate has the seeded runs.
+
+mod bad_input;
+mod ghosts;
+mod handoffs;
+mod recovery;
+mod space;

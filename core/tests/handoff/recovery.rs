@@ -1,0 +1,203 @@
+use worldcell::handoff::{
+    Checkpoint, Coordinator, CoordinatorEvent, Dismissal, Event, Node, Status,
+};
+use worldcell::{CellId, PairVisibility, Witness};
+
+use crate::space::*;
+
+const RECOVERY_TICKS: u32 = LEASE_TICKS * 5 / 4 + 5;
+
+/// Runs until cell 0 has a checkpoint of what it owns now, and lets it store no more.
+fn save_for_the_last_time(space: &mut Space) {
+    space.run(21);
+    space.hosts[0].stores_checkpoints = false;
+}
+
+fn kill(space: &mut Space, at: usize) {
+    space.hosts[at].is_running = false;
+    space.run(RECOVERY_TICKS);
+}
+
+fn deaths(space: &Space) -> usize {
+    space.events.iter().filter(|event| matches!(event, CoordinatorEvent::Died { .. })).count()
+}
+
+#[test]
+fn a_dead_cells_entities_return_from_its_checkpoint_under_a_newer_epoch() {
+    let mut space = Space::new(2, config());
+    let entity = space.spawn(0, 7, -500.0, 0.0);
+    space.cell(0).set_payload(entity, b"saved").unwrap();
+    save_for_the_last_time(&mut space);
+    space.cell(0).set_payload(entity, b"unsaved").unwrap();
+    space.walk(7, -600.0, 0.0);
+    let epoch = space.cell(0).epoch(entity).unwrap();
+    kill(&mut space, 0);
+
+    let [Event::Restored { entity, key: 7, .. }] = space.hosts[1].events[..] else { panic!() };
+    let cell = space.cell(1);
+    assert_eq!(cell.payload(entity), Ok(&b"saved"[..]));
+    assert_eq!(cell.world().position(entity), Ok((-500.0, 0.0)));
+    assert!(cell.epoch(entity).unwrap() > epoch);
+    assert_eq!(cell.map().unwrap().rect(CellId(1)), Ok(map(1).bounds()));
+    space.run(60);
+    let last = space.events.last();
+    assert!(matches!(last, Some(CoordinatorEvent::CheckpointObsolete { cell: CellId(0), .. })));
+}
+
+#[test]
+fn what_it_had_handed_away_or_despawned_since_is_not_restored_and_a_new_spawn_is_named() {
+    let mut space = Space::new(2, config());
+    let [_, _, despawned] = [1, 2, 3].map(|key| space.spawn(0, key, -500.0, 0.0));
+    save_for_the_last_time(&mut space);
+    space.cell(0).world_mut().despawn(despawned).unwrap();
+    space.spawn(0, 4, -500.0, 0.0);
+    space.walk(1, 500.0, 0.0);
+    space.walk(2, 500.0, 0.0);
+    let handed_then_despawned = space.find(1, 2).unwrap();
+    space.cell(1).world_mut().despawn(handed_then_despawned).unwrap();
+    space.run(100);
+    kill(&mut space, 0);
+
+    assert_eq!(space.cell(1).owned().map(|(_, key)| key).collect::<Vec<_>>(), [1]);
+    assert!(matches!(
+        space.events[..],
+        [
+            ..,
+            CoordinatorEvent::Lost { key: 4, .. },
+            CoordinatorEvent::Recovered { restored: 0, lost: 1, .. }
+        ]
+    ));
+}
+
+#[test]
+fn a_handoff_that_the_dead_receiver_never_saved_returns_from_the_senders_copy() {
+    let mut space = Space::new(2, config());
+    let entity = space.spawn(1, 7, 500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    space.cell(1).set_payload(entity, b"as handed over").unwrap();
+    space.walk(7, -500.0, 0.0);
+    space.run(200);
+    assert_eq!((space.owners(7), space.find(1, 7)), (vec![0], None));
+    kill(&mut space, 0);
+    let entity = space.find(1, 7).unwrap();
+    assert_eq!(space.cell(1).payload(entity), Ok(&b"as handed over"[..]));
+}
+
+#[test]
+fn a_cell_that_is_only_cut_off_stops_acting_before_its_entities_are_restored() {
+    let mut space = Space::new(2, config());
+    let entity = space.spawn(0, 7, -500.0, 0.0);
+    space.cell(0).world_mut().add_witness(Witness::on(entity).radius(50.0)).unwrap();
+    save_for_the_last_time(&mut space);
+    space.cuts = vec![(node(0), Node::Coordinator), (Node::Coordinator, node(0))];
+    let mut owners = Vec::new();
+    for _ in 0..RECOVERY_TICKS {
+        space.run(1);
+        owners.push(space.owners(7));
+    }
+    owners.dedup();
+    assert_eq!(owners, [vec![0], vec![], vec![1]]);
+
+    space.spawn(0, 8, -500.0, 0.0);
+    space.run(1);
+    assert_eq!((space.cell(0).status(), space.sent()[1].len()), (Status::Suspended, 0));
+    space.cuts.clear();
+    space.run(3);
+    assert_eq!(space.cell(0).status(), Status::Dismissed(Dismissal::Dead));
+}
+
+#[test]
+fn a_paused_cell_learns_from_the_clock_alone_that_its_lease_is_over() {
+    let mut space = Space::new(1, config());
+    let (now, cell) = (space.now, space.cell(0));
+    assert_eq!(cell.advance(now + TICK * (LEASE_TICKS - 1)), Ok(Status::Active));
+    assert_eq!(cell.advance(now + TICK * LEASE_TICKS), Ok(Status::Suspended));
+}
+
+#[test]
+fn a_long_outage_of_the_whole_network_kills_nobody() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -500.0, 0.0);
+    space.cuts = vec![(node(0), Node::Coordinator), (node(1), Node::Coordinator)];
+    space.run(5 * LEASE_TICKS);
+    assert_eq!(space.owners(7), []);
+    space.cuts.clear();
+    space.run(5);
+    assert_eq!((space.owners(7), deaths(&space)), (vec![0], 0));
+}
+
+#[test]
+fn a_coordinator_with_a_stale_state_learns_the_truth_before_it_publishes() {
+    let mut space = Space::new(3, config());
+    let stale = space.coordinator.save();
+    space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    kill(&mut space, 0);
+    space.start(3, config());
+    space.run(30);
+    let (map, owners) = (space.coordinator.map().clone(), space.owners(7));
+
+    space.coordinator = Coordinator::restore(&stale, config(), 2).unwrap();
+    assert!(space.coordinator.retire_cell(CellId(1)).is_err());
+    for _ in 0..3 * LEASE_TICKS {
+        space.run(1);
+        assert_eq!(space.owners(7), owners);
+        assert!(space.hosts[1..].iter().all(|host| host.cell.map() == Some(&map)));
+    }
+    assert!(space.coordinator.is_settled() && deaths(&space) == 1);
+}
+
+#[test]
+fn a_coordinator_that_was_started_as_new_by_mistake_does_the_same() {
+    let mut space = Space::new(2, config());
+    space.spawn(1, 7, 500.0, 0.0);
+    space.coordinator = Coordinator::new(map(1), config(), 0).unwrap();
+    space.run(3 * LEASE_TICKS);
+    assert_eq!((space.coordinator.map(), space.owners(7)), (&map(2), vec![1]));
+}
+
+#[test]
+fn a_restored_witness_still_does_not_see_what_was_hidden_from_it() {
+    let mut space = Space::new(2, config());
+    let [eye, spy, _] = [1, 2, 3].map(|key| space.spawn(0, key, -500.0, 0.0));
+    let world = space.cell(0).world_mut();
+    let witness = world.add_witness(Witness::on(eye).radius(50.0)).unwrap();
+    world.set_pair_visibility(witness, spy, PairVisibility::Hidden).unwrap();
+    save_for_the_last_time(&mut space);
+    space.hosts[0].is_running = false;
+    let mut enters = Vec::new();
+    for _ in 0..RECOVERY_TICKS {
+        space.run(1);
+        enters.append(&mut space.sent()[1]);
+    }
+    assert_eq!((enters, space.owners(2)), (vec![3], vec![1]));
+}
+
+#[test]
+fn a_truncated_corrupt_newer_or_foreign_checkpoint_is_refused_and_recovery_waits() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    space.provides_checkpoints = false;
+    kill(&mut space, 0);
+
+    let good = space.store[&CellId(0)].clone();
+    let flipped = |at: usize| [&good[..at], &[good[at] ^ 2], &good[at + 1..]].concat();
+    for (bytes, cause) in [
+        (good[..good.len() - 1].to_vec(), "cannot read the checkpoint: it is truncated"),
+        (flipped(good.len() - 1), "cannot read the checkpoint: it is corrupt"),
+        (flipped(4), "it has version 3, and this release reads up to version 1"),
+        (space.coordinator.save(), "the bytes are of another kind"),
+        (space.store[&CellId(1)].clone(), "it belongs to cell 1"),
+    ] {
+        let error = space.coordinator.provide_checkpoint(CellId(0), Some(&bytes)).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+        space.run(2);
+        assert!(space.coordinator.is_recovering());
+    }
+    assert_eq!(Checkpoint::from_bytes(&good).unwrap().entities(), 1);
+    space.coordinator.provide_checkpoint(CellId(0), Some(&good)).unwrap();
+    space.run(4);
+    assert_eq!(space.owners(7), [1]);
+    assert!(space.coordinator.provide_checkpoint(CellId(0), None).is_err());
+}

@@ -1,0 +1,179 @@
+//! A space in one process, with a network that tests can cut.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Event, Node, Status};
+use worldcell::partition::{self, Map};
+use worldcell::{Cell, CellId, Entity, EntityId, Rect, SpaceId, TickOutput, World};
+
+pub(crate) const TICK: Duration = Duration::from_millis(100);
+pub(crate) const LEASE_TICKS: u32 = 30;
+
+/// Splits stay where they are: with two cells, cell 0 has x < 0. The keep margin is 10.
+pub(crate) fn config() -> Config {
+    let partition = partition::Config::new().ghost_distance(100.0).offload_margin(5.0);
+    Config::new(partition.fixed_splits(true))
+}
+
+pub(crate) fn map(cells: usize) -> Map {
+    Map::new(SpaceId(0), Rect::new(-1000.0, -1000.0, 1000.0, 1000.0), cells).unwrap()
+}
+
+pub(crate) fn world() -> World {
+    World::new(worldcell::Config::new()).unwrap()
+}
+
+pub(crate) fn node(id: u32) -> Node {
+    Node::Cell(CellId(id))
+}
+
+pub(crate) struct Host {
+    pub(crate) cell: Cell,
+    pub(crate) output: TickOutput,
+    pub(crate) events: Vec<Event>,
+    pub(crate) is_running: bool,
+    pub(crate) stores_checkpoints: bool,
+}
+
+pub(crate) struct Space {
+    pub(crate) coordinator: Coordinator,
+    pub(crate) hosts: Vec<Host>,
+    pub(crate) events: Vec<CoordinatorEvent>,
+    pub(crate) store: BTreeMap<CellId, Vec<u8>>,
+    pub(crate) provides_checkpoints: bool,
+    /// Messages from the first node to the second are dropped.
+    pub(crate) cuts: Vec<(Node, Node)>,
+    /// Every message of the latest tick, with its sender and receiver.
+    pub(crate) messages: Vec<(Node, Node, Vec<u8>)>,
+    pub(crate) now: Duration,
+}
+
+impl Space {
+    pub(crate) fn new(cells: usize, config: Config) -> Self {
+        let mut space = Self {
+            coordinator: Coordinator::new(map(cells), config.clone(), 1).unwrap(),
+            hosts: Vec::new(),
+            events: Vec::new(),
+            store: BTreeMap::new(),
+            provides_checkpoints: true,
+            cuts: Vec::new(),
+            messages: Vec::new(),
+            now: Duration::ZERO,
+        };
+        (0..cells as u32).for_each(|id| space.start(id, config.clone()));
+        space.run(2);
+        space
+    }
+
+    pub(crate) fn start(&mut self, id: u32, config: Config) {
+        let (cell, output) = (Cell::new(world(), CellId(id), config).unwrap(), TickOutput::new());
+        let events = Vec::new();
+        self.hosts.push(Host { cell, output, events, is_running: true, stores_checkpoints: true });
+    }
+
+    pub(crate) fn cell(&mut self, at: usize) -> &mut Cell {
+        &mut self.hosts[at].cell
+    }
+
+    /// Its handle in a cell, as the owner or as a ghost.
+    pub(crate) fn find(&self, at: usize, key: u64) -> Option<EntityId> {
+        self.hosts[at].cell.world().entity_by_key(key)
+    }
+
+    pub(crate) fn spawn(&mut self, at: usize, key: u64, x: f32, y: f32) -> EntityId {
+        self.cell(at).world_mut().spawn(Entity::at(x, y).key(key)).unwrap()
+    }
+
+    /// The active cells that own the key.
+    pub(crate) fn owners(&self, key: u64) -> Vec<usize> {
+        let owns = |host: &Host| {
+            let is_acting = host.is_running && host.cell.status() == Status::Active;
+            is_acting && host.cell.owned().any(|(_, owned)| owned == key)
+        };
+        (0..self.hosts.len()).filter(|&at| owns(&self.hosts[at])).collect()
+    }
+
+    /// Moves an entity in the cell that owns it, and runs a tick.
+    pub(crate) fn walk(&mut self, key: u64, x: f32, y: f32) {
+        let at = self.owners(key)[0];
+        let entity = self.find(at, key).unwrap();
+        self.cell(at).world_mut().set_position(entity, x, y).unwrap();
+        self.run(1);
+    }
+
+    pub(crate) fn run(&mut self, ticks: u32) {
+        for _ in 0..ticks {
+            self.now += TICK;
+            self.messages.clear();
+            for host in self.hosts.iter_mut().filter(|host| host.is_running) {
+                host.cell.begin_tick(self.now, &mut host.output).unwrap();
+            }
+            while self.exchange() {}
+            self.coordinator.tick(self.now).unwrap();
+            self.coordinator.balance().unwrap();
+            while self.exchange() {}
+            self.finish_tick();
+        }
+    }
+
+    fn finish_tick(&mut self) {
+        for host in self.hosts.iter_mut().filter(|host| host.is_running) {
+            host.cell.finish_tick(&mut host.output).unwrap();
+            host.events.extend(std::iter::from_fn(|| host.cell.poll_event()));
+            if host.stores_checkpoints && host.cell.checkpoint_due() {
+                let checkpoint = host.cell.checkpoint();
+                host.cell.checkpoint_stored(checkpoint.number()).unwrap();
+                self.store.insert(checkpoint.cell(), checkpoint.into_bytes());
+            }
+        }
+        while let Some(event) = self.coordinator.poll_event() {
+            match event {
+                CoordinatorEvent::CheckpointWanted { cell, .. } if self.provides_checkpoints => {
+                    let bytes = self.store.get(&cell).map(Vec::as_slice);
+                    self.coordinator.provide_checkpoint(cell, bytes).unwrap();
+                }
+                event => self.events.push(event),
+            }
+        }
+    }
+
+    fn exchange(&mut self) -> bool {
+        let (first, mut bytes) = (self.messages.len(), Vec::new());
+        for Host { cell, .. } in self.hosts.iter_mut().filter(|host| host.is_running) {
+            while let Some(offload) = cell.poll_offload() {
+                cell.hand_off(offload.entity).unwrap();
+            }
+            while let Some(to) = cell.poll_transmit(&mut bytes) {
+                self.messages.push((Node::Cell(cell.id()), to, bytes.clone()));
+            }
+        }
+        while let Some(to) = self.coordinator.poll_transmit(&mut bytes) {
+            self.messages.push((Node::Coordinator, to, bytes.clone()));
+        }
+        for (from, to, bytes) in &self.messages[first..] {
+            if self.cuts.contains(&(*from, *to)) {
+                continue;
+            }
+            if *to == Node::Coordinator {
+                self.coordinator.handle_message(self.now, bytes).unwrap();
+            }
+            let hosts = self.hosts.iter_mut().filter(|host| host.is_running);
+            for host in hosts.filter(|host| Node::Cell(host.cell.id()) == *to) {
+                host.cell.handle_message(self.now, bytes).unwrap();
+            }
+        }
+        self.messages.len() > first
+    }
+
+    /// The keys of this tick's leaves, enters and updates, in all cells together.
+    pub(crate) fn sent(&self) -> [Vec<u64>; 3] {
+        let mut sent = [(); 3].map(|()| Vec::new());
+        for packet in self.hosts.iter().flat_map(|host| host.output.packets()) {
+            sent[0].extend(packet.leaves().map(|item| item.key()));
+            sent[1].extend(packet.enters().map(|item| item.key()));
+            sent[2].extend(packet.updates().map(|item| item.key()));
+        }
+        sent
+    }
+}
