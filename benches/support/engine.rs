@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
-use worldcell::{Config, TickOutput, World};
+use worldcell::{Config, Simd, TickOutput, World};
 use worldcell_sim::{Feed, Frame, Scenario};
 
 use super::bytes_freed_by_dropping;
 use super::entities::{Kind, Sender, Sent};
 use super::race::{Contender, Runner, Timed};
+
+/// The levels that this processor has.
+pub fn simd_levels() -> Vec<Simd> {
+    let mut levels = vec![Simd::portable(), Simd::detect()];
+    levels.dedup();
+    levels
+}
 
 pub struct Engine {
     pub world: World,

@@ -4,10 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::entities::Entities;
 
+/// Each entity's index, with a copy of its position so that a query reads consecutive memory.
+type Cell = Vec<(u32, [f32; 2])>;
+
 pub struct HashGrid {
     side: f32,
-    /// Each entity's index, with a copy of its position so that a query reads consecutive memory.
-    cells: FxHashMap<(i32, i32), Vec<(u32, [f32; 2])>>,
+    cells: FxHashMap<(i32, i32), Cell>,
 }
 
 impl HashGrid {

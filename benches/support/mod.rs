@@ -10,6 +10,10 @@ pub mod options;
 pub mod race;
 pub mod shortlist;
 
+use std::time::Duration;
+
+use criterion::Criterion;
+
 /// mimalloc, counting the bytes that are asked of it.
 #[global_allocator]
 static ALLOCATOR: cap::Cap<mimalloc::MiMalloc> = cap::Cap::new(mimalloc::MiMalloc, usize::MAX);
@@ -19,4 +23,11 @@ pub fn bytes_freed_by_dropping<T>(value: T) -> usize {
     let before = ALLOCATOR.allocated();
     drop(value);
     before - ALLOCATOR.allocated()
+}
+
+/// A quarter of criterion's usual times, which its flags can still override.
+pub fn brief_criterion() -> Criterion {
+    Criterion::default()
+        .warm_up_time(Duration::from_millis(750))
+        .measurement_time(Duration::from_millis(1250))
 }

@@ -13,16 +13,20 @@ pub struct Options {
 impl Options {
     /// Exits with a message unless every word is the name of a row or of a scenario.
     pub fn from_args(rows: &[&str], scenarios: &[&str]) -> Self {
-        let (flags, words): (Vec<_>, Vec<_>) =
-            env::args().skip(1).partition(|a| a.starts_with('-'));
+        let words = Vec::from_iter(env::args().skip(1).filter(|arg| !arg.starts_with('-')));
         let known = [rows, scenarios].concat();
         if let Some(word) = words.iter().find(|word| !known.contains(&word.as_str())) {
             eprintln!("unknown filter `{word}`; choose from: {}", known.join(" "));
             process::exit(2);
         }
+        Self { words, ..Self::size_only() }
+    }
+
+    /// For a benchmark whose filters are criterion's.
+    pub fn size_only() -> Self {
         // `cargo bench` passes `--bench`, and `cargo test --benches` does not.
-        let given = |flag| flags.iter().any(|given| given == flag);
-        Self { words, quick: given("--quick") || !given("--bench") }
+        let given = |flag| env::args().any(|arg| arg == flag);
+        Self { words: Vec::new(), quick: given("--quick") || !given("--bench") }
     }
 
     /// Those of `names` that were asked for, or `None` if none of them was.

@@ -1,0 +1,115 @@
+//! What the optional features add to a plain tick. The host's calls that they need are timed too.
+
+use std::collections::VecDeque;
+
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+use worldcell::partition::{self, Controller, Map};
+use worldcell::streaming::{self, Anchor};
+use worldcell::{Delivery, SpaceId, WitnessId};
+use worldcell_sim::{Frame, Scenario};
+
+use crate::support::engine::Engine;
+use crate::support::race::{Contender, Runner};
+use crate::{Target, compare, plain};
+
+const LOSS: f64 = 0.05;
+const ROUND_TRIP_TICKS: usize = 3;
+
+pub(crate) fn acknowledged(scenario: &Scenario) {
+    let mut engine = Engine::with(scenario, |config| config.detail_levels(&[30.0, 60.0], 5.0));
+    engine.feed = engine.feed.delivery(Delivery::Acknowledged);
+    let in_flight = vec![Vec::new(); ROUND_TRIP_TICKS].into();
+    let lossy = Lossy { engine, in_flight, dice: Pcg32::seed_from_u64(scenario.seed) };
+    let (mut lossy, mut plain) = (Runner::warm(scenario, lossy), plain(scenario));
+    compare(
+        "acknowledged, 5 % loss, 3 detail levels, over plain",
+        Target::AtMost(1.5),
+        [&mut lossy, &mut plain],
+    );
+    let (ours, theirs) = (lossy.contender.engine.output.stats(), plain.contender.output.stats());
+    println!(
+        "    last tick: {} of {} packets lost; {} updates, against {}",
+        ours.lost_packets, ours.packets, ours.updates, theirs.updates
+    );
+}
+
+struct Lossy {
+    engine: Engine,
+    /// The packets of the last few ticks, oldest first, and whether each is lost.
+    in_flight: VecDeque<Vec<(WitnessId, u64, bool)>>,
+    dice: Pcg32,
+}
+
+impl Contender for Lossy {
+    fn apply(&mut self, frame: &Frame) {
+        for (witness, number, lost) in self.in_flight[0].drain(..) {
+            let world = &mut self.engine.world;
+            let answered = match lost {
+                true => world.report_lost(witness, number),
+                false => world.acknowledge(witness, number),
+            };
+            // A witness that has despawned since is the only one that may be refused.
+            assert!(matches!(answered, Ok(()) | Err(worldcell::Error::StaleHandle { .. })));
+        }
+        self.engine.apply(frame);
+    }
+
+    fn tick(&mut self) {
+        self.engine.tick();
+    }
+
+    fn deliver(&mut self) {
+        let packets = self.engine.output.packets();
+        self.in_flight[0]
+            .extend(packets.map(|p| (p.witness(), p.number(), self.dice.random_bool(LOSS))));
+        self.in_flight.rotate_left(1);
+    }
+}
+
+/// Chunks are small, so that anchors keep crossing them, and the balancer has no tolerance, so that
+/// it plans and moves splits on every tick though the load is nearly even.
+pub(crate) fn streaming_and_balancing(scenario: &Scenario) {
+    let chunks = streaming::Config::new().chunk_size(64.0).loads_per_tick(64).unloads_per_tick(64);
+    let map = Map::new(SpaceId(0), scenario.bounds(), 16).unwrap();
+    let balancing = partition::Config::new().ghost_distance(120.0).tolerance(0.0);
+    let controller = Controller::new(map, balancing).unwrap();
+    let engine = Engine::with(scenario, |config| config.streaming(chunks).partition(controller));
+    let mut streamed = Runner::warm(scenario, Streamed { engine, chunk_requests: 0, offloads: 0 });
+    compare(
+        "an anchor a witness and 16 balancing cells, over plain",
+        Target::AtMost(1.15),
+        [&mut streamed, &mut plain(scenario)],
+    );
+    let Streamed { chunk_requests, offloads, .. } = streamed.contender;
+    let ticks = streamed.ticks();
+    println!("    in {ticks} ticks: {chunk_requests} chunk requests, {offloads} offloads");
+}
+
+struct Streamed {
+    engine: Engine,
+    chunk_requests: usize,
+    offloads: usize,
+}
+
+impl Contender for Streamed {
+    fn apply(&mut self, frame: &Frame) {
+        self.engine.apply(frame);
+        let Engine { world, feed, output, .. } = &mut self.engine;
+        for spawn in frame.spawns.iter().filter(|spawn| spawn.view.is_some()) {
+            world.add_anchor(feed.entity(spawn.index).unwrap(), Anchor::new()).unwrap();
+        }
+        for request in output.chunk_requests() {
+            world.streamer_mut().unwrap().complete(request.done());
+        }
+    }
+
+    fn tick(&mut self) {
+        self.engine.tick();
+    }
+
+    fn deliver(&mut self) {
+        self.chunk_requests += self.engine.output.chunk_requests().len();
+        self.offloads += self.engine.output.offloads().len();
+    }
+}
