@@ -1,6 +1,6 @@
 //! Composing one witness's packet: leaves, then enters, then updates.
 
-use worldcell_kernels::{self as kernels, Backlog, Due, NEVER, Record, Simd};
+use worldcell_kernels::{self as kernels, Backlog, Due, INDEX_BITS, NEVER, PAGE_PAIRS, Record, Simd};
 
 use super::budget::{Choice, ComposeScratch, Menu, Oversized};
 use super::curve::{UNITS_PER_DELTA, per_range};
@@ -257,22 +257,27 @@ impl Composer<'_> {
     fn send_updates(&self, draft: &mut Draft, choice: &Choice) {
         let Draft { schedule, pairs, scratch, outbox, .. } = draft;
         let (clock, is_reliable) = (schedule.clock, schedule.flights.is_none());
-        let mut send = |index: usize, key: i32| {
-            let Pair { word, anchor, wait } = pairs.get(index);
+        let (pages, baselines, tick) = (&mut pairs.pages[..], &pairs.baselines[..], self.tick);
+        let mut send = move |index: usize, key: i32| {
+            let (page, lane) = (&mut *pages[index / PAGE_PAIRS], index % PAGE_PAIRS);
+            let (word, wait, due) = (Word(page.words[lane]), page.waits[lane], clock + key.max(0));
+            let step = due - std::mem::replace(&mut page.anchors[lane], due);
+            page.waits[lane] = 0;
             // On a reliable link the client holds the state from just before the first change.
-            let age = if is_reliable { wait as u64 } else { self.tick - pairs.baselines[index] };
-            let baseline_age =
-                if word.has_baseline() & (age < i16::MAX as u64) { age as u16 } else { 0 };
-            let due = clock + key.max(0);
-            let held = if is_reliable { word.holding(word.detail()) } else { word };
-            pairs.set(index, Pair { word: held, anchor: due, wait: 0 });
-            Sent { word, step: due - anchor, wait, baseline_age }
+            let mut age = wait as u64;
+            if !is_reliable {
+                age = tick - baselines[index];
+            } else if word.0 > INDEX_BITS {
+                page.words[lane] = word.holding(word.detail()).0;
+            }
+            let is_named = (word.0 <= INDEX_BITS || word.has_baseline()) && age < i16::MAX as u64;
+            Sent { word, step, wait, baseline_age: if is_named { age as u16 } else { 0 } }
         };
         if let Some((Oversized::Update(index), _)) = choice.oversized {
             outbox.items.push(send(index, 0));
         }
         let (keys, chosen) = (&*scratch.keys, &scratch.updates.order()[..choice.updates.count]);
-        outbox.items.extend(chosen.iter().map(|&index| send(index as usize, keys[index as usize])));
+        outbox.items.extend(chosen.iter().map(move |&index| send(index as usize, keys[index as usize])));
     }
 
     /// The whole window, unless the budget ran out: then only as far as the last update sent.

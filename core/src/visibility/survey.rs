@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use worldcell_kernels::{self as kernels, Buffer, Disc, PAGE_PAIRS, Page, Selector, Simd, Sweep};
+use worldcell_kernels::{self as kernels, Buffer, Disc, PAGE_PAIRS, Page, Selector, Simd, Sweep, prefetch};
 
 use super::rules::Rules;
 use super::scene::{Scene, Stir};
@@ -26,12 +26,15 @@ pub(crate) struct SurveyScratch {
     pub(super) runs: Vec<Range<u32>>,
     /// The slots of the pairs that have a parent.
     pub(super) children: Vec<u32>,
+    /// The slots of the pairs that have left in this turn.
+    departed: Vec<u32>,
     pub(super) keys: Buffer<i32>,
     pub(super) selector: Selector,
 }
 
 impl SurveyScratch {
-    pub(crate) fn reserve(&mut self) {
+    pub(crate) fn reserve(&mut self, pairs: usize) {
+        self.departed.reserve(pairs);
         self.runs.clear();
         self.runs.reserve(64);
     }
@@ -120,11 +123,21 @@ impl Surveyor<'_> {
 
     #[inline]
     pub(super) fn evict(&self, survey: &mut Survey, index: usize) {
-        survey
-            .sheet
-            .leaves
-            .push(self.rules.leave(self.entities, survey.pairs.get(index).word.slot()));
+        let slot = survey.pairs.get(index).word.slot();
+        prefetch(&self.entities.identities[slot]);
+        survey.scratch.departed.push(slot as u32);
         survey.sheet.remove(&self.scene.records, survey.pairs, index);
+    }
+
+    /// Names the entities that have left. It comes last so that their keys have reached the cache.
+    #[inline]
+    pub(crate) fn conclude(&self, survey: &mut Survey) {
+        for &slot in survey.sheet.candidates.slots.iter().take(16) {
+            prefetch(&self.entities.enter_bytes[slot as usize]);
+            prefetch(&self.scene.records[slot as usize]);
+        }
+        let departed = survey.scratch.departed.drain(..);
+        survey.sheet.leaves.extend(departed.map(|slot| self.rules.leave(self.entities, slot as usize)));
     }
 
     /// Lists the entities that have a reason to be in view and are not.

@@ -20,7 +20,7 @@ impl Workbench {
     pub(super) fn reserve(&mut self, entities: usize, view: usize) {
         self.sheet.marks.fit(entities);
         self.sheet.reserve(view);
-        self.survey.reserve();
+        self.survey.reserve(view);
         self.compose.reserve(view);
     }
 }
@@ -89,6 +89,7 @@ impl Turns<'_> {
         let had_candidates = !survey.sheet.candidates.slots.is_empty();
         composer.favour_coincident(schedule, survey.sheet);
         surveyor.order_families(survey, schedule.budget_bytes);
+        surveyor.conclude(survey);
 
         let draft =
             &mut Draft { schedule, pairs, sheet, scratch: compose, outbox: &mut batch.outbox };
