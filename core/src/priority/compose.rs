@@ -106,8 +106,9 @@ impl Composer<'_> {
         let first_update = draft.outbox.items.len();
         self.send_updates(draft, &choice);
         let is_stalled = room.is_none() && backlog.due > 0;
-        draft.schedule.pace = if is_stalled { 0 } else { self.advance(draft, &choice) };
-        draft.schedule.clock += draft.schedule.pace;
+        let advance = if is_stalled { 0 } else { self.advance(draft, &choice) };
+        draft.schedule.pace = draft.schedule.pace.midpoint(advance);
+        draft.schedule.clock += advance;
         draft.pairs.trim(self.pool);
 
         let Draft { schedule, outbox, .. } = draft;

@@ -59,7 +59,7 @@ pub(crate) struct Schedule {
     pub(super) saved_bytes: u32,
     /// The last such item was an enter, so an update has the next turn.
     pub(super) saved_for_enter: bool,
-    /// How far the clock moved in the last tick, and the mean size of its updates. They are only
+    /// How far the clock has lately moved in a tick, and the mean size of an update. They are only
     /// the selection's first guesses.
     pub(super) pace: i32,
     pub(super) typical_bytes: u32,
