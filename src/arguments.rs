@@ -211,6 +211,9 @@ pub(crate) struct OutputFlags {
     /// Print the summary as one JSON object
     #[arg(long)]
     pub(crate) json: bool,
+    /// Write an interactive page of the run, which works offline
+    #[arg(long, value_name = "FILE.html", value_parser = values::file())]
+    pub(crate) report: Option<PathBuf>,
 }
 
 impl OutputFlags {

@@ -8,6 +8,7 @@ mod json;
 mod observer;
 mod output_file;
 mod play;
+mod report;
 mod session;
 mod summary;
 mod values;

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::arguments::OutputFlags;
 use crate::error::{Error, Result};
 
 pub(crate) struct OutputFile {
@@ -58,6 +59,18 @@ impl OutputFile {
 
     fn error(&self, cause: io::Error) -> Error {
         Error::Write { target: self.name.clone(), cause }
+    }
+}
+
+/// Refuses a report that would overwrite the input or the events, and opens neither for writing.
+pub(crate) fn check_apart(flags: &OutputFlags, input: Option<&Path>) -> Result<()> {
+    let Some(report) = &flags.report else { return Ok(()) };
+    if input.is_some_and(|input| is_same_file(report, input)) {
+        return Err(Error::WouldOverwriteInput { flag: "--report", path: report.clone() });
+    }
+    match &flags.events {
+        Some(events) if is_same_file(report, events) => Err(Error::SharedOutput(report.clone())),
+        _ => Ok(()),
     }
 }
 

@@ -7,7 +7,8 @@ use crate::console::{self, Progress};
 use crate::error::{Error, Result};
 use crate::events::EventLog;
 use crate::observer::Observer;
-use crate::output_file::OutputFile;
+use crate::output_file::{self, OutputFile};
+use crate::report::Report;
 use crate::session::Session;
 use crate::summary::{Summary, Tally};
 
@@ -36,9 +37,16 @@ fn observers<'a>(session: &'a Session, flags: &OutputFlags) -> Result<Vec<Box<dy
     if !flags.events_to_stdout() {
         observers.push(Box::new(Progress::new(session.total_ticks())));
     }
+    output_file::check_apart(flags, session.input.as_deref())?;
     if let Some(path) = &flags.events {
         let file = OutputFile::create("--events", path, session.input.as_deref())?;
         observers.push(Box::new(EventLog::new(file, session)));
+    }
+    if let Some(path) = &flags.report {
+        // Two new paths can only be compared once one of them exists.
+        output_file::check_apart(flags, session.input.as_deref())?;
+        let file = OutputFile::create("--report", path, session.input.as_deref())?;
+        observers.push(Box::new(Report::new(file, session)));
     }
     Ok(observers)
 }

@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use worldcell::limits::{MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITY_LOAD};
 use worldcell::{Curve, Rect};
 
@@ -48,4 +51,12 @@ pub(crate) fn bounds(text: &str) -> Result<Rect, String> {
 fn numbers<const N: usize>(text: &str) -> Option<[f32; N]> {
     let numbers: Option<Vec<f32>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
     numbers?.try_into().ok()
+}
+
+/// For output that cannot share standard output with the summary.
+pub(crate) fn file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path.as_os_str() == "-" {
+        true => Err("expected a file, not standard output"),
+        false => Ok(path),
+    })
 }

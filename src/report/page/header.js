@@ -1,0 +1,76 @@
+// What is said of the whole run: its name, findings, settings and sampling.
+
+import { hasCells, lastTick, run } from "report/data.js";
+import { byId, element, terms, tinted, userText } from "report/dom.js";
+import { findings } from "report/findings.js";
+import { counted, figure, percent } from "report/format.js";
+
+const { summary, setup } = run;
+
+function outline() {
+  const warmup = summary.warmup > 0 ? ` after ${figure(summary.warmup)} of warm-up` : "";
+  return [
+    `${counted(summary.ticks, "tick")} at ${figure(summary.tick_rate)} Hz${warmup}`,
+    counted(summary.entities, "entity", "entities"),
+    counted(summary.witnesses, "witness", "witnesses"),
+    counted(summary.cells ?? 1, "cell"),
+  ].join(" · ");
+}
+
+/** @param {Finding} finding */
+function findingCard({ isConcern, headline, detail }) {
+  const badge = tinted(element("span", "badge", isConcern ? "!" : "✓"), isConcern ? "orange" : "green");
+  badge.role = "img";
+  badge.ariaLabel = isConcern ? "Worth a look" : "Fine";
+  const text = [element("strong", "", headline), element("p", "quiet", detail)];
+  return element("li", "card finding", badge, ...text);
+}
+
+function settings() {
+  const { link, chunks } = summary;
+  const updateBytes = [...new Set(setup.update_bytes)].join("–");
+  const lost = link && `${figure(link.packets_lost)} of ${counted(summary.packets, "packet")}`;
+  return terms({
+    Radius: String(summary.radius),
+    Hysteresis: String(summary.hysteresis),
+    Budget: `${figure(summary.budget)} B`,
+    Curve: setup.curve.join(" to "),
+    Window: String(setup.window),
+    Update: `${updateBytes} B`,
+    Enter: `${setup.enter_bytes} B`,
+    Leave: `${setup.leave_bytes} B`,
+    Loss: link && `${percent(link.loss)} (${lost})`,
+    Latency: link && counted(link.latency_ticks, "tick"),
+    "Ghost distance": hasCells && figure(summary.ghost_distance ?? 0),
+    "Entity load": hasCells && figure(summary.entity_load ?? 0),
+    "Balance every": hasCells && counted(setup.balance_every, "tick"),
+    "Chunk size": chunks && `${chunks.size}${setup.holds_cells ? ", held by cells" : ""}`,
+    Seed: setup.seed,
+    Engine: `${summary.simd}, ${counted(summary.threads, "thread")}`,
+  });
+}
+
+function samplingNote() {
+  const share = run.sampling.entity_share;
+  const [kept, followed] = [run.snapshot_ticks.length, run.witnesses.length];
+  const parts = [
+    share < 1 && `${percent(share)} of the entities`,
+    kept <= lastTick && `${figure(kept)} of ${figure(lastTick + 1)} ticks`,
+    followed < summary.witnesses && `${figure(followed)} of ${figure(summary.witnesses)} witnesses`,
+  ].filter((part) => part !== false);
+  if (parts.length === 0) return "Every entity and every tick is on the map.";
+  const { measured } = summary.clients;
+  const clients = measured < summary.witnesses ? `; staleness is from ${counted(measured, "client")}` : "";
+  const shown = new Intl.ListFormat("en-GB").format(parts);
+  return `Sampled: the map has ${shown}. Charts and findings cover the whole run${clients}.`;
+}
+
+export function showHeader() {
+  document.title = `${summary.name} · worldcell report`;
+  byId("name", HTMLElement).replaceChildren(userText(summary.name));
+  byId("outline", HTMLElement).append(outline());
+  byId("findings", HTMLElement).append(...findings().map(findingCard));
+  byId("settings", HTMLElement).append(...settings());
+  byId("sampling", HTMLElement).append(samplingNote());
+  byId("provenance", HTMLElement).append(`worldcell ${setup.version} · digest ${summary.digest}`);
+}

@@ -1,0 +1,65 @@
+// One split, and its latest decision in plain words.
+
+import { run } from "report/data.js";
+import { element, facts } from "report/dom.js";
+import { coordinate, counted, figure } from "report/format.js";
+import { state } from "report/store.js";
+
+const SIDES = {
+  x: { lower: "Lower (left)", upper: "Upper (right)" },
+  y: { lower: "Lower (bottom)", upper: "Upper (top)" },
+};
+
+/** @type {(split: Split, side: "lower" | "upper") => string} */
+function loadOn({ axis, position, rect: [x0, y0, x1, y1] }, side) {
+  const cells = state.snapshot.cells.filter(({ rect }) => {
+    const [x, y] = [(rect[0] + rect[2]) / 2, (rect[1] + rect[3]) / 2];
+    const isLower = (axis === "x" ? x : y) < position;
+    return x0 < x && x < x1 && y0 < y && y < y1 && isLower === (side === "lower");
+  });
+  if (cells.length === 0) return "No area";
+  const load = cells.reduce((sum, cell) => sum + cell.load, 0);
+  return `${counted(cells.length, "cell")}, mean load ${(load / cells.length).toFixed(2)}`;
+}
+
+/** @type {(split: Split, decision: Decision) => Node[]} */
+function decisionParts({ axis }, decision) {
+  const { grows, constraint, constrained_by: cell } = decision;
+  /** @param {number | null} position */
+  const at = (position) => position !== null && `${axis} = ${coordinate(position)}`;
+  const cause = constraint && `${constraint[0].toUpperCase()}${constraint.slice(1)}`;
+  const noChunkLimit = run.setup.holds_cells ? "None" : "None: cells hold no chunks";
+  return [
+    element("h3", "", `Decision on tick ${figure(decision.tick)}`),
+    element("p", "callout", decision.explanation),
+    facts({
+      Aim: `To ${decision.objective}`,
+      "Side that grew": grows ? SIDES[axis][grows] : "Neither",
+      Moved: grows && `From ${at(decision.from)} to ${coordinate(decision.to)}`,
+      "Entity limit": at(decision.entity_limit) || "Not needed",
+      "Chunk limit": at(decision.chunk_limit) || noChunkLimit,
+      "What held it": cause ? `${cause}${cell === null ? "" : ` (cell ${cell})`}` : "Nothing",
+    }),
+    element(
+      "p",
+      "quiet",
+      "The entity limit is where the load would balance. The chunk limit is how far loaded chunks let a side grow. A split goes to the nearer of the two.",
+    ),
+  ];
+}
+
+/** @type {(split: Split) => Node[]} */
+export function splitPanel(split) {
+  const { id, axis, position, decision } = split;
+  return [
+    element("h2", "", `Split ${id}`),
+    facts({
+      Position: `${axis} = ${coordinate(position)}`,
+      [SIDES[axis].lower]: loadOn(split, "lower"),
+      [SIDES[axis].upper]: loadOn(split, "upper"),
+    }),
+    ...(decision
+      ? decisionParts(split, decision)
+      : [element("p", "callout", "There has been no round of balancing yet.")]),
+  ];
+}

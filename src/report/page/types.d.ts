@@ -1,0 +1,186 @@
+// The data that the command embeds, and the page's own shared types.
+
+type Pair = [number, number];
+/** Least x, least y, greatest x, greatest y. */
+type Rect = [number, number, number, number];
+type Percentiles = { mean: number; p50: number; p99: number; max: number };
+
+interface Band {
+  from: number;
+  to: number | null;
+  samples: number;
+  staleness_ticks: Percentiles;
+  position_error: Percentiles;
+}
+
+/** The part of `--json` that the page reads. */
+interface Summary {
+  name: string;
+  ticks: number;
+  warmup: number;
+  tick_rate: number;
+  entities: number;
+  witnesses: number;
+  radius: number;
+  hysteresis: number;
+  budget: number;
+  packets: number;
+  bytes_per_client: Percentiles;
+  deferred: number;
+  budget_bound: number;
+  clients: { measured: number; by_distance: Band[] };
+  link?: { loss: number; latency_ticks: number; packets_lost: number };
+  chunks?: { size: number; loads: number; peak_loaded: number; peak_queued: number };
+  cells?: number;
+  handoffs?: number;
+  ghost_distance?: number;
+  entity_load?: number;
+  busiest_load?: number;
+  mean_load?: number;
+  tick_ms: Percentiles;
+  simd: string;
+  threads: number;
+  digest: string;
+  trace?: { warnings: string[] };
+  warnings: string[];
+}
+
+interface Setup {
+  version: string;
+  seed: string;
+  bounds: Rect;
+  curve: Pair;
+  window: number;
+  update_bytes: Pair;
+  enter_bytes: number;
+  leave_bytes: number;
+  balance_every: number;
+  holds_cells: boolean;
+}
+
+/** See series.rs. */
+interface Point {
+  ticks: number;
+  phase_ms: [number, number, number];
+  witnesses: number;
+  deferring_witnesses: number;
+  bytes: number;
+  largest_packet: number;
+  staleness_ticks: (number | null)[];
+  busiest_load: number;
+  mean_load: number;
+  loads: number[];
+  handoffs: number;
+  ghosts: number;
+  chunk_loads: number;
+  chunk_unloads: number;
+  chunks_queued: number;
+}
+
+interface Overview {
+  summary: Summary;
+  setup: Setup;
+  sampling: { grid: { steps_per_unit: number }; entity_share: number };
+  series: { ticks_per_point: number; budget: number; points: Point[] };
+  snapshot_ticks: number[];
+  witnesses: { key: number; id: string; ticks: Pair }[];
+}
+
+type ChunkState = "loaded" | "loading" | "queued" | "unloading";
+
+interface Cell {
+  id: number;
+  rect: Rect;
+  entities: number;
+  ghosts: number;
+  load: number;
+  bounds: { required: Rect; interest: Rect; loaded: Rect | null } | null;
+  chunks: {
+    loaded: number;
+    loading: number;
+    queued: number;
+    runs: [x: number, y: number, length: number, state: ChunkState][];
+    is_cut_short: boolean;
+  } | null;
+}
+
+interface Decision {
+  tick: number;
+  from: number;
+  to: number;
+  grows: "lower" | "upper" | null;
+  objective: string;
+  entity_limit: number | null;
+  chunk_limit: number | null;
+  constraint: string | null;
+  constrained_by: number | null;
+  explanation: string;
+}
+
+interface Split {
+  id: number;
+  axis: "x" | "y";
+  position: number;
+  rect: Rect;
+  decision: Decision | null;
+}
+
+/** See views.rs. Positions are in grid steps. */
+interface View {
+  key: number;
+  cell: number;
+  position: Pair;
+  radius: number;
+  hysteresis: number;
+  budget: number;
+  bytes: number;
+  lost: boolean;
+  counts: Record<"rows" | "in_view" | "waiting_to_enter" | "enters" | "updates" | "leaves", number>;
+  rows: Record<"step" | "flags" | "staleness" | "error_x" | "error_y", number[]>;
+}
+
+interface Snapshot {
+  tick: number;
+  entities: number;
+  dots: { x: number[]; y: number[] };
+  cells: Cell[];
+  splits: Split[];
+  seen: { id: string[]; x: number[]; y: number[]; gone: number[] };
+  views: View[];
+}
+
+type Status = "enter" | "update" | "leave" | "stale" | "current" | "pending";
+
+/** One entity as one witness has it, in world units. */
+interface Row {
+  id: string;
+  status: Status;
+  /** Null after a despawn, like `distance`. */
+  position: Pair | null;
+  distance: number | null;
+  /** Null if the client does not hold it. */
+  staleness: number | null;
+  error: Pair;
+}
+
+/** A witness's `id` is its key. */
+type Choice = { kind: "witness" | "split" | "cell"; id: number };
+type Layer = "entities" | "witnesses" | "cells" | "ghosts" | "bounds" | "chunks";
+/** The name of a variable in theme.css. */
+type Tint = string;
+type Stroke = { tint: Tint; width: number; dash?: number[] };
+type Finding = { isConcern: boolean; headline: string; detail: string };
+
+interface Line extends Stroke {
+  /** A line without one stays out of the legend. */
+  label?: string;
+  value: (point: Point) => number | null;
+}
+
+interface Chart {
+  title: string;
+  unit: string;
+  lines: Line[];
+  /** Lets a few outliers run off the top, so that the rest can be read. */
+  clipsPeaks?: boolean;
+}

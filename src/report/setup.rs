@@ -1,0 +1,39 @@
+//! The settings that the page shows and the summary leaves out.
+
+use serde::Serialize;
+
+use crate::json::{Short, corners};
+use crate::session::Session;
+
+#[derive(Serialize)]
+pub(super) struct Setup {
+    version: &'static str,
+    /// As text, since a script would round a large one.
+    seed: String,
+    bounds: [Short; 4],
+    curve: [Short; 2],
+    window: Short,
+    update_bytes: [u32; 2],
+    enter_bytes: u32,
+    leave_bytes: u32,
+    balance_every: u64,
+    holds_cells: bool,
+}
+
+impl Setup {
+    pub(super) fn new(Session { settings, .. }: &Session) -> Self {
+        let (scenario, interest) = (&settings.scenario, &settings.scenario.interest);
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            seed: scenario.seed.to_string(),
+            bounds: corners(settings.bounds),
+            curve: interest.curve.map(Short),
+            window: Short(interest.window),
+            update_bytes: [interest.update_bytes.low, interest.update_bytes.high],
+            enter_bytes: interest.enter_bytes,
+            leave_bytes: interest.leave_bytes,
+            balance_every: scenario.cells.balance_every,
+            holds_cells: scenario.cells.hold,
+        }
+    }
+}

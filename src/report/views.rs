@@ -1,0 +1,222 @@
+//! What each followed witness sees on one tick, what it was sent, and what its client lacks.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use worldcell::Packet;
+use worldcell_sim::{Belief, Tick};
+
+use super::census::{Placed, Points};
+use super::sampling::Grid;
+use super::watchlist::Subject;
+use crate::json::{Id, Short};
+use crate::session::Session;
+
+/// The most entities listed for one witness.
+pub(super) const MAX_ROWS: usize = 2_000;
+const MAX_ID_CHARS: usize = 80;
+
+// A row's flags, as `page/rows.js` reads them.
+const IN_VIEW: u8 = 1;
+const ENTER: u8 = 2;
+const UPDATE: u8 = 4;
+const LEAVE: u8 = 8;
+
+#[derive(Serialize)]
+pub(super) struct Views<'a> {
+    /// Every entity that is in any of the views, by ascending key.
+    seen: Seen<'a>,
+    views: Vec<ViewPicture>,
+}
+
+#[derive(Serialize)]
+struct Seen<'a> {
+    id: Vec<Cow<'a, str>>,
+    #[serde(flatten)]
+    positions: Points,
+    /// The places in these columns of those that have despawned.
+    gone: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct ViewPicture {
+    key: u64,
+    cell: u32,
+    position: [i64; 2],
+    radius: Short,
+    hysteresis: Short,
+    budget: u32,
+    bytes: u32,
+    lost: bool,
+    counts: Counts,
+    rows: Columns,
+}
+
+/// These count all rows, listed or not.
+#[derive(Serialize)]
+struct Counts {
+    rows: usize,
+    in_view: usize,
+    waiting_to_enter: usize,
+    enters: usize,
+    updates: usize,
+    leaves: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Columns {
+    /// From each row's place in [`Seen`] to the next one's, starting at 0. Small numbers pack well.
+    step: Vec<usize>,
+    flags: Vec<u8>,
+    /// -1 where the client does not hold the entity.
+    staleness: Vec<i64>,
+    /// From the true position to the client's, for the stale rows alone.
+    error_x: Vec<i64>,
+    error_y: Vec<i64>,
+}
+
+#[derive(Default)]
+struct Row {
+    flags: u8,
+    /// `None` after a despawn.
+    placed: Option<Placed>,
+    belief: Option<Belief>,
+}
+
+/// By entity key.
+type Rows = BTreeMap<u64, Row>;
+
+impl<'a> Views<'a> {
+    pub(super) fn picture(
+        tick: &Tick<'_>,
+        subjects: &[Subject<'_>],
+        session: &'a Session,
+        grid: Grid,
+    ) -> Self {
+        let packets = tick.packets().filter(|packet| tick.quality.follows(packet.witness_key()));
+        let packets: BTreeMap<_, _> = packets.map(|sent| (sent.witness_key(), sent)).collect();
+        let (mut views, mut listings) = (Vec::new(), Vec::new());
+        for subject in subjects {
+            let packet = packets.get(&subject.placed.key);
+            let rows = gather(tick, subject, packet);
+            views.push(ViewPicture::new(tick, subject, packet, &rows, grid));
+            listings.push(shorten(rows, subject.placed.position));
+        }
+
+        let mut seen: Vec<_> =
+            listings.iter().flatten().map(|(&key, it)| (key, it.placed)).collect();
+        // One cell may have dropped a ghost that another still places.
+        seen.sort_unstable_by_key(|&(key, placed)| (key, placed.is_none()));
+        seen.dedup_by_key(|&mut (key, _)| key);
+        for (view, rows) in views.iter_mut().zip(&listings) {
+            view.rows = Columns::new(rows, &seen, grid);
+        }
+        let positions = seen.iter().map(|(_, placed)| placed.map_or([0.0; 2], |it| it.position));
+        let seen = Seen {
+            id: seen.iter().map(|&(key, _)| clipped_id(session, key)).collect(),
+            positions: Points::new(positions, grid),
+            gone: (0..seen.len()).filter(|&place| seen[place].1.is_none()).collect(),
+        };
+        Self { seen, views }
+    }
+}
+
+/// Whatever is in the server's view, in this tick's packet or in the client's hands.
+fn gather(tick: &Tick<'_>, subject: &Subject<'_>, packet: Option<&Packet<'_>>) -> Rows {
+    let world = subject.cell.world;
+    let mut rows = Rows::new();
+    let mut flag = |key, flag| rows.entry(key).or_default().flags |= flag;
+    let view = world.view(subject.witness).into_iter().flatten();
+    view.filter_map(|entity| world.key(entity).ok()).for_each(|key| flag(key, IN_VIEW));
+    if let Some(packet) = packet {
+        packet.enters().for_each(|item| flag(item.key(), ENTER));
+        packet.updates().for_each(|item| flag(item.key(), UPDATE));
+        packet.leaves().for_each(|item| flag(item.key(), LEAVE));
+    }
+    for belief in tick.quality.beliefs(subject.placed.key) {
+        rows.entry(belief.key).or_default().belief = Some(belief);
+    }
+    for (&key, row) in &mut rows {
+        row.placed = world.entity_by_key(key).and_then(|entity| Placed::of(world, entity));
+    }
+    rows
+}
+
+/// Keeps what was sent, and then the nearest.
+fn shorten(rows: Rows, eye: [f32; 2]) -> Rows {
+    if rows.len() <= MAX_ROWS {
+        return rows;
+    }
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by_cached_key(|(_, row)| {
+        let distance = row.placed.map_or(f32::INFINITY, |placed| placed.distance_squared(eye));
+        (row.flags & (ENTER | UPDATE | LEAVE) == 0, distance.to_bits())
+    });
+    rows.into_iter().take(MAX_ROWS).collect()
+}
+
+impl ViewPicture {
+    fn new(
+        tick: &Tick<'_>,
+        subject: &Subject<'_>,
+        packet: Option<&Packet<'_>>,
+        rows: &Rows,
+        grid: Grid,
+    ) -> Self {
+        let Subject { placed: eye, view, .. } = *subject;
+        let flagged = |flag| rows.values().filter(move |row| row.flags & flag != 0);
+        let in_view_and_range = flagged(IN_VIEW)
+            .filter_map(|row| row.placed)
+            .filter(|placed| placed.distance_squared(eye.position) <= view.radius * view.radius);
+        Self {
+            key: eye.key,
+            cell: subject.cell.id.0,
+            position: eye.position.map(|coordinate| grid.steps(coordinate)),
+            radius: Short(view.radius),
+            hysteresis: Short(view.hysteresis),
+            budget: view.budget_bytes,
+            bytes: packet.map_or(0, Packet::bytes),
+            lost: packet.is_some_and(|packet| tick.loses(packet)),
+            counts: Counts {
+                rows: rows.len(),
+                in_view: flagged(IN_VIEW).count(),
+                waiting_to_enter: subject.in_range.saturating_sub(in_view_and_range.count()),
+                enters: flagged(ENTER).count(),
+                updates: flagged(UPDATE).count(),
+                leaves: flagged(LEAVE).count(),
+            },
+            rows: Columns::default(),
+        }
+    }
+}
+
+impl Columns {
+    fn new(rows: &Rows, seen: &[(u64, Option<Placed>)], grid: Grid) -> Self {
+        let (mut columns, mut place) = (Self::default(), 0);
+        for (&key, row) in rows {
+            let step = seen[place..].partition_point(|&(other, _)| other < key);
+            place += step;
+            columns.step.push(step);
+            columns.flags.push(row.flags);
+            columns.staleness.push(row.belief.map_or(-1, |belief| belief.staleness_ticks as i64));
+            if let Some(belief) = row.belief.filter(|belief| belief.staleness_ticks > 0) {
+                let truth = seen[place].1.map_or(belief.position, |placed| placed.position);
+                columns.error_x.push(grid.steps(belief.position[0] - truth[0]));
+                columns.error_y.push(grid.steps(belief.position[1] - truth[1]));
+            }
+        }
+        columns
+    }
+}
+
+/// A trace's ids may be of any length, and every snapshot repeats them.
+pub(super) fn clipped_id(session: &Session, key: u64) -> Cow<'_, str> {
+    match session.id(key) {
+        Id::Generated(key) => key.to_string().into(),
+        Id::Recorded(id) => match id.char_indices().nth(MAX_ID_CHARS) {
+            Some((end, _)) => format!("{}…", &id[..end]).into(),
+            None => id.into(),
+        },
+    }
+}
