@@ -101,7 +101,7 @@ impl World {
             kind: entity.kind,
             own_curve,
             curve: self.curve_in_effect(own_curve, entity.kind),
-            key: entity.key.unwrap_or_else(|| self.unused_key()),
+            key: entity.key.map_or_else(|| self.unused_key(), Ok)?,
         };
         let id = self.entities.insert(row)?;
         self.balancer
@@ -112,13 +112,9 @@ impl World {
         Ok(id)
     }
 
-    fn unused_key(&mut self) -> u64 {
-        loop {
-            self.last_made_up_key = self.last_made_up_key.wrapping_add(1) | 1 << 63;
-            if self.entities.slot_of(self.last_made_up_key).is_none() {
-                return self.last_made_up_key;
-            }
-        }
+    fn unused_key(&mut self) -> Result<u64> {
+        let key = self.spare_keys.find(|&key| self.entities.slot_of(key).is_none());
+        key.ok_or_else(|| Error::conflict("this world has no keys left to make up; give it one"))
     }
 
     /// Removes an entity, with its witness and its anchor. Its children stay, without a parent.

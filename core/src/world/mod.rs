@@ -19,6 +19,7 @@ mod urgency;
 mod witness;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -45,6 +46,9 @@ use crate::queue::Queue;
 use crate::streaming::Streamer;
 use crate::visibility::{Rules, Scene};
 
+/// The keys that are made up for entities that are spawned without one.
+const SPARE_KEYS: Range<u64> = (1 << 63) + 1..u64::MAX;
+
 /// One space's entities and witnesses. A process may hold many worlds.
 ///
 /// A call that returns an error has changed nothing.
@@ -61,7 +65,7 @@ pub struct World {
     is_mid_tick: bool,
 
     entities: Entities,
-    last_made_up_key: u64,
+    spare_keys: Range<u64>,
     kind_curves: Vec<u16>,
     rules: Rules,
     scene: Scene,
@@ -112,7 +116,7 @@ impl World {
             tick_number: 0,
             is_mid_tick: false,
             entities: Entities::default(),
-            last_made_up_key: 0,
+            spare_keys: SPARE_KEYS,
             kind_curves: Vec::new(),
             rules: Rules::default(),
             scene: Scene::default(),

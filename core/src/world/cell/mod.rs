@@ -10,7 +10,7 @@ use std::time::Duration;
 use hosted::Hosted;
 use reporter::Reporter;
 
-use super::{TickOutput, World};
+use super::{SPARE_KEYS, TickOutput, World};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::handoff::{Checkpoint, Config, Event, Member, Node, Stats, Status};
@@ -18,6 +18,9 @@ use crate::ids::{CellId, EntityId};
 use crate::limits::MAX_PAYLOAD_BYTES;
 use crate::offload::Offload;
 use crate::partition::{LoadBounds, Map, Report, VACANT};
+
+/// Each id has a share of its own, so that no two cells make up the same key.
+const SPARE_KEYS_EACH: u64 = 1 << 31;
 
 /// A [`World`] that runs one part of a space, beside other cells and under a
 /// [`Coordinator`](crate::handoff::Coordinator).
@@ -61,7 +64,7 @@ impl Cell {
         if world.balancer.is_some() {
             return Err(Error::conflict("a world with logical cells cannot be a cell itself"));
         }
-        if world.is_mid_tick || world.last_made_up_key != 0 || world.max_reach.is_finite() {
+        if world.is_mid_tick || world.spare_keys != SPARE_KEYS || world.max_reach.is_finite() {
             return Err(Error::conflict(
                 "a world cannot become a cell in mid-tick, a second time, or after making up keys",
             ));
@@ -69,8 +72,8 @@ impl Cell {
         world.max_reach = config.sight();
         let mut sights = world.roster.states.iter().map(|witness| &witness.sight);
         sights.try_for_each(|sight| world.check_reach(sight.radius, sight.hysteresis))?;
-        // Keys that it makes up must not meet another cell's.
-        world.last_made_up_key = u64::from(id.0) << 31;
+        let first_key = SPARE_KEYS.start + u64::from(id.0) * SPARE_KEYS_EACH;
+        world.spare_keys = first_key..first_key + SPARE_KEYS_EACH;
         let member = Member::new(world.space, id, config);
         Ok(Self {
             hosted: Hosted::new(world),
@@ -310,4 +313,29 @@ impl Cell {
 
 fn checked(payload: &[u8]) -> Result<&[u8]> {
     check::count("bytes in a payload", payload.len(), MAX_PAYLOAD_BYTES).map(|_| payload)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Entity, partition};
+
+    fn cell(id: u32) -> Cell {
+        let world = World::new(crate::Config::new()).unwrap();
+        Cell::new(world, CellId(id), Config::new(partition::Config::new())).unwrap()
+    }
+
+    fn made_up_key(cell: &mut Cell) -> Result<u64> {
+        let world = cell.world_mut();
+        world.spawn(Entity::at(0.0, 0.0)).and_then(|entity| world.key(entity))
+    }
+
+    #[test]
+    fn a_cell_that_has_used_its_keys_up_does_not_go_on_into_the_next_ones() {
+        let [mut first, mut next] = [u32::MAX - 2, u32::MAX - 1].map(cell);
+        first.world_mut().spare_keys.start += SPARE_KEYS_EACH - 1;
+        assert_eq!(made_up_key(&mut first).unwrap() + 1, made_up_key(&mut next).unwrap());
+        assert!(made_up_key(&mut first).unwrap_err().to_string().contains("no keys left"));
+        assert!(first.world_mut().spawn(Entity::at(0.0, 0.0).key(7)).is_ok());
+    }
 }
