@@ -4,7 +4,7 @@
 //! |---|---|
 //! | 4 | The format's mark |
 //! | 2 | Its version, little-endian like the next two |
-//! | 4 | The body's length |
+//! | 4 | The body's length, modulo 2³² |
 //! | 4 | The body's CRC-32 |
 //! | … | The body, in postcard |
 
@@ -54,7 +54,7 @@ impl Format {
         if body.len() < word(6) as usize {
             return Err(self.fault(FormatFault::Truncated));
         }
-        if found == 0 || body.len() > word(6) as usize || crc32fast::hash(body) != word(10) {
+        if found == 0 || body.len() as u32 != word(6) || crc32fast::hash(body) != word(10) {
             return Err(self.corrupt("its header does not match its contents"));
         }
         match postcard::take_from_bytes(body) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::wire::SharedSettings;
 use crate::check;
 use crate::error::{Error, Result};
 use crate::limits::{MAX_MESSAGE_BYTES, MAX_QUEUE_BYTES};
@@ -120,10 +121,13 @@ impl Config {
         self.keep_margin.unwrap_or(self.partition.ghost_distance / 10.0)
     }
 
-    /// What a cell and its coordinator must agree on.
-    pub(super) fn shared(&self) -> (f32, f32, bool) {
-        let partition = &self.partition;
-        (partition.ghost_distance, partition.offload_margin, self.checkpoint_every.is_some())
+    pub(super) fn shared(&self) -> SharedSettings {
+        SharedSettings {
+            ghost_distance: self.partition.ghost_distance,
+            offload_margin: self.partition.offload_margin,
+            has_checkpoints: self.checkpoint_every.is_some(),
+            holds_chunks: self.hold_chunks,
+        }
     }
 
     /// The silence after which a lease has surely run out. The extra quarter covers clocks that

@@ -280,6 +280,9 @@ mod tests {
         for seed in 0..20 {
             let mut rng = Pcg64::seed_from_u64(seed);
             let mut ends = [link(), link()];
+            // Numbers that would wrap on the way if any field were narrower.
+            let first = [0, (1 << 16) - 50, (1 << 32) - 50][seed as usize % 3];
+            (ends[0].acknowledged, ends[1].expected) = (first, first);
             let (mut sent, mut received, mut frame) = (Vec::new(), Vec::new(), Vec::new());
             let mut in_flight: Vec<(u32, usize, Vec<u8>)> = Vec::new();
             for tick in 0..400 {

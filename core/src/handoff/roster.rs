@@ -22,7 +22,7 @@ pub(super) const ERAS_TO_SETTLE: u64 = 3;
 /// One coordinator's time in office. `run` tells apart two that picked the same round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Term {
-    pub(super) round: u32,
+    pub(super) round: u64,
     pub(super) run: u64,
 }
 
@@ -51,7 +51,10 @@ pub(super) struct Roster {
 
 impl Roster {
     pub(super) fn clock(&self, format: Format) -> Result<Clock> {
-        check_counters(format, &[self.edition.number, self.era, self.epoch])?;
+        check_counters(
+            format,
+            &[self.edition.term.round, self.edition.number, self.era, self.epoch],
+        )?;
         Ok(Clock { epoch: self.epoch, era: self.era })
     }
 

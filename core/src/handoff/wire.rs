@@ -51,7 +51,8 @@ pub enum Dismissal {
     Dead,
     /// Another process has, or had, its id.
     IdInUse,
-    /// Its ghost distance, offload margin or use of checkpoints is not the coordinator's.
+    /// Its ghost distance, offload margin, use of checkpoints or holding of chunks is not the
+    /// coordinator's.
     SettingsDiffer,
     /// The space has as many cells as it can.
     SpaceFull,
@@ -64,7 +65,8 @@ impl fmt::Display for Dismissal {
             Self::Dead => "it was silent for longer than its lease",
             Self::IdInUse => "another process has used its id",
             Self::SettingsDiffer => {
-                "its ghost distance, offload margin or use of checkpoints is not the coordinator's"
+                "its ghost distance, offload margin, use of checkpoints or holding of chunks is \
+                 not the coordinator's"
             }
             Self::SpaceFull => "the space has as many cells as it can",
         })
@@ -166,7 +168,7 @@ impl Address {
                 message.space, self.node, self.space
             )));
         }
-        check_counters(MESSAGE, &[message.clock.epoch, message.clock.era])?;
+        check_counters(MESSAGE, &[message.clock.epoch, message.clock.era, message.term.round])?;
         Ok((from, message))
     }
 }
@@ -322,12 +324,21 @@ pub(super) enum Errand<'a> {
     Deliver(#[serde(serialize_with = "bytes")] &'a [u8]),
 }
 
+/// What a cell and its coordinator must agree on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct SharedSettings {
+    pub(super) ghost_distance: f32,
+    pub(super) offload_margin: f32,
+    pub(super) has_checkpoints: bool,
+    pub(super) holds_chunks: bool,
+}
+
 /// From a cell to the coordinator.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum CellRecord<'a> {
     /// Opens a link, with the last roster and map that the cell was given.
     Hello {
-        settings: (f32, f32, bool),
+        settings: SharedSettings,
         known: Option<(Roster, Vec<u8>)>,
     },
     Heartbeat(Heartbeat),
@@ -430,7 +441,7 @@ mod tests {
         let body = Body::Link(postcard::from_bytes(&carried).unwrap());
         let node = Node::Cell(CellId(u32::MAX));
         let clock = Clock { epoch: u64::MAX, era: u64::MAX };
-        let term = Term { round: u32::MAX, run: u64::MAX };
+        let term = Term { round: u64::MAX, run: u64::MAX };
         let mut message = Vec::new();
         Address { space: SpaceId(u32::MAX), node }.write(node, clock, term, body, &mut message);
         assert!(message.len() - segment.len() < MESSAGE_OVERHEAD_BYTES);

@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use worldcell::handoff::{Checkpoint, Coordinator, Dismissal, Node, Status};
 use worldcell::limits::MAX_PAYLOAD_BYTES;
-use worldcell::{Cell, CellId, Entity, GroupId, TickOutput, Witness, handoff, partition};
+use worldcell::{Cell, CellId, Entity, GroupId, TickOutput, Witness, World, handoff, partition};
 
 use crate::space::*;
 
@@ -73,7 +73,11 @@ fn a_process_with_other_settings_or_a_used_id_is_dismissed() {
     space.start(2, handoff::Config::new(partition::Config::new()));
     space.hosts[1].is_running = false;
     space.start(1, config());
+    let streaming = worldcell::Config::new().streaming(worldcell::streaming::Config::new());
+    let holder = Cell::new(World::new(streaming).unwrap(), CellId(3), config().hold_chunks(true));
+    space.host(holder.unwrap());
     space.run(3);
+    assert_eq!(space.cell(4).status(), Status::Dismissed(Dismissal::SettingsDiffer));
     assert_eq!(space.cell(2).status(), Status::Dismissed(Dismissal::SettingsDiffer));
     assert_eq!(space.cell(3).status(), Status::Dismissed(Dismissal::IdInUse));
     assert_eq!(space.coordinator.map(), &map(2));
@@ -107,7 +111,7 @@ fn damaged_and_misdirected_messages_are_counted_and_change_nothing() {
 
 /// Changes a few bytes and mends the checksum, so that the damage gets past the envelope.
 fn forge(bytes: &[u8], rng: &mut Pcg64) -> Vec<u8> {
-    let (mut header, mut body) = (bytes[..6].to_vec(), bytes[14..].to_vec());
+    let mut body = bytes[HEADER_BYTES..].to_vec();
     for _ in 0..rng.random_range(1..4) {
         let at = rng.random_range(0..body.len());
         match rng.random_range(0..4) {
@@ -116,9 +120,7 @@ fn forge(bytes: &[u8], rng: &mut Pcg64) -> Vec<u8> {
             _ => body[at] = rng.random_range(0..10),
         }
     }
-    header.extend((body.len() as u32).to_le_bytes());
-    header.extend(crc32fast::hash(&body).to_le_bytes());
-    [header, body].concat()
+    with_body(bytes, &body)
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Cells and their coordinator, one situation at a time. The simulator's crate has the seeded runs.
 
 mod bad_input;
+mod cost;
+mod counters;
 mod ghosts;
 mod handoffs;
 mod recovery;

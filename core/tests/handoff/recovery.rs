@@ -18,6 +18,27 @@ fn kill(space: &mut Space, at: usize) {
     space.run(RECOVERY_TICKS);
 }
 
+/// Who acts on the key, from now until a recovery has had time to end.
+fn successive_owners(space: &mut Space, key: u64) -> Vec<Vec<usize>> {
+    let mut owners = Vec::new();
+    for _ in 0..RECOVERY_TICKS + 2 {
+        space.run(1);
+        owners.push(space.owners(key));
+    }
+    owners.dedup();
+    owners
+}
+
+/// Each with what its error must say.
+fn damaged(good: &[u8]) -> [(Vec<u8>, &'static str); 3] {
+    let flipped = |at: usize| [&good[..at], &[good[at] ^ 2], &good[at + 1..]].concat();
+    [
+        (good[..good.len() - 1].to_vec(), "it is truncated"),
+        (flipped(good.len() - 1), "it is corrupt"),
+        (flipped(4), "it has version 3, and this release reads up to version 1"),
+    ]
+}
+
 fn deaths(space: &Space) -> usize {
     space.events.iter().filter(|event| matches!(event, CoordinatorEvent::Died { .. })).count()
 }
@@ -90,13 +111,7 @@ fn a_cell_that_is_only_cut_off_stops_acting_before_its_entities_are_restored() {
     space.cell(0).world_mut().add_witness(Witness::on(entity).radius(50.0)).unwrap();
     save_for_the_last_time(&mut space);
     space.cuts = vec![(node(0), Node::Coordinator), (Node::Coordinator, node(0))];
-    let mut owners = Vec::new();
-    for _ in 0..RECOVERY_TICKS {
-        space.run(1);
-        owners.push(space.owners(7));
-    }
-    owners.dedup();
-    assert_eq!(owners, [vec![0], vec![], vec![1]]);
+    assert_eq!(successive_owners(&mut space, 7), [vec![0], vec![], vec![1]]);
 
     space.spawn(0, 8, -500.0, 0.0);
     space.run(1);
@@ -182,16 +197,14 @@ fn a_truncated_corrupt_newer_or_foreign_checkpoint_is_refused_and_recovery_waits
     kill(&mut space, 0);
 
     let good = space.store[&CellId(0)].clone();
-    let flipped = |at: usize| [&good[..at], &[good[at] ^ 2], &good[at + 1..]].concat();
-    for (bytes, cause) in [
-        (good[..good.len() - 1].to_vec(), "cannot read the checkpoint: it is truncated"),
-        (flipped(good.len() - 1), "cannot read the checkpoint: it is corrupt"),
-        (flipped(4), "it has version 3, and this release reads up to version 1"),
+    let foreign = [
         (space.coordinator.save(), "the bytes are of another kind"),
         (space.store[&CellId(1)].clone(), "it belongs to cell 1"),
-    ] {
+    ];
+    for (bytes, cause) in damaged(&good).into_iter().chain(foreign) {
         let error = space.coordinator.provide_checkpoint(CellId(0), Some(&bytes)).unwrap_err();
-        assert!(error.to_string().contains(cause), "{error}");
+        let error = error.to_string();
+        assert!(error.contains("cannot read the checkpoint") && error.contains(cause), "{error}");
         space.run(2);
         assert!(space.coordinator.is_recovering());
     }
@@ -200,4 +213,24 @@ fn a_truncated_corrupt_newer_or_foreign_checkpoint_is_refused_and_recovery_waits
     space.run(4);
     assert_eq!(space.owners(7), [1]);
     assert!(space.coordinator.provide_checkpoint(CellId(0), None).is_err());
+}
+
+#[test]
+fn a_coordinator_with_a_shorter_lease_waits_out_its_predecessors() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    space.cuts = vec![(node(0), Node::Coordinator), (Node::Coordinator, node(0))];
+    let hasty = config().lease(TICK * LEASE_TICKS / 3);
+    space.coordinator = Coordinator::restore(&space.coordinator.save(), hasty, 2).unwrap();
+    assert_eq!(successive_owners(&mut space, 7), [vec![0], vec![], vec![1]]);
+}
+
+#[test]
+fn a_truncated_corrupt_or_newer_saved_state_is_refused() {
+    let good = Space::new(2, config()).coordinator.save();
+    for (bytes, cause) in damaged(&good) {
+        let error = Coordinator::restore(&bytes, config(), 2).unwrap_err().to_string();
+        assert!(error.contains("coordinator's state") && error.contains(cause), "{error}");
+    }
 }

@@ -28,6 +28,14 @@ pub(crate) fn node(id: u32) -> Node {
     Node::Cell(CellId(id))
 }
 
+pub(crate) const HEADER_BYTES: usize = 14;
+
+/// Stored or sent bytes with another body, and a header that fits it.
+pub(crate) fn with_body(bytes: &[u8], body: &[u8]) -> Vec<u8> {
+    let [length, checksum] = [body.len() as u32, crc32fast::hash(body)].map(u32::to_le_bytes);
+    [&bytes[..6], &length, &checksum, body].concat()
+}
+
 pub(crate) struct Host {
     pub(crate) cell: Cell,
     pub(crate) output: TickOutput,
@@ -67,8 +75,11 @@ impl Space {
     }
 
     pub(crate) fn start(&mut self, id: u32, config: Config) {
-        let (cell, output) = (Cell::new(world(), CellId(id), config).unwrap(), TickOutput::new());
-        let events = Vec::new();
+        self.host(Cell::new(world(), CellId(id), config).unwrap());
+    }
+
+    pub(crate) fn host(&mut self, cell: Cell) {
+        let (output, events) = (TickOutput::new(), Vec::new());
         self.hosts.push(Host { cell, output, events, is_running: true, stores_checkpoints: true });
     }
 

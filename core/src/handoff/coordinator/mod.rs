@@ -48,6 +48,8 @@ pub struct Coordinator {
     has_started: bool,
     last_heard: Duration,
     reconciled_at: Option<Duration>,
+    /// Until it has reconciled, this covers its predecessor's leases too, which may be longer.
+    longest_death_time: Duration,
     contacts: BTreeMap<CellId, Contact>,
     /// Cells of the map that have not greeted this coordinator, and when they count as dead.
     absent: BTreeMap<CellId, Duration>,
@@ -85,11 +87,12 @@ impl Coordinator {
 
     /// Takes over a running space from what [`save`](Self::save) gave, however long ago.
     ///
-    /// For a lease and a quarter it only extends leases and learns what the cells know. If the
-    /// saved state is lost, that of a new coordinator will do.
+    /// For a lease and a quarter (the saved lease, if that is longer) it only extends leases and
+    /// learns what the cells know. If the saved state is lost, that of a new coordinator will do.
     pub fn restore(saved: &[u8], config: Config, run: u64) -> Result<Self> {
-        let (roster, map): (Roster, &[u8]) = STATE.decode(saved)?;
+        let (roster, map, death_time): (Roster, &[u8], Duration) = STATE.decode(saved)?;
         let mut coordinator = Self::with_roster(Map::from_bytes(map)?, roster, config, run)?;
+        coordinator.longest_death_time = coordinator.longest_death_time.max(death_time);
         coordinator.start_reconciling(coordinator.roster.edition.term);
         Ok(coordinator)
     }
@@ -100,6 +103,7 @@ impl Coordinator {
         config.check()?;
         Ok(Self {
             address,
+            longest_death_time: config.death_time(),
             config,
             controller,
             plan: Plan::new(),
@@ -136,7 +140,7 @@ impl Coordinator {
     /// The state to give to [`restore`](Self::restore).
     pub fn save(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        STATE.encode(&(&self.roster, self.map().to_bytes()), &mut bytes);
+        STATE.encode(&(&self.roster, self.map().to_bytes(), self.longest_death_time), &mut bytes);
         bytes
     }
 

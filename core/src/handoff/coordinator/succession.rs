@@ -16,7 +16,7 @@ impl Coordinator {
     /// Takes a term above `seen`, and listens for as long as a predecessor's lease can last. By
     /// then every cell that may act has greeted it, and has stopped heeding earlier terms.
     pub(super) fn start_reconciling(&mut self, seen: Term) {
-        self.term.round = self.term.round.max(seen.round).saturating_add(1);
+        self.term.round = self.term.round.max(seen.round) + 1;
         self.reconciled_at = Some(self.deadline_from_now());
         self.contacts.clear();
         self.absent.clear();
@@ -26,7 +26,7 @@ impl Coordinator {
     }
 
     fn deadline_from_now(&self) -> Duration {
-        self.now.saturating_add(self.config.death_time())
+        self.now.saturating_add(self.longest_death_time)
     }
 
     /// Starts the timers, which need a time, at the first call that has one.
@@ -63,6 +63,7 @@ impl Coordinator {
             return;
         }
         self.inherited = self.roster.edition;
+        self.longest_death_time = self.config.death_time();
         self.absent = self.map().cells().map(|cell| (cell, self.now)).collect();
         self.await_first_cells();
         (self.published_version, self.is_roster_stale) = (None, true);

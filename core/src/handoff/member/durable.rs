@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::handoff::checkpoint::{Checkpoint, Contents};
 use crate::handoff::store::Store;
 use crate::handoff::wire::CellRecord;
+use crate::limits::MAX_QUEUE_BYTES;
 
 /// Checkpoints that the host may be storing at once. Storing an older one has no effect.
 const MAX_UNSTORED: usize = 16;
@@ -78,7 +79,7 @@ impl Member {
     /// die before its next checkpoint is stored.
     pub(super) fn note(&mut self, key: u64, despawned_at: Option<u64>) {
         let link = &mut self.session.link;
-        let has_room = link.queued_bytes() < self.config.max_queue_bytes;
+        let has_room = link.queued_bytes() < MAX_QUEUE_BYTES;
         if has_room && self.config.checkpoint_every.is_some() {
             let after = self.checkpoints.latest.number;
             link.push_listed(&CellRecord::Note { key, despawned_at, after });
