@@ -7,7 +7,7 @@ use worldcell::handoff::Checkpoint;
 
 use super::game::Body;
 use super::process::Process;
-use super::{Checked, PlantedBug, Promise, ensure};
+use super::{Checked, LEASE_TICKS, PlantedBug, Promise, ensure};
 
 /// Something that a cell did after taking this many checkpoints.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,7 @@ struct Deed {
 
 #[derive(Debug, Default)]
 struct Life {
+    spawn_tick: u32,
     acquisitions: Vec<Deed>,
     despawn: Option<Deed>,
     is_reported_lost: bool,
@@ -40,6 +41,7 @@ pub(super) struct Audit {
     saved_by_death: BTreeMap<CellId, u64>,
     /// A coordinator took over from a stale store, and no cell that knew better could tell it.
     has_amnesia: bool,
+    last_takeover_tick: u32,
 }
 
 impl Audit {
@@ -66,6 +68,10 @@ impl Audit {
         self.has_amnesia = true;
     }
 
+    pub(super) fn replace_coordinator(&mut self, tick: u32) {
+        self.last_takeover_tick = tick;
+    }
+
     fn may_be_forgotten(&self, cell: CellId) -> bool {
         self.has_amnesia && !self.saved_by_death.contains_key(&cell)
     }
@@ -83,8 +89,12 @@ impl Audit {
         self.lives[key as usize].despawn.is_some()
     }
 
+    /// Keys are handed out in order.
+    pub(super) fn spawn(&mut self, tick: u32) {
+        self.lives.push(Life { spawn_tick: tick, ..Life::default() });
+    }
+
     pub(super) fn acquire(&mut self, key: u64, cell: CellId, after_checkpoint: u64) {
-        self.lives.resize_with(self.lives.len().max(key as usize + 1), Life::default);
         self.lives[key as usize].acquisitions.push(Deed { cell, after_checkpoint });
     }
 
@@ -154,6 +164,25 @@ impl Audit {
         Ok(())
     }
 
+    /// Every entity is in a cell or on its way to one, unless the last cell to have it has died.
+    pub(super) fn check_whereabouts(&self, processes: &[Process]) -> Checked {
+        for (key, life) in (0..).zip(&self.lives).filter(|(_, life)| life.despawn.is_none()) {
+            let last = life.acquisitions.last().map(|deed| &processes[deed.cell.0 as usize]);
+            let is_traced = is_held(key, processes)
+                || last.is_some_and(Process::has_died)
+                || self.in_transit.iter().any(|&(sent, ..)| sent == key);
+            ensure(is_traced, Promise::NothingLost, format_args!("{key} is nowhere: {life:?}"))?;
+        }
+        Ok(())
+    }
+
+    /// A cell that still acts a lease after a spawn has been heard since, and so has the spawn.
+    fn must_be_named(&self, life: &Life, processes: &[Process]) -> bool {
+        let spawner = &processes[life.acquisitions[0].cell.0 as usize];
+        self.last_takeover_tick < life.spawn_tick
+            && life.spawn_tick + LEASE_TICKS < spawner.last_acted
+    }
+
     /// Accounts for every key that there ever was, and counts those that were lost unnamed.
     pub(super) fn close(&self, processes: &[Process]) -> Checked<u64> {
         let mut unnamed = 0;
@@ -161,15 +190,21 @@ impl Audit {
             self.may_be_forgotten(deed.cell) && processes[deed.cell.0 as usize].has_died()
         };
         for (key, life) in (0..).zip(&self.lives) {
-            let is_owned = processes.iter().any(|it| it.is_alive() && it.bodies.contains_key(&key));
-            if !is_owned && life.despawn.is_none() {
+            if !is_held(key, processes) && life.despawn.is_none() {
                 let safe = life.acquisitions.iter().find(|&&deed| self.is_durable(deed));
                 let safe = safe.filter(|_| !life.acquisitions.iter().any(is_forgotten));
                 let detail = format_args!("{key} is gone, though {safe:?} of {life:?} was safe");
                 ensure(safe.is_none(), Promise::NothingLost, detail)?;
+                let is_excused = life.is_reported_lost || !self.must_be_named(life, processes);
+                let detail = format_args!("{key} is gone, and nobody said so: {life:?}");
+                ensure(is_excused, Promise::NothingLost, detail)?;
                 unnamed += u64::from(!life.is_reported_lost);
             }
         }
         Ok(unnamed)
     }
+}
+
+fn is_held(key: u64, processes: &[Process]) -> bool {
+    processes.iter().any(|process| process.is_alive() && process.bodies.contains_key(&key))
 }

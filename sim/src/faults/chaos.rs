@@ -52,6 +52,12 @@ impl Run {
             29..31 if self.is_violent => {
                 _ = self.office.machine.fuse.get_or_insert(rng.random_range(1..40))
             }
+            31 => victim.store_stalled_until = until + LEASE_TICKS,
+            // A disk fails, and takes its process down a few leases later.
+            32 if self.is_violent => {
+                victim.store_stalled_until = u32::MAX;
+                victim.machine.fuse.get_or_insert(rng.random_range(300..900));
+            }
             _ => {}
         }
         Ok(())
@@ -79,6 +85,8 @@ impl Run {
 
     pub(super) fn make_peace(&mut self) {
         self.shared.network.heal();
+        let living = self.processes.iter_mut().filter(|process| process.is_alive());
+        living.for_each(|process| process.store_stalled_until = 0);
         let machines = self.processes.iter_mut().map(|process| &mut process.machine);
         for machine in machines.chain([&mut self.office.machine]) {
             machine.paused_until = 0;

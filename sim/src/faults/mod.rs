@@ -1,7 +1,8 @@
 //! A space that is run badly on purpose, and checked all the while. One seed fixes everything.
 //!
 //! Messages are dropped, repeated, reordered and delayed. Cells and the coordinator are cut off,
-//! paused, and crashed between any two protocol steps. Then the faults stop, and all must settle.
+//! paused, and crashed between any two protocol steps, and the checkpoint store stalls. Then the
+//! faults stop, and all must settle.
 
 mod audit;
 mod chaos;
@@ -11,6 +12,7 @@ mod network;
 mod office;
 mod process;
 mod rest;
+mod tiling;
 
 use std::fmt;
 use std::time::Duration;
@@ -44,6 +46,12 @@ const GHOST_DISTANCE: f32 = RADIUS + HYSTERESIS + OFFLOAD_MARGIN;
 pub enum PlantedBug {
     /// A cell goes on acting after its lease has run out.
     ActWithoutLease,
+    /// The coordinator declares a cell dead before its lease has run out.
+    BuryTooEarly,
+    /// The coordinator does not name the entities that died unsaved.
+    LoseInSilence,
+    /// A message to an entity is delivered twice.
+    DeliverTwice,
     /// A cell says that a checkpoint is stored, and drops it.
     PretendToStore,
     /// Recovery starts from a cell's first checkpoint, not its last.
@@ -64,7 +72,8 @@ pub enum PlantedBug {
 pub enum Promise {
     /// No entity has two acting owners, and each new owner has a newer epoch.
     OneOwner,
-    /// An entity only disappears if it is despawned, or dies with a cell that never saved it.
+    /// An entity only disappears if it is despawned, or dies with a cell that never saved it. Then
+    /// it is reported, if word of its spawn had time to reach a coordinator that survived.
     NothingLost,
     /// A despawned entity only returns if its cell died before saving the despawn.
     NothingRevived,
@@ -111,6 +120,9 @@ pub struct FaultCounts {
     pub retirements: u64,
     /// Coordinators that started from a saved state.
     pub takeovers: u64,
+    /// Those of them that missed a join or a recovery: the state was older, and no cell that knew
+    /// better reached them. What only the forgotten cells had may be lost.
+    pub forgetful_takeovers: u64,
     /// Entities restored.
     pub restored: u64,
     /// Entities that died unsaved, and that the coordinator named.
@@ -129,6 +141,7 @@ impl std::ops::AddAssign for FaultCounts {
         self.deaths += other.deaths;
         self.retirements += other.retirements;
         self.takeovers += other.takeovers;
+        self.forgetful_takeovers += other.forgetful_takeovers;
         self.restored += other.restored;
         self.lost += other.lost;
         self.lost_unnamed += other.lost_unnamed;
@@ -248,9 +261,13 @@ impl Run {
             .max_message_bytes([512, 1500, 1 << 16][rng.random_range(0..3)])
             .max_queue_bytes([2048, 1 << 20, 1 << 20][rng.random_range(0..3)]);
         let map = Map::new(SpaceId(1), BOUNDS, rng.random_range(2..=5))?;
+        let mut office = Office::new(map.clone(), &config, &mut rng)?;
+        if bug == Some(PlantedBug::BuryTooEarly) {
+            office.machine.tick_length *= 2;
+        }
         let mut run = Self {
             is_violent: rng.random_bool(0.75),
-            office: Office::new(map.clone(), &config, &mut rng)?,
+            office,
             processes: Vec::new(),
             shared: Shared {
                 network: Network::new(&mut rng),
@@ -304,6 +321,7 @@ impl Run {
         let (before, after) = self.processes.split_at_mut(first);
         after.iter_mut().chain(before).try_for_each(|process| process.turn(&mut self.shared))?;
         self.office.turn(&mut self.shared)?;
-        self.shared.audit.check_owners(&self.processes, self.shared.tick)
+        self.shared.audit.check_owners(&self.processes, self.shared.tick)?;
+        self.shared.audit.check_whereabouts(&self.processes)
     }
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use rand::Rng;
 use rand_pcg::Pcg64;
+use worldcell::CellId;
 use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Node};
 use worldcell::partition::Map;
-use worldcell::{CellId, Rect};
 
-use super::{BOUNDS, Checked, LEASE_TICKS, Machine, Promise, Shared, ensure};
+use super::{Checked, LEASE_TICKS, Machine, PlantedBug, Shared, tiling};
 
 pub(super) struct Office {
     pub(super) coordinator: Coordinator,
@@ -19,7 +19,6 @@ pub(super) struct Office {
     restart_at: Option<u32>,
     /// Checkpoints that are being fetched, each with the tick at which it is read.
     fetching: VecDeque<(u32, CellId)>,
-    tiled_version: u64,
     /// The last revision that let a cell join or restored anything.
     milestone: u64,
 }
@@ -34,7 +33,6 @@ impl Office {
             machine: Machine::new(rng),
             restart_at: None,
             fetching: VecDeque::new(),
-            tiled_version: 0,
             milestone: 0,
         })
     }
@@ -57,7 +55,7 @@ impl Office {
             if shared.tick.is_multiple_of(3) {
                 self.coordinator.balance()?;
             }
-            self.check_tiling()?;
+            tiling::check_map(self.coordinator.map())?;
         }
         while self.machine.step()
             && let Some(event) = self.coordinator.poll_event()
@@ -89,6 +87,7 @@ impl Office {
         self.coordinator.tick(now)?;
         if was_reconciling && !self.coordinator.is_reconciling() && known < self.milestone {
             shared.audit.allow_amnesia();
+            shared.counts.forgetful_takeovers += 1;
         }
         if was_recovering {
             self.milestone = self.coordinator.revision();
@@ -108,7 +107,7 @@ impl Office {
                 self.fetching.push_back((shared.tick + shared.rng.random_range(0..4), cell));
             }
             CoordinatorEvent::CheckpointObsolete { cell, .. } => shared.audit.delete(cell),
-            CoordinatorEvent::Lost { key, .. } => {
+            CoordinatorEvent::Lost { key, .. } if !shared.has_bug(PlantedBug::LoseInSilence) => {
                 shared.counts.lost += 1;
                 shared.audit.lose(key);
             }
@@ -129,27 +128,10 @@ impl Office {
         }
         let saved = &self.saves[self.saves.len() - 1];
         self.coordinator = Coordinator::restore(saved, shared.config.clone(), rng.random())?;
-        (self.machine, self.restart_at, self.tiled_version) = (Machine::new(rng), None, 0);
+        (self.machine, self.restart_at) = (Machine::new(rng), None);
         self.fetching.clear();
         shared.counts.takeovers += 1;
+        shared.audit.replace_coordinator(shared.tick);
         Ok(())
-    }
-
-    /// Rectangles inside the bounds that do not overlap, and whose areas add up, are a tiling.
-    fn check_tiling(&mut self) -> Checked {
-        let map = self.coordinator.map();
-        if std::mem::replace(&mut self.tiled_version, map.version()) == map.version() {
-            return Ok(());
-        }
-        let rects = map.cells().map(|cell| map.rect(cell)).collect::<Result<Vec<_>, _>>()?;
-        let common = |a: Rect, b: Rect| {
-            let (min_x, min_y) = (a.min_x.max(b.min_x), a.min_y.max(b.min_y));
-            Rect::new(min_x, min_y, a.max_x.min(b.max_x), a.max_y.min(b.max_y)).area()
-        };
-        let covered: f64 = rects.iter().map(|&rect| common(rect, BOUNDS)).sum();
-        let overlaps =
-            (0..rects.len()).any(|i| rects[..i].iter().any(|&b| common(rects[i], b) > 0.0));
-        let tiles = !overlaps && (covered - BOUNDS.area()).abs() < 1e-3;
-        ensure(tiles, Promise::Tiling, format_args!("the cells are {rects:?}"))
     }
 }

@@ -8,7 +8,9 @@ use worldcell::handoff::{Checkpoint, Dismissal, Event, Node, Status};
 use worldcell::{Cell, CellId, Config, Entity, EntityId, SpaceId, TickOutput, Witness, World};
 
 use super::game::Body;
-use super::{Breach, Checked, HYSTERESIS, Machine, PlantedBug, Promise, RADIUS, Shared, ensure};
+use super::{
+    Breach, Checked, HYSTERESIS, Machine, PlantedBug, Promise, RADIUS, Shared, ensure, tiling,
+};
 
 pub(super) struct Process {
     pub(super) cell: Cell,
@@ -17,6 +19,7 @@ pub(super) struct Process {
     pub(super) bodies: BTreeMap<u64, (EntityId, Body)>,
     pub(super) last_acted: u32,
     pub(super) is_retiring: bool,
+    pub(super) store_stalled_until: u32,
     checkpoints_taken: u64,
     /// Checkpoints on their way to the store, each with the tick at which it gets there.
     storing: VecDeque<(u32, Checkpoint)>,
@@ -32,6 +35,7 @@ impl Process {
             bodies: BTreeMap::new(),
             last_acted: 0,
             is_retiring: false,
+            store_stalled_until: 0,
             checkpoints_taken: 0,
             storing: VecDeque::new(),
             output: TickOutput::new(),
@@ -54,7 +58,8 @@ impl Process {
     pub(super) fn turn(&mut self, shared: &mut Shared) -> Checked {
         // A write that has left the process lands even if the process is no more.
         let mut stored = None;
-        while let Some((_, checkpoint)) = self.storing.pop_front_if(|(due, _)| *due <= shared.tick)
+        while self.store_stalled_until <= shared.tick
+            && let Some((_, checkpoint)) = self.storing.pop_front_if(|(due, _)| *due <= shared.tick)
         {
             stored = Some(checkpoint.number());
             shared.audit.store(checkpoint, shared.bug);
@@ -70,7 +75,7 @@ impl Process {
                 step(self, shared)?;
             }
         }
-        Ok(())
+        self.cell.map().map_or(Ok(()), tiling::check_map)
     }
 
     fn receive(&mut self, shared: &mut Shared) -> Checked {
@@ -107,7 +112,10 @@ impl Process {
                 shared.clients.connect(key);
                 shared.counts.restored += 1;
             }
-            Event::Message { key, bytes, .. } => shared.audit.deliver(key, &bytes)?,
+            Event::Message { key, bytes, .. } => {
+                let copies = 1 + u32::from(shared.has_bug(PlantedBug::DeliverTwice));
+                (0..copies).try_for_each(|_| shared.audit.deliver(key, &bytes))?;
+            }
             Event::Lost { key, .. } => {
                 return Err(Breach(Promise::NothingLost, format!("cell {id} gave {key} up")));
             }
@@ -180,6 +188,7 @@ impl Process {
             shared.clients.connect(key);
         }
         self.bodies.insert(key, (entity, body));
+        shared.audit.spawn(shared.tick);
         shared.audit.acquire(key, self.cell.id(), self.checkpoints_taken);
         Ok(())
     }

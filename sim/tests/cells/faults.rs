@@ -6,6 +6,8 @@ use worldcell_sim::{FaultCounts, PlantedBug, Promise, run_faults};
 fn three_hundred_seeds_keep_every_promise() {
     let mut totals = FaultCounts::default();
     for seed in 0..300 {
+        // Shown only on failure, when a panic in the library would not name the seed.
+        println!("seed {seed}");
         totals += run_faults(seed, None).unwrap_or_else(|violation| panic!("{violation}"));
     }
     let FaultCounts { handoffs, deaths, retirements, takeovers, restored, lost, .. } = totals;
@@ -23,6 +25,9 @@ fn a_seed_repeats_its_run() {
 fn every_planted_bug_is_caught_by_the_check_that_is_meant_for_it() {
     for (bug, promise) in [
         (PlantedBug::ActWithoutLease, Promise::OneOwner),
+        (PlantedBug::BuryTooEarly, Promise::OneOwner),
+        (PlantedBug::LoseInSilence, Promise::NothingLost),
+        (PlantedBug::DeliverTwice, Promise::IntactDelivery),
         (PlantedBug::PretendToStore, Promise::NothingLost),
         (PlantedBug::RestoreFirstCheckpoint, Promise::NothingRevived),
         (PlantedBug::ForgetArrival, Promise::NothingLost),
@@ -30,7 +35,7 @@ fn every_planted_bug_is_caught_by_the_check_that_is_meant_for_it() {
         (PlantedBug::HandOverStaleState, Promise::IntactDelivery),
         (PlantedBug::NeverHeal, Promise::Convergence),
     ] {
-        let mut violations = (0..60).filter_map(|seed| run_faults(seed, Some(bug)).err());
+        let mut violations = (0..300).filter_map(|seed| run_faults(seed, Some(bug)).err());
         let caught = violations.find(|violation| violation.promise == promise);
         let violation = caught.unwrap_or_else(|| panic!("{bug:?} never broke {promise:?}"));
         assert!(violation.to_string().starts_with(&format!("seed {},", violation.seed)));

@@ -174,7 +174,7 @@ fn change_a_rule(twins: &mut Twins, crowd: &mut Wanderers) {
 fn run_twins(seed: u64, rule_changes: usize) -> Twins {
     let mut settings = settings(2 + seed as usize % 6, partition_config());
     settings.handoff =
-        settings.handoff.max_message_bytes(if seed % 2 == 0 { 400 } else { 1 << 16 });
+        settings.handoff.max_message_bytes(if seed.is_multiple_of(2) { 400 } else { 1 << 16 });
     let (mut twins, mut crowd) = (Twins::new(settings), Wanderers::new(seed));
     for _ in 0..100 {
         twins.apply(&crowd.frame());
