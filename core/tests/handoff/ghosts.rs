@@ -131,3 +131,28 @@ fn keys_that_two_cells_make_up_differ() {
     space.run(1);
     assert!(space.hosts.iter().all(|host| host.cell.stats().ghosts == 1));
 }
+
+#[test]
+fn a_despawn_that_is_learnt_by_asking_is_not_undone_by_older_news() {
+    let mut space = Space::new(4, config());
+    let eye = space.spawn(1, 1, -10.0, 10.0);
+    space.cell(1).world_mut().add_witness(Witness::on(eye).radius(90.0)).unwrap();
+    space.spawn(0, 7, -10.0, -10.0);
+    space.cuts = vec![(node(0), node(3)), (node(3), node(0))];
+    space.run(1);
+    // Cell 3 hears of the entity only from the witness, and its last owner knows of no ghost there.
+    space.cuts.push((node(0), node(1)));
+    space.walk(7, -300.0, -300.0);
+    space.walk(1, 10.0, 10.0);
+    space.walk(7, 300.0, -300.0);
+    let entity = space.find(2, 7).unwrap();
+    space.cell(2).world_mut().despawn(entity).unwrap();
+
+    for healed in [(node(3), node(0)), (node(0), node(3))] {
+        space.cuts.retain(|&cut| cut != healed);
+        space.run(3);
+        assert_eq!(space.find(3, 7), None);
+    }
+    let is_added = |event: &&Event| matches!(event, Event::GhostAdded { key: 7, .. });
+    assert_eq!(space.hosts[3].events.iter().filter(is_added).count(), 1);
+}

@@ -280,9 +280,13 @@ impl Member {
             }
             (Errand::Want, None) if origin == self.id => self.on_unknown(key, epoch, store),
             (Errand::Want, None) => {
-                let gone = self.ledger.despawned_at(key).filter(|&gone| gone >= epoch);
-                let gone = gone.map(|epoch| PeerRecord::Gone { key, epoch });
-                self.peers.tell(origin, &gone.unwrap_or(PeerRecord::Unknown { key, epoch }));
+                // A want that was passed on names the epoch after the handoff to this cell. The
+                // despawn stops older news, still on its way, from bringing the ghost back.
+                let despawn = self.ledger.despawned_at(key);
+                if let Some(epoch) = despawn.filter(|&gone| gone >= epoch.saturating_sub(1)) {
+                    self.peers.tell(origin, &PeerRecord::Gone { key, epoch });
+                }
+                self.peers.tell(origin, &PeerRecord::Unknown { key, epoch });
             }
         }
     }
