@@ -1,6 +1,6 @@
 //! The true history of every entity, kept outside the protocol so as to judge it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use worldcell::CellId;
 use worldcell::handoff::Checkpoint;
@@ -39,6 +39,10 @@ pub(super) struct Audit {
     vouched: BTreeMap<CellId, u64>,
     /// What that was when a dead cell's checkpoint was first fetched.
     saved_by_death: BTreeMap<CellId, u64>,
+    /// Dead cells whose checkpoints were fetched for a recovery that has not ended.
+    recovering: BTreeSet<CellId>,
+    /// Those that a forgetful coordinator took over from, and has not fetched again.
+    abandoned: BTreeSet<CellId>,
     /// A coordinator took over from a stale store, and no cell that knew better could tell it.
     has_amnesia: bool,
     last_takeover_tick: u32,
@@ -56,7 +60,13 @@ impl Audit {
 
     pub(super) fn fetch(&mut self, cell: CellId) -> Option<&[u8]> {
         self.saved_by_death.entry(cell).or_insert(self.vouched.get(&cell).copied().unwrap_or(0));
+        self.recovering.insert(cell);
+        self.abandoned.remove(&cell);
         self.store.get(&cell).map(Checkpoint::bytes)
+    }
+
+    pub(super) fn end_recovery(&mut self) {
+        self.recovering.clear();
     }
 
     pub(super) fn delete(&mut self, cell: CellId) {
@@ -66,6 +76,7 @@ impl Audit {
     /// From here on, a cell may have died that no coordinator will ever hear of.
     pub(super) fn allow_amnesia(&mut self) {
         self.has_amnesia = true;
+        self.abandoned.append(&mut self.recovering);
     }
 
     pub(super) fn replace_coordinator(&mut self, tick: u32) {
@@ -74,6 +85,7 @@ impl Audit {
 
     fn may_be_forgotten(&self, cell: CellId) -> bool {
         self.has_amnesia && !self.saved_by_death.contains_key(&cell)
+            || self.abandoned.contains(&cell)
     }
 
     /// Whether the deed must survive, because its cell did or because it was saved in time.

@@ -5,10 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use worldcell::{TickOutput, World};
-
 use super::audit::Audit;
 use super::game::{Game, Point, distance};
+use super::process::Process;
 use super::{Breach, Checked, HYSTERESIS, Promise, RADIUS, ensure};
 
 /// Why an entity left a view.
@@ -29,42 +28,47 @@ struct Client {
     handoffs: u32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ClientId(pub(super) u16);
+
 #[derive(Debug, Default)]
 pub(super) struct Clients {
-    by_key: BTreeMap<u64, Client>,
+    by_id: Vec<Client>,
     /// A death sets entities back in time, and their ghosts may vanish for a while.
     has_seen_death: bool,
 }
 
 impl Clients {
-    pub(super) fn connect(&mut self, key: u64) {
-        self.by_key.insert(key, Client::default());
+    pub(super) fn connect(&mut self) -> ClientId {
+        self.by_id.push(Client::default());
+        ClientId(self.by_id.len() as u16 - 1)
     }
 
-    pub(super) fn count_handoff(&mut self, key: u64) {
-        self.by_key.entry(key).and_modify(|client| client.handoffs += 1);
+    pub(super) fn count_handoff(&mut self, ClientId(id): ClientId) {
+        self.by_id[usize::from(id)].handoffs += 1;
     }
 
     pub(super) fn allow_upheaval(&mut self) {
         self.has_seen_death = true;
     }
 
-    pub(super) fn held(&self, key: u64) -> BTreeSet<u64> {
-        self.by_key[&key].held.keys().copied().collect()
+    pub(super) fn held(&self, ClientId(id): ClientId) -> BTreeSet<u64> {
+        self.by_id[usize::from(id)].held.keys().copied().collect()
     }
 
     /// Applies and checks one tick's packets, and counts their enters and leaves.
     pub(super) fn receive(
         &mut self,
-        world: &World,
-        output: &TickOutput,
+        process: &Process,
         game: &Game,
         audit: &Audit,
     ) -> Checked<u64> {
         let (mut sights, is_strict) = (0, !self.has_seen_death);
-        for packet in output.packets() {
+        let world = process.cell.world();
+        for packet in process.output.packets() {
             let witness = packet.witness_key();
-            let client = self.by_key.entry(witness).or_default();
+            let ClientId(id) = process.client_of(witness)?;
+            let client = &mut self.by_id[usize::from(id)];
             let eye = world.position(world.entity_of(packet.witness())?)?;
             let blame = |key: u64| {
                 move |fault| Breach(Promise::SteadyViews, format!("for {witness}, {key} {fault}"))

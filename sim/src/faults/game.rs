@@ -4,6 +4,7 @@ use rand::Rng;
 use rand_pcg::Pcg64;
 
 use super::BOUNDS;
+use super::clients::ClientId;
 
 pub(super) type Point = (f32, f32);
 
@@ -17,17 +18,21 @@ pub(super) struct Body {
     /// The ticks for which some cell has run it.
     pub(super) age: u32,
     /// One of sixteen directions; from 16 on it stands still.
-    pub(super) heading: u32,
+    pub(super) heading: u16,
+    /// Its client's connection. A restored entity gets a new one.
+    pub(super) client: ClientId,
 }
 
 impl Body {
     pub(super) fn to_bytes(self) -> [u8; 8] {
-        (u64::from(self.age) << 32 | u64::from(self.heading)).to_le_bytes()
+        let Self { age, heading, client: ClientId(client) } = self;
+        (u64::from(age) << 32 | u64::from(client) << 16 | u64::from(heading)).to_le_bytes()
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let bits = u64::from_le_bytes(bytes.try_into().ok()?);
-        Some(Self { age: (bits >> 32) as u32, heading: bits as u32 })
+        let client = ClientId((bits >> 16) as u16);
+        Some(Self { age: (bits >> 32) as u32, heading: bits as u16, client })
     }
 }
 
@@ -63,10 +68,11 @@ impl Game {
     }
 
     /// A new key, and where and how that entity starts.
-    pub(super) fn create(&mut self, rng: &mut Pcg64) -> (u64, Point, Body) {
+    pub(super) fn create(&mut self, client: ClientId, rng: &mut Pcg64) -> (u64, Point, Body) {
         let at = self.destination(rng);
         self.trails.push(vec![Visit { at, is_jump: false }]);
-        (self.trails.len() as u64 - 1, at, Body { age: 0, heading: rng.random_range(0..20) })
+        let body = Body { age: 0, heading: rng.random_range(0..20), client };
+        (self.trails.len() as u64 - 1, at, body)
     }
 
     pub(super) fn keys(&self) -> u64 {
@@ -87,7 +93,7 @@ impl Game {
             16.. => return None,
             heading => {
                 // Basic arithmetic only, so that a seed runs the same on every machine.
-                let step = |quarter: u32| (quarter % 4) as f32 * 2.0 - 3.0;
+                let step = |quarter: u16| f32::from(quarter % 4) * 2.0 - 3.0;
                 let mut jitter = || rng.random_range(-0.5..0.5);
                 (x + step(heading) + jitter(), y + step(heading / 4) + jitter())
             }

@@ -106,6 +106,7 @@ impl Office {
             CoordinatorEvent::CheckpointWanted { cell, .. } => {
                 self.fetching.push_back((shared.tick + shared.rng.random_range(0..4), cell));
             }
+            CoordinatorEvent::Recovered { .. } => shared.audit.end_recovery(),
             CoordinatorEvent::CheckpointObsolete { cell, .. } => shared.audit.delete(cell),
             CoordinatorEvent::Lost { key, .. } if !shared.has_bug(PlantedBug::LoseInSilence) => {
                 shared.counts.lost += 1;

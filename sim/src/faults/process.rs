@@ -7,6 +7,7 @@ use rand::seq::IteratorRandom;
 use worldcell::handoff::{Checkpoint, Dismissal, Event, Node, Status};
 use worldcell::{Cell, CellId, Config, Entity, EntityId, SpaceId, TickOutput, Witness, World};
 
+use super::clients::ClientId;
 use super::game::Body;
 use super::{
     Breach, Checked, HYSTERESIS, Machine, PlantedBug, Promise, RADIUS, Shared, ensure, tiling,
@@ -23,7 +24,7 @@ pub(super) struct Process {
     checkpoints_taken: u64,
     /// Checkpoints on their way to the store, each with the tick at which it gets there.
     storing: VecDeque<(u32, Checkpoint)>,
-    output: TickOutput,
+    pub(super) output: TickOutput,
 }
 
 impl Process {
@@ -53,6 +54,11 @@ impl Process {
     /// Whether it ended in a way that takes what it had not saved with it.
     pub(super) fn has_died(&self) -> bool {
         !self.is_alive() && self.cell.status() != Status::Dismissed(Dismissal::Retired)
+    }
+
+    pub(super) fn client_of(&self, key: u64) -> Checked<ClientId> {
+        let client = self.bodies.get(&key).map(|(_, body)| body.client);
+        client.ok_or_else(|| Breach(Promise::OneOwner, format!("{key} is not the host's")))
     }
 
     pub(super) fn turn(&mut self, shared: &mut Shared) -> Checked {
@@ -107,9 +113,10 @@ impl Process {
                 }
             }
             Event::Restored { entity, key, .. } => {
-                self.take_in(entity, key, shared)?;
+                let body = self.take_in(entity, key, shared)?;
+                let client = shared.clients.connect();
+                self.bodies.insert(key, (entity, Body { client, ..body }));
                 shared.audit.restore(key)?;
-                shared.clients.connect(key);
                 shared.counts.restored += 1;
             }
             Event::Message { key, bytes, .. } => {
@@ -179,13 +186,12 @@ impl Process {
     }
 
     fn spawn(&mut self, shared: &mut Shared) -> Checked {
-        let (key, (x, y), body) = shared.game.create(&mut shared.rng);
+        let (key, (x, y), body) = shared.game.create(shared.clients.connect(), &mut shared.rng);
         let world = self.cell.world_mut();
         let entity = world.spawn(Entity::at(x, y).key(key).load(0.01))?;
         if is_witness(key) {
             let witness = Witness::on(entity).radius(RADIUS).hysteresis(HYSTERESIS);
             world.add_witness(witness.budget_bytes(1 << 20))?;
-            shared.clients.connect(key);
         }
         self.bodies.insert(key, (entity, body));
         shared.audit.spawn(shared.tick);
@@ -203,7 +209,7 @@ impl Process {
             }
             self.cell.hand_off(entity)?;
             shared.audit.depart(offload.key, (self.cell.id(), offload.to), body);
-            shared.clients.count_handoff(offload.key);
+            shared.clients.count_handoff(body.client);
         }
         Ok(())
     }
@@ -222,7 +228,7 @@ impl Process {
         self.cell.finish_tick(&mut self.output)?;
         if self.cell.status() == Status::Active {
             let Shared { clients, game, audit, counts, .. } = shared;
-            counts.sights += clients.receive(self.cell.world(), &self.output, game, audit)?;
+            counts.sights += clients.receive(self, game, audit)?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use worldcell::handoff::Status;
 use worldcell::{Cell, EntityId};
 
+use super::clients::ClientId;
 use super::game::{Point, distance};
 use super::{
     Breach, Checked, GHOST_DISTANCE, HYSTERESIS, OFFLOAD_MARGIN, Promise, RADIUS, Run, ensure,
@@ -19,6 +20,7 @@ struct Original<'a> {
     owner: &'a Cell,
     entity: EntityId,
     at: Point,
+    client: ClientId,
 }
 
 fn expect(holds: bool, detail: fmt::Arguments) -> Checked {
@@ -30,13 +32,14 @@ impl Run {
         let (coordinator, map) = (&self.office.coordinator, self.office.coordinator.map());
         let is_settled = !self.office.machine.has_crashed() && coordinator.is_settled();
         expect(is_settled, format_args!("the coordinator is not settled"))?;
-        let cells = self.processes.iter().filter(|it| it.is_alive()).map(|it| &it.cell);
+        let living = self.processes.iter().filter(|process| process.is_alive());
+        let cells = living.clone().map(|process| &process.cell);
         let is_roster_right = cells.clone().map(Cell::id).eq(map.cells());
         expect(is_roster_right, format_args!("the map's cells are not the living ones"))?;
 
         let mut originals = BTreeMap::new();
-        for owner in cells.clone() {
-            let id = owner.id();
+        for process in living {
+            let (owner, id) = (&process.cell, process.cell.id());
             let is_current = owner.status() == Status::Active && owner.map() == Some(map);
             expect(is_current, format_args!("cell {id} lacks a lease or the map"))?;
             expect(!map.is_retiring(id), format_args!("cell {id} is still retiring"))?;
@@ -44,7 +47,8 @@ impl Run {
                 let at = owner.world().position(entity)?;
                 let target = map.offload_target(id, at.0, at.1, OFFLOAD_MARGIN);
                 expect(target.is_none(), format_args!("{key} belongs in {target:?}, not {id}"))?;
-                originals.insert(key, Original { owner, entity, at });
+                let client = process.client_of(key)?;
+                originals.insert(key, Original { owner, entity, at, client });
             }
         }
         cells.into_iter().try_for_each(|cell| check_ghosts(cell, &originals))?;
@@ -56,7 +60,7 @@ impl Run {
             if eye.owner.world().witness_of(eye.entity)?.is_none() {
                 continue;
             }
-            let held = self.shared.clients.held(witness);
+            let held = self.shared.clients.held(eye.client);
             for key in (0..self.shared.game.keys()).filter(|&key| key != witness) {
                 let gap = originals.get(&key).map_or(f32::INFINITY, |it| distance(eye.at, it.at));
                 let is_held = held.contains(&key);
@@ -75,7 +79,7 @@ fn check_ghosts(cell: &Cell, originals: &BTreeMap<u64, Original>) -> Checked {
         cell.map().is_some_and(|map| map.cells_near(x, y, reach).any(|near| near == id))
     };
     for (ghost, key) in cell.ghosts() {
-        let Some(&Original { owner, entity, at }) = originals.get(&key) else {
+        let Some(&Original { owner, entity, at, .. }) = originals.get(&key) else {
             return Err(Breach(Promise::Convergence, format!("cell {id} has a ghost of no {key}")));
         };
         let is_faithful = world.position(ghost)? == at
