@@ -30,7 +30,7 @@ const CURVE: CurveRow =
 struct View {
     xs: Vec<f32>,
     ys: Vec<f32>,
-    slots: Vec<u32>,
+    seats: Vec<u32>,
     records: Vec<Record>,
     #[expect(clippy::vec_box, reason = "the kernels take pages as the engine pools them")]
     pages: Vec<Box<Page>>,
@@ -43,20 +43,20 @@ impl View {
     fn new() -> Self {
         let mut dice = Pcg32::seed_from_u64(1);
         let [xs, ys] = [(); 2].map(|()| column(&mut dice, NEARBY + LANES, 105.0));
-        let record = |slot: usize| Record {
-            x: xs[slot],
-            y: ys[slot],
-            state: slot as u32 | Record::CHANGED,
+        let record = |seat: usize| Record {
+            x: xs[seat],
+            y: ys[seat],
+            state: seat as u32 | Record::CHANGED,
             traits: 0,
         };
         let records = Vec::from_iter((0..NEARBY).map(record).chain([Record::VACANT]));
-        let seen = Vec::from_iter((0..NEARBY).filter(|&slot| {
-            slot % 128 != 0 && KEEP.distance_squared(xs[slot], ys[slot]) <= 105.0 * 105.0
+        let seen = Vec::from_iter((0..NEARBY).filter(|&seat| {
+            seat % 128 != 0 && KEEP.distance_squared(xs[seat], ys[seat]) <= 105.0 * 105.0
         }));
-        let page = |slots: &[usize]| {
+        let page = |seats: &[usize]| {
             let mut page = Box::new(Page::VACANT);
-            for (lane, &slot) in slots.iter().enumerate() {
-                page.words[lane] = slot as u32;
+            for (lane, &seat) in seats.iter().enumerate() {
+                page.words[lane] = seat as u32;
                 page.anchors[lane] = dice.random_range(-UNIT..0);
             }
             page
@@ -64,7 +64,7 @@ impl View {
         let mut view = Self {
             pages: seen.chunks(PAGE_PAIRS).map(page).collect(),
             len: seen.len(),
-            slots: (0..).take(xs.len()).collect(),
+            seats: (0..).take(xs.len()).collect(),
             xs,
             ys,
             records,
@@ -82,7 +82,7 @@ impl View {
     }
 
     fn places(&self) -> Places<'_> {
-        Places { xs: &self.xs, ys: &self.ys, slots: &self.slots }
+        Places { xs: &self.xs, ys: &self.ys, seats: &self.seats }
     }
 }
 
@@ -170,9 +170,11 @@ fn columns(criterion: &mut Criterion) {
 
     let lattice =
         Lattice { columns_per_unit: 0.08, rows_per_unit: 0.02, stride: 40_503, mask: 65_535 };
+    let records =
+        Vec::from_iter(xs.iter().zip(&ys).map(|(&x, &y)| Record { x, y, ..Record::VACANT }));
     let mut buckets = vec![0; LEN];
     bench(criterion, "buckets", LEN, &portable, |_| {
-        lattice.buckets(&xs, &ys, black_box(&mut buckets))
+        lattice.buckets(&records, black_box(&mut buckets))
     });
 
     let (bounds, loads) = ([-1290.0, -1290.0, 1290.0, 1290.0], vec![1e-5; LEN]);

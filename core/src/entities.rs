@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::handle::Slots;
 use crate::ids::EntityId;
 use crate::limits::MAX_ENTITIES;
+use crate::seating::{Seat, Seating};
 
 /// Bits of [`Entities::flags`]. The top two become the top two of a [`Record`]'s state.
 pub(crate) mod flag {
@@ -53,6 +54,7 @@ pub(crate) struct Row {
 #[derive(Debug, Default)]
 pub(crate) struct Entities {
     pub(crate) slots: Slots<EntityId>,
+    pub(crate) seating: Seating,
     /// A despawned entity keeps its identity until the tick that sends its leaves is over.
     pub(crate) identities: Vec<Identity>,
     pub(crate) xs: Vec<f32>,
@@ -98,6 +100,7 @@ pub(crate) const fn update_bytes_of(traits: u32) -> u16 {
 
 impl Entities {
     pub(crate) fn reserve(&mut self, entities: usize) {
+        self.seating.reserve(entities);
         self.identities.reserve(entities);
         self.xs.reserve(entities);
         self.ys.reserve(entities);
@@ -118,6 +121,7 @@ impl Entities {
         }
         let id = self.slots.insert("entities", MAX_ENTITIES)?;
         let slot = id.index();
+        self.seating.admit(slot);
         put(&mut self.identities, slot, Identity { key: row.key, id });
         put(&mut self.xs, slot, row.x);
         put(&mut self.ys, slot, row.y);
@@ -181,13 +185,35 @@ impl Entities {
         self.flags[slot] & flag::GHOST != 0
     }
 
-    /// Writes the records of the slots from `first` on, as yet without their places.
+    #[inline]
+    pub(crate) fn seat(&self, slot: usize) -> Seat {
+        self.seating.seat(slot)
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, seat: Seat) -> usize {
+        self.seating.slot(seat)
+    }
+
+    /// The number of slots with news since the last tick.
+    pub(crate) fn count_news(&self) -> usize {
+        // Summing bytes in short runs vectorizes.
+        let in_run =
+            |run: &[u8]| run.iter().map(|flags| u8::from(flags & flag::NEWS != 0)).sum::<u8>();
+        self.flags.chunks(128).map(|run| usize::from(in_run(run))).sum()
+    }
+
+    /// Writes the records of the seats from `first` on, as yet without their places.
     pub(crate) fn write_records(&self, first: usize, records: &mut [Record]) {
-        let positions = self.xs[first..].iter().zip(&self.ys[first..]);
-        let rest = self.flags[first..].iter().zip(&self.traits[first..]);
-        for (record, ((&x, &y), (&flags, &traits))) in records.iter_mut().zip(positions.zip(rest)) {
-            let news = flags & (flag::CHANGED | flag::REVIEW) | (flags & flag::CHILD) << 1;
-            *record = Record { x, y, state: u32::from(news) << 24 | Record::VACANT.state, traits };
+        let len = self.flags.len();
+        let (xs, ys, flags, traits) =
+            (&self.xs[..len], &self.ys[..len], &*self.flags, &self.traits[..len]);
+        for (record, &slot) in records.iter_mut().zip(&self.seating.slots[first..]) {
+            let slot = slot as usize;
+            let news =
+                flags[slot] & (flag::CHANGED | flag::REVIEW) | (flags[slot] & flag::CHILD) << 1;
+            let state = u32::from(news) << 24 | Record::VACANT.state;
+            *record = Record { x: xs[slot], y: ys[slot], state, traits: traits[slot] };
         }
     }
 

@@ -15,6 +15,7 @@ mod pairs;
 pub mod partition;
 mod priority;
 mod queue;
+mod seating;
 pub mod streaming;
 mod visibility;
 mod worksheet;

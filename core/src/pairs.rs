@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use worldcell_kernels::{INDEX_BITS, PAGE_PAIRS, Page, pair};
 
 use crate::queue::Queue;
+use crate::seating::Seat;
 
 /// A pair's entity and flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,13 +18,19 @@ impl Word {
 
     /// A pair whose client is being sent the entity at this detail level.
     #[inline]
-    pub(crate) fn new(slot: u32, detail: u32) -> Self {
-        Self(slot | detail << pair::DETAIL_SHIFT).holding(detail)
+    pub(crate) fn new(seat: Seat, detail: u32) -> Self {
+        Self(seat.0 | detail << pair::DETAIL_SHIFT).holding(detail)
     }
 
     #[inline]
-    pub(crate) fn slot(self) -> usize {
-        (self.0 & INDEX_BITS) as usize
+    pub(crate) fn seat(self) -> Seat {
+        Seat(self.0 & INDEX_BITS)
+    }
+
+    /// The word after the seats have been rearranged.
+    #[inline]
+    pub(crate) fn reseated(self, moves: &[u32]) -> Self {
+        Self(self.0 & !INDEX_BITS | moves[self.seat().index()])
     }
 
     #[inline]
@@ -126,9 +133,9 @@ pub(crate) struct Pairs {
 }
 
 impl Pairs {
-    /// Has room in its page list for 768 pairs, so that most views never grow it.
+    /// Has room in its page list for 256 pairs, so that small views never grow it.
     pub(crate) fn with_room() -> Self {
-        Self { pages: Vec::with_capacity(12), ..Self::default() }
+        Self { pages: Vec::with_capacity(4), ..Self::default() }
     }
 
     #[inline]
@@ -160,8 +167,8 @@ impl Pairs {
     }
 
     /// A linear search, for queries outside the tick.
-    pub(crate) fn position(&self, slot: usize) -> Option<usize> {
-        let is_it = |&word: &u32| Word(word).slot() == slot;
+    pub(crate) fn position(&self, seat: Seat) -> Option<usize> {
+        let is_it = |&word: &u32| Word(word).seat() == seat;
         // Folding a whole page vectorizes, which stopping at the first match does not.
         let has_it = |words: &[u32]| words.iter().fold(false, |found, word| found | is_it(word));
         let page = self.pages.iter().position(|page| has_it(&page.words))?;
@@ -171,6 +178,10 @@ impl Pairs {
     #[inline]
     pub(crate) fn push(&mut self, pair: Pair, pool: &PagePool) {
         if self.len == self.pages.len() * PAGE_PAIRS {
+            if self.pages.len() == self.pages.capacity() {
+                // Tripling, so that a view that merely swells and ebbs seldom allocates.
+                self.pages.reserve_exact(2 * self.pages.len());
+            }
             self.pages.push(pool.take());
         }
         self.set(self.len, pair);
@@ -185,6 +196,14 @@ impl Pairs {
         self.set(self.len, Pair { word: Word(INDEX_BITS), anchor: 0, wait: 0 });
         if !self.baselines.is_empty() {
             self.baselines.swap_remove(index);
+        }
+    }
+
+    pub(crate) fn reseat(&mut self, moves: &[u32]) {
+        for (page, first) in self.pages.iter_mut().zip((0..self.len).step_by(PAGE_PAIRS)) {
+            for word in &mut page.words[..PAGE_PAIRS.min(self.len - first)] {
+                *word = Word(*word).reseated(moves).0;
+            }
         }
     }
 

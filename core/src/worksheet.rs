@@ -4,6 +4,7 @@ use worldcell_kernels::{Candidates, Disc, Marks, Record, Swept};
 
 use crate::entities::Identity;
 use crate::pairs::Pairs;
+use crate::seating::Seat;
 
 /// An entity that has gone from a view, and whose client has yet to hear of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +50,7 @@ impl Worksheet {
         self.swept.distances_squared.reserve(pairs);
         self.swept.traits.reserve(pairs);
         self.swept.review.reserve(pairs);
-        self.candidates.slots.reserve(pairs);
+        self.candidates.seats.reserve(pairs);
         self.candidates.keys.reserve(pairs);
         self.leaves.clear();
         self.leaves.reserve(pairs);
@@ -57,18 +58,18 @@ impl Worksheet {
 
     /// The index of an entity's pair. Marks at or above `pairs.len()` are not pairs.
     #[inline]
-    pub(crate) fn locate(&self, records: &[Record], pairs: &Pairs, slot: usize) -> Option<usize> {
-        self.marks.get(records[slot].place()).filter(|&index| index < pairs.len())
+    pub(crate) fn locate(&self, records: &[Record], pairs: &Pairs, seat: Seat) -> Option<usize> {
+        self.marks.get(records[seat.index()].place()).filter(|&index| index < pairs.len())
     }
 
-    /// Keeps the candidates that pass a test of their index, slot and key.
-    pub(crate) fn retain_candidates(&mut self, mut keep: impl FnMut(usize, usize, i32) -> bool) {
-        let Candidates { slots, keys } = &mut self.candidates;
+    /// Keeps the candidates that pass a test of their index, seat and key.
+    pub(crate) fn retain_candidates(&mut self, mut keep: impl FnMut(usize, Seat, i32) -> bool) {
+        let Candidates { seats, keys } = &mut self.candidates;
         let mut kept = 0;
-        for index in 0..slots.len() {
-            let (slot, key) = (slots[index], keys[index]);
-            (slots[kept], keys[kept]) = (slot, key);
-            kept += usize::from(keep(index, slot as usize, key));
+        for index in 0..seats.len() {
+            let (seat, key) = (seats[index], keys[index]);
+            (seats[kept], keys[kept]) = (seat, key);
+            kept += usize::from(keep(index, Seat(seat), key));
         }
         self.candidates.truncate(kept);
     }
@@ -77,8 +78,8 @@ impl Worksheet {
     #[inline]
     pub(crate) fn remove(&mut self, records: &[Record], pairs: &mut Pairs, index: usize) {
         let last = pairs.len() - 1;
-        self.marks.set(records[pairs.get(last).word.slot()].place(), index);
-        self.marks.remove(records[pairs.get(index).word.slot()].place());
+        self.marks.set(records[pairs.get(last).word.seat().index()].place(), index);
+        self.marks.remove(records[pairs.get(index).word.seat().index()].place());
         self.swept.distances_squared[index] = self.swept.distances_squared[last];
         // The kernels run over vacant lanes too, and leave them be only at this distance.
         self.swept.distances_squared[last] = f32::NAN;

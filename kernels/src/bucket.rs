@@ -3,9 +3,10 @@
 use bytemuck::cast;
 use wide::{f32x8, i32x8};
 
-use crate::lanes::LANES;
+use crate::lanes::{LANES, transpose};
+use crate::layout::Record;
 
-/// The bucket of a slot that holds no entity, which an `x` that is not finite marks.
+/// The bucket of a seat that holds no entity, which an `x` that is not finite marks.
 pub const NO_BUCKET: i32 = i32::MAX;
 
 /// A grid without bounds, wrapped onto a table: bucket = row × stride + column, modulo its size.
@@ -43,21 +44,50 @@ impl Lattice {
         self.wrap(Self::line(x * self.columns_per_unit), Self::line(y * self.rows_per_unit))
     }
 
-    /// Writes the bucket of every position.
-    pub fn buckets(&self, xs: &[f32], ys: &[f32], buckets: &mut [i32]) {
-        let line =
-            |scaled: f32x8| scaled.fast_trunc_int() + cast::<_, i32x8>(scaled.simd_lt(f32x8::ZERO));
-        let ((xs, x_tail), (ys, y_tail)) = (xs.as_chunks::<LANES>(), ys.as_chunks::<LANES>());
+    /// For eight rows from `first_row` up, the first and last columns that a disc can touch.
+    /// `slack` is how far rounding may have moved a row's edge.
+    #[inline]
+    pub fn chords(
+        &self,
+        (x, y): (f32, f32),
+        reach: f32,
+        slack: f32,
+        first_row: i32,
+    ) -> [[i32; LANES]; 2] {
+        let (y, reach, height) =
+            (f32x8::splat(y), f32x8::splat(reach), f32x8::splat(1.0 / self.rows_per_unit));
+        let edge = |above: i32| {
+            (i32x8::splat(first_row + above) + i32x8::from_array([0, 1, 2, 3, 4, 5, 6, 7]))
+                .round_float()
+                * height
+        };
+        let gap = (edge(0) - y).fast_max(y - edge(1)) - f32x8::splat(slack);
+        let gap = gap.fast_max(f32x8::ZERO).fast_min(reach);
+        let half_width = ((reach - gap) * (reach + gap)).sqrt();
+        let column = |x: f32x8| lines(x * f32x8::splat(self.columns_per_unit)).to_array();
+        [column(f32x8::splat(x) - half_width), column(f32x8::splat(x) + half_width)]
+    }
+
+    /// Writes the bucket of every record.
+    pub fn buckets(&self, records: &[Record], buckets: &mut [i32]) {
+        let (records, record_tail) = records.as_chunks::<LANES>();
         let (buckets, tail) = buckets.as_chunks_mut::<LANES>();
-        for ((&x, &y), buckets) in xs.iter().zip(ys).zip(buckets) {
-            let column = line(f32x8::from_array(x) * f32x8::splat(self.columns_per_unit));
-            let row = line(f32x8::from_array(y) * f32x8::splat(self.rows_per_unit));
+        for (records, buckets) in records.iter().zip(buckets) {
+            let [x, y, ..] = transpose(|lane| cast(records[lane]));
+            let column = lines(x * f32x8::splat(self.columns_per_unit));
+            let row = lines(y * f32x8::splat(self.rows_per_unit));
             let bucket = (row * i32x8::splat(self.stride) + column) & i32x8::splat(self.mask);
-            let is_live: i32x8 = cast(f32x8::from_array(x).is_finite());
+            let is_live: i32x8 = cast(x.is_finite());
             *buckets = cast(is_live.select(bucket, i32x8::splat(NO_BUCKET)));
         }
-        for ((&x, &y), bucket) in x_tail.iter().zip(y_tail).zip(tail) {
-            *bucket = self.bucket(x, y);
+        for (record, bucket) in record_tail.iter().zip(tail) {
+            *bucket = self.bucket(record.x, record.y);
         }
     }
+}
+
+/// [`Lattice::line`] in every lane.
+#[inline]
+fn lines(scaled: f32x8) -> i32x8 {
+    scaled.fast_trunc_int() + cast::<_, i32x8>(scaled.simd_lt(f32x8::ZERO))
 }

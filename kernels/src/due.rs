@@ -234,8 +234,11 @@ mod avx2 {
             let ahead = _mm256_max_epi32(_mm256_add_epi32(since, delta), zero);
 
             let wait = _mm256_cvtepi16_epi32(cast(lanes.waits));
-            let overdue = _mm256_cmpgt_epi32(wait, _mm256_set1_epi32(input.patience));
-            let key = _mm256_blendv_epi8(ahead, _mm256_sub_epi32(zero, wait), overdue);
+            let mut key = ahead;
+            if input.patience < i16::MAX.into() {
+                let overdue = _mm256_cmpgt_epi32(wait, _mm256_set1_epi32(input.patience));
+                key = _mm256_blendv_epi8(ahead, _mm256_sub_epi32(zero, wait), overdue);
+            }
             // A wait of 0 turns negative here, so one sign bit covers both reasons to be idle.
             let idle =
                 _mm256_or_si256(_mm256_sub_epi32(wait, _mm256_set1_epi32(1)), cast(lanes.words));

@@ -6,6 +6,8 @@ use wide::{f32x4, f32x8, i32x8};
 /// Items in a vector.
 pub const LANES: usize = 8;
 
+const CACHE_LINE: usize = 64;
+
 /// For each 8-bit mask, the numbers of its set bits, packed to the front.
 static SET_LANES: [[u8; LANES]; 256] = {
     let mut table = [[0; LANES]; 256];
@@ -57,18 +59,21 @@ pub(crate) fn exceeds(left: f32x8, right: f32x8) -> i32x8 {
 /// Asks for an item's memory ahead of its use.
 #[inline]
 pub fn prefetch<T>(item: &T) {
+    (0..size_of::<T>().div_ceil(CACHE_LINE)).for_each(|line| prefetch_line(item, line));
+}
+
+/// Asks for one cache line of an item.
+#[inline]
+pub(crate) fn prefetch_line<T>(item: *const T, line: usize) {
+    let address = item.cast::<i8>().wrapping_add(line * CACHE_LINE);
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let line = std::ptr::from_ref(item).cast::<i8>().wrapping_add(offset);
-        #[allow(unsafe_code)]
-        // SAFETY: SSE is part of x86-64, and a prefetch neither reads nor faults.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(line);
-        }
+    #[allow(unsafe_code)]
+    // SAFETY: SSE is part of x86-64, and a prefetch neither reads nor faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = item;
+    let _ = address;
 }
 
 /// The set lanes of `mask`, packed to the front.

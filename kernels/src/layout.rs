@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use wide::f32x8;
 
-/// The bits of a pair's word that hold its entity's slot, and of a record's that hold its place.
+/// The bits of a pair's word that hold its entity's seat, and of a record's that hold its place.
 pub const INDEX_BITS: u32 = (1 << 24) - 1;
 
 /// Pairs in a page.
@@ -13,7 +13,7 @@ pub const PAGE_PAIRS: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 #[repr(C, align(64))]
 pub struct Page {
-    /// The entity's slot in [`INDEX_BITS`], under the flags of [`crate::pair`].
+    /// The entity's seat in [`INDEX_BITS`], under the flags of [`crate::pair`].
     pub words: [u32; PAGE_PAIRS],
     /// The time on the witness's clock that the pair's next delta is added to.
     pub anchors: [i32; PAGE_PAIRS],

@@ -19,6 +19,7 @@ pub mod naive;
 mod scan;
 mod select;
 mod simd;
+mod small_sort;
 mod sweep;
 mod threshold;
 
@@ -32,7 +33,7 @@ pub use lanes::{LANES, prefetch};
 pub use layout::{Disc, INDEX_BITS, PAGE_PAIRS, Page, Record, pair};
 pub use marks::Marks;
 pub use scan::{Candidates, Places, count_within, scan};
-pub use select::{Quota, Selection, Selector};
+pub use select::{LOWEST_KEY, Quota, Selection, Selector};
 pub use simd::Simd;
 pub use sweep::{Sweep, Swept, sweep};
 pub use threshold::{count_below, find_between};

@@ -36,7 +36,7 @@ pub fn scan(disc: Disc, places: Places, spans: &[Range<u32>], marks: &Marks) -> 
     for place in spans.iter().cloned().flatten().map(|place| place as usize) {
         let distance_squared = disc.distance_squared(places.xs[place], places.ys[place]);
         if distance_squared <= disc.radius_squared && marks.get(place).is_none() {
-            out.push(places.slots[place], distance_squared);
+            out.push(places.seats[place], distance_squared);
         }
     }
     out

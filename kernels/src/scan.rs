@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::buffer::Buffer;
-use crate::lanes::{LANES, vector};
+use crate::lanes::LANES;
 use crate::layout::Disc;
 use crate::marks::Marks;
 use crate::simd::{Simd, dispatch};
@@ -15,15 +15,15 @@ pub struct Places<'a> {
     pub xs: &'a [f32],
     /// Positions on y.
     pub ys: &'a [f32],
-    /// Slots.
-    pub slots: &'a [u32],
+    /// Seats.
+    pub seats: &'a [u32],
 }
 
 /// Entities that could enter a view.
 #[derive(Clone, Debug, Default)]
 pub struct Candidates {
-    /// Their slots.
-    pub slots: Buffer<u32>,
+    /// Their seats.
+    pub seats: Buffer<u32>,
     /// The bits of their squared distances, which sort as the distances do.
     pub keys: Buffer<i32>,
 }
@@ -31,15 +31,15 @@ pub struct Candidates {
 impl Candidates {
     /// Adds one at the end.
     #[inline]
-    pub fn push(&mut self, slot: u32, distance_squared: f32) {
-        self.slots.push(slot);
+    pub fn push(&mut self, seat: u32, distance_squared: f32) {
+        self.seats.push(seat);
         self.keys.push(distance_squared.to_bits() as i32);
     }
 
     /// Keeps the first `len`.
     #[inline]
     pub fn truncate(&mut self, len: usize) {
-        self.slots.set_len(len);
+        self.seats.set_len(len);
         self.keys.set_len(len);
     }
 }
@@ -92,7 +92,7 @@ mod portable {
     use wide::{f32x8, i32x8};
 
     use super::*;
-    use crate::lanes::set_lanes;
+    use crate::lanes::{set_lanes, vector};
 
     pub(super) fn scan(
         disc: Disc,
@@ -111,9 +111,9 @@ mod portable {
                 let inside: i32x8 = cast(distances.simd_le(radius_squared));
                 let found = (inside & base.simd_gt(i32x8::from_array(mark))).to_bitmask();
                 if found != 0 {
-                    let slots = vector(places.slots, span.start as usize + number * LANES);
+                    let seats = vector(places.seats, span.start as usize + number * LANES);
                     for lane in set_lanes(found & lanes_in_span(span, number)) {
-                        out.push(slots[lane], distances.as_array()[lane]);
+                        out.push(seats[lane], distances.as_array()[lane]);
                     }
                 }
             }
@@ -140,31 +140,30 @@ mod avx2 {
     ) {
         let radius_squared = _mm256_set1_ps(disc.radius_squared);
         let base = _mm256_set1_epi32(marks.base);
-        let (before, most) = (out.slots.len(), spans.iter().map(Range::len).sum());
-        let (slots_out, keys_out) = (out.slots.spare(most), out.keys.spare(most));
-        let mut count = 0;
+        let (before, most) = (out.seats.len(), spans.iter().map(Range::len).sum());
+        let (found, mut count) = (out.seats.spare(most), 0);
+        // Places are listed without a branch, since a few are found and nobody can guess where.
         for span in spans {
             let positions = vectors(places.xs, span).iter().zip(vectors(places.ys, span));
-            for (number, ((&x, &y), &mark)) in
-                positions.zip(vectors(&marks.table, span)).enumerate()
-            {
+            let (mut first, mut mask) = (_mm256_set1_epi32(span.start as i32), 0);
+            for ((&x, &y), &mark) in positions.zip(vectors(&marks.table, span)) {
                 let distances = distance_squared(cast(x), cast(y), disc);
                 let inside =
                     _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LE_OQ>(distances, radius_squared));
-                let found =
-                    sign_bits(_mm256_and_si256(inside, _mm256_cmpgt_epi32(base, cast(mark))));
-                if found != 0 {
-                    let found = found & lanes_in_span(span, number);
-                    let slots = vector(places.slots, span.start as usize + number * LANES);
-                    let lanes = packed_lanes(found);
-                    let slots: [u32; LANES] = cast(_mm256_permutevar8x32_epi32(cast(slots), lanes));
-                    let keys: [i32; LANES] = cast(_mm256_permutevar8x32_ps(distances, lanes));
-                    slots_out[count..count + LANES].copy_from_slice(&slots);
-                    keys_out[count..count + LANES].copy_from_slice(&keys);
-                    count += found.count_ones() as usize;
-                }
+                mask = sign_bits(_mm256_and_si256(inside, _mm256_cmpgt_epi32(base, cast(mark))));
+                let packed: [u32; LANES] = cast(_mm256_add_epi32(first, packed_lanes(mask)));
+                found[count..count + LANES].copy_from_slice(&packed);
+                count += mask.count_ones() as usize;
+                first = _mm256_add_epi32(first, _mm256_set1_epi32(LANES as i32));
             }
+            let in_last_vector = span.len().wrapping_sub(1) % LANES + 1;
+            count -= (mask >> in_last_vector).count_ones() as usize;
         }
         out.truncate(before + count);
+        for (seat, key) in out.seats[before..].iter_mut().zip(&mut out.keys[before..]) {
+            let place = *seat as usize;
+            *key = disc.distance_squared(places.xs[place], places.ys[place]).to_bits() as i32;
+            *seat = places.seats[place];
+        }
     }
 }

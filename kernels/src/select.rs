@@ -6,7 +6,11 @@
 use crate::buffer::Buffer;
 use crate::lanes::LANES;
 use crate::simd::Simd;
-use crate::threshold::{MOST_RANKED, count_below, find_between, rank};
+use crate::small_sort::{MOST_SORTED, sort_distinct};
+use crate::threshold::{count_below, find_between, pack_below};
+
+/// The lowest key that a selection orders rightly: minus the longest wait.
+pub const LOWEST_KEY: i32 = i16::MIN as i32;
 
 /// What to select.
 #[derive(Clone, Copy, Debug)]
@@ -39,14 +43,14 @@ pub struct Selector {
     shortlist: Buffer<u32>,
     keys: Buffer<i32>,
     order: Buffer<u32>,
-    long_order: Buffer<(i32, u32)>,
+    long_order: Buffer<i64>,
 }
 
 impl Selector {
     /// Makes room to select among `len` keys.
     pub fn reserve(&mut self, len: usize) {
         self.shortlist.reserve(len);
-        self.keys.reserve(len);
+        self.keys.reserve(len.max(MOST_SORTED) + 2 * LANES);
         self.order.reserve(len);
         self.long_order.reserve(len);
     }
@@ -58,6 +62,7 @@ impl Selector {
     }
 
     /// Takes items from the lowest key up, and stops at the first whose cost does not fit.
+    /// No key may be below [`LOWEST_KEY`].
     #[inline]
     pub fn select(
         &mut self,
@@ -100,28 +105,100 @@ impl Selector {
         wanted: usize,
         guess: i32,
     ) -> bool {
+        if keys.len() < LANES {
+            self.order_few(keys, below);
+            return true;
+        }
         let wanted = wanted.min(keys.len()).max(1);
         let enough = wanted + wanted / 2 + LANES;
         let mut threshold = if keys.len() <= enough { below } else { guess.max(1).min(below) };
+        // A key and its index usually fit one number together, which is the quick way to sort them.
+        let shift = keys.len().next_power_of_two().ilog2();
+        let (vectors, tail) = keys.as_chunks();
+        let mut may_pack = tail.is_empty() && shift <= 16;
         loop {
-            find_between(simd, keys, i32::MIN, threshold, &mut self.shortlist);
-            let found = self.shortlist.len();
+            may_pack &= threshold <= i32::MAX >> shift;
+            let found = if may_pack {
+                self.keys.set_len(keys.len().max(MOST_SORTED) + 2 * LANES);
+                pack_below(simd, vectors, threshold, shift, &mut self.keys)
+            } else {
+                find_between(simd, keys, i32::MIN, threshold, &mut self.shortlist);
+                self.shortlist.len()
+            };
             if found >= wanted || threshold == below {
-                break;
+                match may_pack {
+                    true => self.order_packed(simd, found, shift, (wanted, enough)),
+                    false => self.order_shortlist(simd, keys, (wanted, enough)),
+                }
+                return threshold == below && self.order.len() == found;
             }
             let scale = (wanted + LANES) as f32 / (found + 1) as f32;
             threshold = ((threshold as f32 * scale.max(1.5)) as i32).saturating_add(1).min(below);
         }
-        let found = self.shortlist.len();
-        self.keys.set_len(found);
-        for (key, &index) in self.keys.iter_mut().zip(&*self.shortlist) {
-            *key = keys[index as usize];
+    }
+
+    /// Puts less than a vector of keys in order, by counting what goes before each.
+    #[inline]
+    fn order_few(&mut self, keys: &[i32], below: i32) {
+        self.order.set_len(keys.len());
+        let mut count = 0;
+        for (index, &key) in keys.iter().enumerate() {
+            let goes_before = |(at, &other): (usize, &i32)| {
+                usize::from(i64::from(other) < i64::from(key) + i64::from(at < index))
+            };
+            self.order[keys.iter().enumerate().map(goes_before).sum::<usize>()] = index as u32;
+            count += usize::from(key < below);
         }
-        if found > enough {
+        self.order.set_len(count);
+    }
+
+    /// Puts in order the lowest of the `found` numbers at the front of `keys`.
+    #[inline]
+    fn order_packed(
+        &mut self,
+        simd: Simd,
+        mut found: usize,
+        shift: u32,
+        (wanted, enough): (usize, usize),
+    ) {
+        if found > enough.max(MOST_SORTED / 2) {
+            self.keys.set_len(found);
+            self.shortlist.set_len(found);
+            self.narrow(simd, wanted, enough);
+            found = self.keys.len();
+            self.keys.set_len(found.max(MOST_SORTED) + 2 * LANES);
+        }
+        match found {
+            ..=MOST_SORTED => sort_distinct(simd, &mut self.keys, found),
+            _ => self.keys[..found].sort_unstable(),
+        }
+        self.order.set_len(found.next_multiple_of(LANES));
+        for (indices, packed) in
+            self.order.as_chunks_mut::<LANES>().0.iter_mut().zip(self.keys.as_chunks::<LANES>().0)
+        {
+            *indices = packed.map(|packed| packed as u32 & !(u32::MAX << shift));
+        }
+        self.order.set_len(found);
+    }
+
+    /// Puts the lowest of the shortlist in order.
+    fn order_shortlist(&mut self, simd: Simd, keys: &[i32], (wanted, enough): (usize, usize)) {
+        if self.shortlist.len() > enough {
+            self.keys.set_len(self.shortlist.len());
+            for (key, &index) in self.keys.iter_mut().zip(&*self.shortlist) {
+                *key = keys[index as usize];
+            }
             self.narrow(simd, wanted, enough);
         }
-        self.sort(simd);
-        threshold == below && self.order.len() == found
+        self.long_order.set_len(self.shortlist.len());
+        for (entry, &index) in self.long_order.iter_mut().zip(&*self.shortlist) {
+            *entry = i64::from(keys[index as usize]) << 32 | i64::from(index);
+        }
+        self.long_order.sort_unstable();
+        self.order.set_len(self.shortlist.len());
+        for (place, &entry) in self.order.iter_mut().zip(&*self.long_order) {
+            *place = entry as u32;
+        }
     }
 
     /// Cuts the shortlist down to between `wanted` and `enough` of its lowest keys.
@@ -164,39 +241,5 @@ impl Selector {
         }
         self.keys.set_len(kept);
         self.shortlist.set_len(kept);
-    }
-
-    fn sort(&mut self, simd: Simd) {
-        let len = self.shortlist.len();
-        self.order.set_len(len);
-        if len > MOST_RANKED {
-            return self.sort_long();
-        }
-        self.keys.spare(0).fill(i32::MAX);
-        self.keys.set_len(len.next_multiple_of(LANES));
-        let mut ranks = [[0; LANES]; MOST_RANKED / LANES];
-        rank(simd, self.keys.as_chunks().0, &mut ranks);
-        // Equal keys share a rank, and take the places after it in turn.
-        let mut taken = [0_u8; MOST_RANKED];
-        let order = &mut *self.order;
-        for (&index, &rank) in self.shortlist.iter().zip(ranks.as_flattened()) {
-            let taken = &mut taken[rank as usize % MOST_RANKED];
-            order[rank as usize + usize::from(*taken)] = index;
-            *taken += 1;
-        }
-    }
-
-    fn sort_long(&mut self) {
-        self.long_order.set_len(self.shortlist.len());
-        for (entry, (&key, &index)) in
-            self.long_order.iter_mut().zip(self.keys.iter().zip(&*self.shortlist))
-        {
-            *entry = (key, index);
-        }
-        self.long_order
-            .sort_unstable_by_key(|&(key, index)| i64::from(key) << 32 | i64::from(index));
-        for (place, &(_, index)) in self.order.iter_mut().zip(&*self.long_order) {
-            *place = index;
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The pass over a witness's own pairs: distances, the range mask and the changed test.
 
 use crate::buffer::Buffer;
-use crate::lanes::{LANES, prefetch};
+use crate::lanes::{LANES, prefetch, prefetch_line};
 use crate::layout::{Disc, INDEX_BITS, PAGE_PAIRS, Page, Record, vectors_in_page};
 use crate::marks::Marks;
 use crate::simd::{Simd, dispatch};
@@ -22,7 +22,7 @@ pub struct Swept {
 pub struct Sweep<'a> {
     /// The range within which pairs stay.
     pub keep: Disc,
-    /// Every entity by slot, then [`Record::VACANT`].
+    /// Every entity by seat, then [`Record::VACANT`].
     pub records: &'a [Record],
     /// The number of pairs in the pages.
     pub len: usize,
@@ -53,6 +53,15 @@ pub fn sweep(
 struct PageOutput<'a> {
     distances_squared: &'a mut [[f32; LANES]],
     traits: &'a mut [[u32; LANES]],
+    upcoming: *const Page,
+}
+
+impl PageOutput<'_> {
+    /// A line at a time: a burst of a whole page would fill the miss queue and stall the sweep.
+    #[inline(always)]
+    fn prefetch_beside(&self, vector: usize) {
+        prefetch_line(self.upcoming, 2 + vector);
+    }
 }
 
 /// Runs `measure` on each page. It returns one bit for each pair to review.
@@ -68,19 +77,26 @@ fn for_each_page(
     for (number, ((page, distances), traits)) in
         pages.iter_mut().zip(distances).zip(traits).enumerate()
     {
-        if let Some(upcoming) = input.upcoming.get(number) {
-            prefetch(&**upcoming);
+        // Touching several pages at once overlaps their address translations.
+        if number % 8 == 0 {
+            input
+                .upcoming
+                .iter()
+                .skip(number)
+                .take(8)
+                .for_each(|page| prefetch_line(&raw const **page, 0));
         }
+        let upcoming = &raw const **input.upcoming.get(number).unwrap_or(page);
+        prefetch_line(upcoming, 1);
         let vectors = vectors_in_page(number, input.len);
+        (vectors..PAGE_PAIRS / LANES).for_each(|vector| prefetch_line(upcoming, 2 + vector));
         let output = PageOutput {
             distances_squared: &mut distances.as_chunks_mut().0[..vectors],
             traits: &mut traits.as_chunks_mut().0[..vectors],
+            upcoming,
         };
-        let mut review = measure(number * PAGE_PAIRS, page, output);
-        while review != 0 {
-            out.review.push((number * PAGE_PAIRS) as u32 + review.trailing_zeros());
-            review &= review - 1;
-        }
+        let review = measure(number * PAGE_PAIRS, page, output);
+        out.review.push_set_bits((number * PAGE_PAIRS) as u32, review);
     }
 }
 
@@ -100,9 +116,10 @@ mod portable {
             let waits = page.waits.as_chunks_mut::<LANES>().0;
             let mut review = 0;
             for vector in 0..out.traits.len() {
+                out.prefetch_beside(vector);
                 let rows: [Record; LANES] = std::array::from_fn(|lane| {
-                    let slot = (words[vector][lane] & INDEX_BITS) as usize;
-                    let record = &records[slot.min(last_record)];
+                    let seat = (words[vector][lane] & INDEX_BITS) as usize;
+                    let record = &records[seat.min(last_record)];
                     table[record.place().min(last_mark)] =
                         marks.base + (first + vector * LANES + lane) as i32;
                     *record
@@ -148,22 +165,34 @@ mod avx2 {
         let index_bits = _mm256_set1_epi32(INDEX_BITS as i32);
         let keep = _mm256_set1_ps(input.keep.radius_squared);
         let mut offsets = [[0_u32; LANES]; PAGE_PAIRS / LANES];
-        let mut places = offsets;
+        // Marks are written a page late, so that the integer units work beside the vector units.
+        let (mut places, mut next_mark) = (offsets, base);
+        let mut mark = |places: &[u32; LANES]| {
+            for &place in places {
+                // SAFETY: the place was clamped to the last mark, or is 0.
+                unsafe { *table.get_unchecked_mut(place as usize) = next_mark };
+                next_mark += 1;
+            }
+        };
 
         for_each_page(input, pages, out, |first, page, out| {
             // Indices are clamped a vector at a time and read back from memory, which costs less
             // than a bounds check or an extraction for each lane. They count half records because
             // an address can scale an index by 8, but not by 16.
             for (offsets, words) in offsets.iter_mut().zip(page.words.as_chunks::<LANES>().0) {
-                let slots =
+                let seats =
                     _mm256_min_epu32(_mm256_and_si256(cast(*words), index_bits), last_record);
-                *offsets = cast(_mm256_add_epi32(slots, slots));
+                *offsets = cast(_mm256_add_epi32(seats, seats));
             }
             let waits = page.waits.as_chunks_mut::<LANES>().0;
             let mut review = 0;
             for vector in 0..out.traits.len() {
+                out.prefetch_beside(vector);
+                if first > 0 {
+                    mark(&places[vector]);
+                }
                 let [x, y, state, traits] = transpose(|lane| {
-                    // SAFETY: the offset is twice a slot that was clamped to the last record.
+                    // SAFETY: the offset is twice a seat that was clamped to the last record.
                     unsafe {
                         _mm_loadu_ps(halves.as_ptr().add(offsets[vector][lane] as usize).cast())
                     }
@@ -188,16 +217,12 @@ mod avx2 {
                 let flagged = _mm256_or_si256(outside, _mm256_slli_epi32::<1>(state));
                 review |= u64::from(sign_bits(flagged)) << (vector * LANES);
             }
-            let mut mark = base + first as i32;
-            for places in &places[..out.traits.len()] {
-                for &place in places {
-                    // SAFETY: the place was clamped to the last mark.
-                    unsafe { *table.get_unchecked_mut(place as usize) = mark };
-                    mark += 1;
-                }
-            }
             review
         });
+        let vectors = input.len.min(pages.len() * PAGE_PAIRS).div_ceil(LANES);
+        for vector in vectors.saturating_sub(places.len())..vectors {
+            mark(&places[vector % places.len()]);
+        }
     }
 
     /// Turns eight records into four columns. Eight plain loads beat a gather on most processors.

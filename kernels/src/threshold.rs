@@ -1,11 +1,8 @@
-//! Comparing keys with a threshold, and ranking the few that pass.
+//! Comparing keys with a threshold.
 
 use crate::buffer::Buffer;
 use crate::lanes::LANES;
 use crate::simd::{Simd, dispatch};
-
-/// The most keys that [`rank`] takes.
-pub(crate) const MOST_RANKED: usize = 128;
 
 /// Replaces `out` with the indices of the keys that are in `from..below`, in order.
 pub fn find_between(simd: Simd, keys: &[i32], from: i32, below: i32, out: &mut Buffer<u32>) {
@@ -29,14 +26,20 @@ pub fn count_below(simd: Simd, keys: &[i32], below: i32) -> usize {
     dispatch!(simd, count_below(vectors, below)) + tail.iter().filter(|&&key| key < below).count()
 }
 
-/// For each key, the number of keys below it. The work is quadratic but has no branches, which
-/// beats a comparison sort on a packet's worth of keys.
-pub(crate) fn rank(simd: Simd, keys: &[[i32; LANES]], ranks: &mut [[u32; LANES]]) {
-    dispatch!(simd, rank(keys, ranks));
+/// Writes `key << shift | index` for each key below a threshold, in order, and returns how many.
+/// `found` must have room for every key.
+#[inline]
+pub(crate) fn pack_below(
+    simd: Simd,
+    keys: &[[i32; LANES]],
+    below: i32,
+    shift: u32,
+    found: &mut [i32],
+) -> usize {
+    dispatch!(simd, pack_below(keys, below, shift, found))
 }
 
 mod portable {
-    use bytemuck::cast;
     use wide::i32x8;
 
     use super::*;
@@ -68,16 +71,28 @@ mod portable {
         counts.reduce_add() as usize
     }
 
-    pub(super) fn rank(keys: &[[i32; LANES]], ranks: &mut [[u32; LANES]]) {
-        for (&own, ranks) in keys.iter().zip(ranks) {
-            let mut lower = i32x8::ZERO;
-            for others in keys {
-                for &other in others {
-                    lower -= i32x8::from_array(own).simd_gt(i32x8::splat(other));
-                }
+    pub(super) fn pack_below(
+        keys: &[[i32; LANES]],
+        below: i32,
+        shift: u32,
+        found: &mut [i32],
+    ) -> usize {
+        let mut count = 0;
+        for (first, keys) in (0..).step_by(8 * LANES).zip(keys.chunks(8)) {
+            let is_below = |&keys: &[i32; LANES]| {
+                i32x8::splat(below).simd_gt(i32x8::from_array(keys)).to_bitmask()
+            };
+            let mut mask =
+                keys.iter().rev().fold(0, |mask, keys| mask << LANES | u64::from(is_below(keys)));
+            while mask != 0 {
+                let offset = mask.trailing_zeros();
+                found[count] =
+                    keys.as_flattened()[offset as usize] << shift | (first + offset) as i32;
+                count += 1;
+                mask &= mask - 1;
             }
-            *ranks = cast(lower);
         }
+        count
     }
 }
 
@@ -120,18 +135,23 @@ mod avx2 {
     }
 
     #[target_feature(enable = "avx2,popcnt")]
-    pub(super) fn rank(keys: &[[i32; LANES]], ranks: &mut [[u32; LANES]]) {
-        for (&own, ranks) in keys.iter().zip(ranks) {
-            let mut lower = _mm256_setzero_si256();
-            for others in keys {
-                for &other in others {
-                    lower = _mm256_sub_epi32(
-                        lower,
-                        _mm256_cmpgt_epi32(cast(own), _mm256_set1_epi32(other)),
-                    );
-                }
-            }
-            *ranks = cast(lower);
+    pub(super) fn pack_below(
+        keys: &[[i32; LANES]],
+        below: i32,
+        shift: u32,
+        found: &mut [i32],
+    ) -> usize {
+        let (below, shift) = (_mm256_set1_epi32(below), _mm256_set1_epi32(shift as i32));
+        let (mut count, mut indices) = (0, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+        for &keys in keys {
+            let mask = sign_bits(_mm256_cmpgt_epi32(below, cast(keys)));
+            let packed = _mm256_or_si256(_mm256_sllv_epi32(cast(keys), shift), indices);
+            let packed: [i32; LANES] =
+                cast(_mm256_permutevar8x32_epi32(packed, packed_lanes(mask)));
+            found[count..count + LANES].copy_from_slice(&packed);
+            count += mask.count_ones() as usize;
+            indices = _mm256_add_epi32(indices, _mm256_set1_epi32(LANES as i32));
         }
+        count
     }
 }

@@ -30,10 +30,10 @@ fn bits(values: &[f32]) -> Vec<u32> {
 }
 
 fn records(rng: &mut Pcg64) -> Vec<Record> {
-    let record = |slot| Record {
+    let record = |seat| Record {
         x: coordinate(rng),
         y: coordinate(rng),
-        state: (slot * 7 % ENTITIES) as u32
+        state: (seat * 7 % ENTITIES) as u32
             | rng.random::<u32>() & rng.random::<u32>() & 0xFF00_0000,
         traits: rng.random::<u32>() & 0xFFFF_000F,
     };
@@ -103,22 +103,22 @@ fn sweep_equals_its_twin() {
 fn scan_and_count_equal_their_twin() {
     at_every_length(|simd, len, rng| {
         let mut column = || (0..ENTITIES + LANES).map(|_| coordinate(rng)).collect::<Vec<_>>();
-        let (xs, ys, slots) = (column(), column(), (1000..2000).collect::<Vec<_>>());
-        let places = Places { xs: &xs, ys: &ys, slots: &slots };
+        let (xs, ys, seats) = (column(), column(), (1000..2000).collect::<Vec<_>>());
+        let places = Places { xs: &xs, ys: &ys, seats: &seats };
         let start = rng.random_range(0..40);
         let spans = [590..600, start..start + len as u32, 580..580];
         let mut marks = marks();
         marks.begin(1);
         assert_eq!(
             count_within(DISC, places, &spans),
-            naive::scan(DISC, places, &spans, &marks).slots.len()
+            naive::scan(DISC, places, &spans, &marks).seats.len()
         );
 
         let marked = rng.random_range(0.0..1.0);
         (0..ENTITIES).filter(|_| rng.random_bool(marked)).for_each(|place| marks.set(place, 0));
         let (mut out, twin) = (Candidates::default(), naive::scan(DISC, places, &spans, &marks));
         scan(simd, DISC, places, &spans, &marks, &mut out);
-        assert_eq!((&*out.slots, &*out.keys), (&*twin.slots, &*twin.keys));
+        assert_eq!((&*out.seats, &*out.keys), (&*twin.seats, &*twin.keys));
     });
 }
 
@@ -134,7 +134,7 @@ fn due_equals_its_twin() {
                 per_radius: 0.2,
                 clock: 777,
                 window: 20_480,
-                patience: 10,
+                patience: [10, i16::MAX.into()][len % 2],
                 len,
             };
             let mut keys = Buffer::default();
@@ -163,7 +163,13 @@ fn detail_equals_its_twin() {
 /// Keys that are all equal, full of ties, smooth, or spread over the whole range.
 fn keys(len: usize, spread: i32, rng: &mut Pcg64) -> Vec<i32> {
     (0..len)
-        .map(|_| if rng.random_bool(0.1) { NEVER } else { rng.random_range(-spread / 8..=spread) })
+        .map(|_| {
+            if rng.random_bool(0.1) {
+                NEVER
+            } else {
+                rng.random_range(LOWEST_KEY.max(-spread / 8)..=spread)
+            }
+        })
         .collect()
 }
 
@@ -215,14 +221,11 @@ fn thresholds_equal_their_twin() {
 fn buckets_equal_their_twin() {
     let lattice = Lattice { columns_per_unit: 100.0, rows_per_unit: 0.5, stride: 633, mask: 1023 };
     at_every_length(|_, len, rng| {
-        let xs: Vec<_> =
-            (0..len).map(|at| if at % 9 == 4 { f32::INFINITY } else { coordinate(rng) }).collect();
-        let ys: Vec<_> = (0..len).map(|_| coordinate(rng)).collect();
+        let mut records = records(rng)[..len].to_vec();
+        records.iter_mut().step_by(9).for_each(|record| record.x = f32::INFINITY);
         let mut buckets = vec![0; len];
-        lattice.buckets(&xs, &ys, &mut buckets);
-        assert_eq!(
-            buckets,
-            xs.iter().zip(&ys).map(|(&x, &y)| lattice.bucket(x, y)).collect::<Vec<_>>()
-        );
+        lattice.buckets(&records, &mut buckets);
+        let twin: Vec<_> = records.iter().map(|at| lattice.bucket(at.x, at.y)).collect();
+        assert_eq!(buckets, twin);
     });
 }

@@ -4,8 +4,9 @@ use worldcell_kernels::{Buffer, NEVER, Quota, Selection, Selector, Simd};
 
 use super::policy::Policy;
 use super::schedule::Schedule;
-use crate::entities::update_bytes_of;
+use crate::entities::{Entities, update_bytes_of};
 use crate::pairs::Pairs;
+use crate::seating::Seat;
 use crate::worksheet::Worksheet;
 
 /// A thread's scratch space for composing packets.
@@ -48,7 +49,7 @@ pub(super) struct Choice {
 pub(super) struct Menu<'a> {
     pub(super) simd: Simd,
     pub(super) policy: &'a Policy,
-    pub(super) enter_bytes: &'a [u32],
+    pub(super) entities: &'a Entities,
     pub(super) has_due_updates: bool,
     pub(super) sheet: &'a mut Worksheet,
     pub(super) scratch: &'a mut ComposeScratch,
@@ -78,11 +79,11 @@ impl Schedule {
     /// Enters take their share of `room`, updates take the rest, and enters take what is left.
     #[inline]
     fn share(&self, menu: &mut Menu, room: u32) -> Choice {
-        let Menu { simd, policy, enter_bytes, has_due_updates, sheet, scratch } = menu;
-        let (slots, keys) = (&*sheet.candidates.slots, &*sheet.candidates.keys);
-        let enter_cost = |index: usize| enter_bytes[slots[index] as usize];
+        let Menu { simd, policy, entities, has_due_updates, sheet, scratch } = menu;
+        let (seats, keys) = (&*sheet.candidates.seats, &*sheet.candidates.keys);
+        let enter_cost = |index: usize| entities.enter_bytes[entities.slot(Seat(seats[index]))];
         let mut choice = Choice::default();
-        if !slots.is_empty() {
+        if !seats.is_empty() {
             let expected_count = (room / enter_cost(0).max(1)) as usize;
             let quota = Quota { below: NEVER, budget: room, expected_count, expected_key: NEVER };
             choice.enters = scratch.enters.select(*simd, keys, quota, enter_cost);
@@ -124,9 +125,9 @@ impl Schedule {
     fn save_up(&mut self, menu: &mut Menu, pairs: &Pairs, room: u32) -> Choice {
         let (mut enter, mut update) = (None, None);
         let candidates = &mut menu.sheet.candidates;
-        for (index, (key, &slot)) in candidates.keys.iter_mut().zip(&*candidates.slots).enumerate()
+        for (index, (key, &seat)) in candidates.keys.iter_mut().zip(&*candidates.seats).enumerate()
         {
-            let bytes = menu.enter_bytes[slot as usize];
+            let bytes = menu.entities.enter_bytes[menu.entities.slot(Seat(seat))];
             if bytes > self.budget_bytes {
                 enter = enter.max(Some((
                     std::cmp::Reverse(std::mem::replace(key, NEVER)),

@@ -1,6 +1,8 @@
 //! Composing one witness's packet: leaves, then enters, then updates.
 
-use worldcell_kernels::{self as kernels, Backlog, Due, INDEX_BITS, NEVER, PAGE_PAIRS, Record, Simd};
+use worldcell_kernels::{
+    self as kernels, Backlog, Due, INDEX_BITS, NEVER, PAGE_PAIRS, Page, Record, Simd,
+};
 
 use super::budget::{Choice, ComposeScratch, Menu, Oversized};
 use super::curve::{UNITS_PER_DELTA, per_range};
@@ -10,6 +12,7 @@ use super::schedule::Schedule;
 use crate::entities::{Entities, curve_of, pack_traits, update_bytes_of};
 use crate::limits::MAX_DELTA;
 use crate::pairs::{PagePool, Pair, Pairs, Word};
+use crate::seating::Seat;
 use crate::worksheet::Worksheet;
 
 /// What every witness's packet is composed from.
@@ -55,8 +58,8 @@ impl Composer<'_> {
     ) -> u32 {
         let Some(flights) = &mut schedule.flights else { return 0 };
         let ticks = (self.tick, self.tick.saturating_sub(self.policy.ack_timeout_ticks + 1));
-        flights.settle(ticks, pairs, &mut schedule.leaves, |pairs, slot| {
-            sheet.locate(self.records, pairs, slot)
+        flights.settle(ticks, pairs, &mut schedule.leaves, |pairs, seat| {
+            sheet.locate(self.records, pairs, seat)
         })
     }
 
@@ -70,28 +73,27 @@ impl Composer<'_> {
     ) {
         let Some(flights) = &mut schedule.flights else { return };
         let is_lost = |index: usize| pairs.get(index).word.has(Word::ENTER_LOST);
-        for &slot in
-            flights.lost_enters(|slot| sheet.locate(self.records, pairs, slot).is_some_and(is_lost))
+        for &seat in
+            flights.lost_enters(|seat| sheet.locate(self.records, pairs, seat).is_some_and(is_lost))
         {
-            if let Some(index) = sheet.locate(self.records, pairs, slot as usize) {
-                sheet.candidates.push(slot, sheet.swept.distances_squared[index]);
+            if let Some(index) = sheet.locate(self.records, pairs, seat) {
+                sheet.candidates.push(seat.0, sheet.swept.distances_squared[index]);
             }
         }
     }
 
     /// Chooses what to send, adds it to the outbox, and advances the witness's clock.
     #[inline]
-    pub(crate) fn compose(&self, draft: &mut Draft, radius: f32) -> Composed {
-        let backlog = self.queue_updates(draft, radius);
+    pub(crate) fn compose(&self, draft: &mut Draft, backlog: Backlog) -> Composed {
         let (first_leave, first_item) = (draft.outbox.leaves.len(), draft.outbox.items.len());
         let (leave_bytes, room) = self.send_leaves(draft);
-        let candidates = draft.sheet.candidates.slots.len();
+        let candidates = draft.sheet.candidates.seats.len();
         let choice = match room {
             Some(room) => {
                 let mut menu = Menu {
                     simd: self.simd,
                     policy: self.policy,
-                    enter_bytes: &self.entities.enter_bytes,
+                    entities: self.entities,
                     has_due_updates: backlog.due > 0,
                     sheet: draft.sheet,
                     scratch: draft.scratch,
@@ -104,7 +106,7 @@ impl Composer<'_> {
         let clock = draft.schedule.clock;
         self.send_enters(draft, &choice);
         let first_update = draft.outbox.items.len();
-        self.send_updates(draft, &choice);
+        let total_wait = self.send_updates(draft, &choice);
         let is_stalled = room.is_none() && backlog.due > 0;
         let advance = if is_stalled { 0 } else { self.advance(draft, &choice) };
         draft.schedule.pace = draft.schedule.pace.midpoint(advance);
@@ -134,23 +136,24 @@ impl Composer<'_> {
             header: (!is_empty).then_some(header),
             deferred: schedule.leaves.len() + candidates + backlog.due as usize
                 - (outbox.items.len() - first_item),
-            total_wait: outbox.items[first_update..].iter().map(|item| item.wait as u64).sum(),
+            total_wait,
             longest_wait: backlog.longest_wait,
         }
     }
 
     /// Gives every pair its detail level and its place in the queue.
     #[inline]
-    fn queue_updates(&self, draft: &mut Draft, radius: f32) -> Backlog {
+    pub(crate) fn queue_updates(&self, draft: &mut Draft, radius: f32) -> Backlog {
         let Draft { schedule, pairs, sheet, scratch, .. } = draft;
         let curves = &self.policy.curves;
         schedule.rebase(pairs);
         if !schedule.overrides.is_empty() {
             schedule.overrides.retain(|&entity, _| self.entities.slots.contains(entity));
             for (entity, change) in &schedule.overrides {
-                if let (Some(curve), Some(index)) =
-                    (change.curve, sheet.locate(self.records, pairs, entity.index()))
-                {
+                if let (Some(curve), Some(index)) = (
+                    change.curve,
+                    sheet.locate(self.records, pairs, self.entities.seat(entity.index())),
+                ) {
                     sheet.swept.traits[index] =
                         pack_traits(curve.0, update_bytes_of(sheet.swept.traits[index]));
                 }
@@ -177,7 +180,10 @@ impl Composer<'_> {
         };
         for (entity, change) in schedule.overrides.iter().filter(|(_, change)| change.boost != 1.0)
         {
-            let Some(index) = sheet.locate(self.records, pairs, entity.index()) else { continue };
+            let Some(index) = sheet.locate(self.records, pairs, self.entities.seat(entity.index()))
+            else {
+                continue;
+            };
             let delta = due
                 .curve(sheet.swept.traits[index])
                 .delta(sheet.swept.distances_squared[index], due.per_radius);
@@ -202,15 +208,15 @@ impl Composer<'_> {
     #[inline]
     fn send_enter(&self, draft: &mut Draft, candidate: usize) {
         let Draft { schedule, pairs, sheet, outbox, .. } = draft;
-        let slot = sheet.candidates.slots[candidate];
-        let mut word = Word::new(slot, self.first_detail(schedule, sheet, slot as usize));
+        let seat = Seat(sheet.candidates.seats[candidate]);
+        let mut word = Word::new(seat, self.first_detail(schedule, sheet, seat));
         let mut pair = Pair { word, anchor: schedule.clock, wait: 0 };
         if schedule.flights.is_none() {
             pairs.push(pair, self.pool);
         } else {
             pair.word = word.with(Word::UNCONFIRMED);
-            let is_same = |&index: &usize| pairs.get(index).word.slot() == slot as usize;
-            if let Some(index) = sheet.locate(self.records, pairs, slot as usize).filter(is_same) {
+            let is_same = |&index: &usize| pairs.get(index).word.seat() == seat;
+            if let Some(index) = sheet.locate(self.records, pairs, seat).filter(is_same) {
                 word = word.with(Word::ENTER_LOST);
                 pairs.set(index, pair);
                 pairs.baselines[index] = self.tick;
@@ -223,24 +229,24 @@ impl Composer<'_> {
     }
 
     #[inline]
-    fn first_detail(&self, schedule: &Schedule, sheet: &Worksheet, slot: usize) -> u32 {
+    fn first_detail(&self, schedule: &Schedule, sheet: &Worksheet, seat: Seat) -> u32 {
         let Some(bands) = &self.policy.bands else { return 0 };
-        let record = &self.records[slot];
+        let record = &self.records[seat.index()];
         bands.level(
-            sheet.centre.distance_squared(record.x, record.y) * self.distance_scale(schedule, slot),
+            sheet.centre.distance_squared(record.x, record.y) * self.distance_scale(schedule, seat),
         )
     }
 
     /// 0 if the pair is coincident, or else 1.
-    fn distance_scale(&self, schedule: &Schedule, slot: usize) -> f32 {
+    fn distance_scale(&self, schedule: &Schedule, seat: Seat) -> f32 {
         if !self.policy.curves.has_coincident() {
             return 1.0;
         }
         let own = schedule
             .overrides
-            .get(&self.entities.identities[slot].id)
+            .get(&self.entities.identities[self.entities.slot(seat)].id)
             .and_then(|change| change.curve);
-        let curve = own.map_or(curve_of(self.records[slot].traits), |curve| curve.0);
+        let curve = own.map_or(curve_of(self.records[seat.index()].traits), |curve| curve.0);
         self.policy.curves.rows()[usize::from(curve)].distance_scale
     }
 
@@ -248,37 +254,45 @@ impl Composer<'_> {
     #[inline]
     pub(crate) fn favour_coincident(&self, schedule: &Schedule, sheet: &mut Worksheet) {
         if self.policy.curves.has_coincident() {
-            for (key, &slot) in sheet.candidates.keys.iter_mut().zip(&*sheet.candidates.slots) {
-                *key *= self.distance_scale(schedule, slot as usize) as i32;
+            for (key, &seat) in sheet.candidates.keys.iter_mut().zip(&*sheet.candidates.seats) {
+                *key *= self.distance_scale(schedule, Seat(seat)) as i32;
             }
         }
     }
 
+    /// Returns the sum of their waits.
     #[inline]
-    fn send_updates(&self, draft: &mut Draft, choice: &Choice) {
+    fn send_updates(&self, draft: &mut Draft, choice: &Choice) -> u64 {
         let Draft { schedule, pairs, scratch, outbox, .. } = draft;
-        let (clock, is_reliable) = (schedule.clock, schedule.flights.is_none());
-        let (pages, baselines, tick) = (&mut pairs.pages[..], &pairs.baselines[..], self.tick);
-        let mut send = move |index: usize, key: i32| {
-            let (page, lane) = (&mut *pages[index / PAGE_PAIRS], index % PAGE_PAIRS);
-            let (word, wait, due) = (Word(page.words[lane]), page.waits[lane], clock + key.max(0));
-            let step = due - std::mem::replace(&mut page.anchors[lane], due);
-            page.waits[lane] = 0;
-            // On a reliable link the client holds the state from just before the first change.
-            let mut age = wait as u64;
-            if !is_reliable {
-                age = tick - baselines[index];
-            } else if word.0 > INDEX_BITS {
-                page.words[lane] = word.holding(word.detail()).0;
-            }
-            let is_named = (word.0 <= INDEX_BITS || word.has_baseline()) && age < i16::MAX as u64;
-            Sent { word, step, wait, baseline_age: if is_named { age as u16 } else { 0 } }
+        let (clock, first, pages) = (schedule.clock, outbox.items.len(), &mut pairs.pages[..]);
+        let oversized = match choice.oversized {
+            Some((Oversized::Update(index), _)) => Some(index as u32),
+            _ => None,
         };
-        if let Some((Oversized::Update(index), _)) = choice.oversized {
-            outbox.items.push(send(index, 0));
+        let chosen = &scratch.updates.order()[..choice.updates.count];
+        let (mut total_wait, mut words) = (0, 0);
+        outbox.items.resize(first + oversized.iter().len() + chosen.len(), Sent::default());
+        let (ahead, items) = outbox.items[first..].split_at_mut(oversized.iter().len());
+        if let Some(index) = oversized {
+            scratch.keys[index as usize] = 0;
+            (total_wait, words) = take_updates(pages, clock, &scratch.keys, &[index], ahead);
         }
-        let (keys, chosen) = (&*scratch.keys, &scratch.updates.order()[..choice.updates.count]);
-        outbox.items.extend(chosen.iter().map(move |&index| send(index as usize, keys[index as usize])));
+        let taken = take_updates(pages, clock, &scratch.keys, chosen, items);
+        (total_wait, words) = (total_wait + taken.0, words | taken.1);
+
+        let indices = oversized.iter().chain(chosen).map(|&index| index as usize);
+        let sent = indices.zip(&mut outbox.items[first..]);
+        if schedule.flights.is_some() {
+            sent.for_each(|(index, item)| {
+                item.baseline_age =
+                    (self.tick - pairs.baselines[index]).min(i16::MAX as u64) as i16;
+            });
+        } else if words > INDEX_BITS {
+            sent.for_each(|(index, Sent { word, .. })| {
+                pages[index / PAGE_PAIRS].words[index % PAGE_PAIRS] = word.holding(word.detail()).0;
+            });
+        }
+        total_wait
     }
 
     /// The whole window, unless the budget ran out: then only as far as the last update sent.
@@ -298,4 +312,27 @@ impl Composer<'_> {
             self.policy.window
         }
     }
+}
+
+/// Moves each chosen pair's anchor to its due time, and ends its wait. Returns the sum of their
+/// waits and the union of their words.
+#[inline(never)]
+fn take_updates(
+    pages: &mut [Box<Page>],
+    clock: i32,
+    keys: &[i32],
+    chosen: &[u32],
+    items: &mut [Sent],
+) -> (u64, u32) {
+    let (mut total_wait, mut words) = (0, 0);
+    for (item, index) in items.iter_mut().zip(chosen.iter().map(|&index| index as usize)) {
+        let (page, lane) = (&mut *pages[index / PAGE_PAIRS], index % PAGE_PAIRS);
+        let (word, due) = (page.words[lane], clock + keys[index].max(0));
+        let step = due - std::mem::replace(&mut page.anchors[lane], due);
+        let wait = std::mem::take(&mut page.waits[lane]);
+        (total_wait, words) = (total_wait + wait as u64, words | word);
+        // On a reliable link the client holds the state from just before the first change.
+        *item = Sent { word: Word(word), step, wait, baseline_age: wait };
+    }
+    (total_wait, words)
 }

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use super::outbox::{Contents, Sent};
 use super::schedule::set_back;
 use crate::pairs::{Pair, Pairs, Word};
+use crate::seating::Seat;
 use crate::worksheet::Leave;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +30,8 @@ pub(crate) struct Flights {
     packets: VecDeque<Flight>,
     leaves: VecDeque<Leave>,
     items: VecDeque<Sent>,
-    /// The slots of the pairs that are flagged [`Word::ENTER_LOST`].
-    lost_enters: Vec<u32>,
+    /// The seats of the pairs that are flagged [`Word::ENTER_LOST`].
+    lost_enters: Vec<Seat>,
 }
 
 impl Flights {
@@ -40,6 +41,11 @@ impl Flights {
 
     pub(super) fn clear(&mut self) {
         *self = Self::default();
+    }
+
+    pub(super) fn reseat(&mut self, moves: &[u32]) {
+        self.items.iter_mut().for_each(|item| item.word = item.word.reseated(moves));
+        self.lost_enters.iter_mut().for_each(|seat| *seat = Seat(moves[seat.index()]));
     }
 
     /// Notes an answer. One for a packet that is unknown or already settled is ignored.
@@ -85,7 +91,7 @@ impl Flights {
         (tick, expired): (u64, u64),
         pairs: &mut Pairs,
         owed_leaves: &mut Vec<Leave>,
-        locate: impl Fn(&Pairs, usize) -> Option<usize>,
+        locate: impl Fn(&Pairs, Seat) -> Option<usize>,
     ) -> u32 {
         let (mut next_leave, mut next_item, mut losses) = (0, 0, 0);
         for offset in 0..self.packets.len() {
@@ -106,12 +112,12 @@ impl Flights {
                 owed_leaves.extend(self.leaves.range(leaves));
             }
             for at in enters {
-                if let Some(index) = locate(pairs, self.items[at].word.slot()) {
+                if let Some(index) = locate(pairs, self.items[at].word.seat()) {
                     self.settle_enter(pairs, index, self.items[at], flight.tick, arrived);
                 }
             }
             for item in self.items.range(updates) {
-                if let Some(index) = locate(pairs, item.word.slot()) {
+                if let Some(index) = locate(pairs, item.word.seat()) {
                     settle_update(pairs, index, item, (flight.tick, tick), arrived);
                 }
             }
@@ -153,13 +159,13 @@ impl Flights {
                 index,
                 Pair { word: pair.word.with(Word::UNCONFIRMED | Word::ENTER_LOST), ..pair },
             );
-            self.lost_enters.push(pair.word.slot() as u32);
+            self.lost_enters.push(pair.word.seat());
         }
     }
 
-    /// The slots of the pairs whose enter must be sent again.
-    pub(super) fn lost_enters(&mut self, is_still_lost: impl Fn(usize) -> bool) -> &[u32] {
-        self.lost_enters.retain(|&slot| is_still_lost(slot as usize));
+    /// The seats of the pairs whose enter must be sent again.
+    pub(super) fn lost_enters(&mut self, is_still_lost: impl Fn(Seat) -> bool) -> &[Seat] {
+        self.lost_enters.retain(|&seat| is_still_lost(seat));
         self.lost_enters.sort_unstable();
         self.lost_enters.dedup();
         &self.lost_enters
@@ -177,9 +183,9 @@ impl Flights {
         })
     }
 
-    /// The leaves and the slots of the updates that the client may not have received.
-    pub(crate) fn in_doubt(&self) -> (impl Iterator<Item = &Leave>, impl Iterator<Item = usize>) {
-        (self.leaves.iter(), self.items.iter().map(|item| item.word.slot()))
+    /// The leaves and the seats of the updates that the client may not have received.
+    pub(crate) fn in_doubt(&self) -> (impl Iterator<Item = &Leave>, impl Iterator<Item = Seat>) {
+        (self.leaves.iter(), self.items.iter().map(|item| item.word.seat()))
     }
 }
 
@@ -191,7 +197,7 @@ fn settle_update(
     (sent_tick, tick): (u64, u64),
     arrived: bool,
 ) {
-    // The client holds something newer, or the pair is a later one of the same slot.
+    // The client holds something newer, or the pair is a later one of the same seat.
     if pairs.baselines[index] >= sent_tick {
         return;
     }

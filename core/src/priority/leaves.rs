@@ -23,9 +23,9 @@ impl Composer<'_> {
         let Draft { schedule, pairs, sheet, outbox, .. } = draft;
         // A leave that was lost or held back is void once its key has entered again.
         let has_returned = |key: u64| {
-            self.entities
-                .slot_of(key)
-                .is_some_and(|slot| sheet.locate(self.records, pairs, slot).is_some())
+            self.entities.slot_of(key).is_some_and(|slot| {
+                sheet.locate(self.records, pairs, self.entities.seat(slot)).is_some()
+            })
         };
         schedule.leaves.retain(|leave| !has_returned(leave.identity.key));
         let queue = &mut sheet.leaves;

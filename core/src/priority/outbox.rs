@@ -12,8 +12,17 @@ pub(crate) struct Sent {
     pub(crate) step: i32,
     /// How long the change had waited.
     pub(crate) wait: i16,
-    /// Ticks since the state that the client holds, or 0 if there is none to name.
-    pub(crate) baseline_age: u16,
+    /// Ticks since the state that the client holds. It saturates, and is 0 in an enter.
+    pub(super) baseline_age: i16,
+}
+
+impl Sent {
+    /// The tick whose state an update can be a delta from, given the tick that it is sent in.
+    #[inline]
+    pub(crate) fn baseline(&self, tick: u64) -> Option<u64> {
+        let is_known = (1..i16::MAX).contains(&self.baseline_age) && self.word.has_baseline();
+        is_known.then(|| tick.saturating_sub(self.baseline_age as u64))
+    }
 }
 
 /// Where one packet's items are. Its enters come directly before its updates.

@@ -116,6 +116,12 @@ impl Schedule {
         }
     }
 
+    /// Follows a rearrangement of the seats.
+    pub(crate) fn reseat(&mut self, pairs: &mut Pairs, moves: &[u32]) {
+        pairs.reseat(moves);
+        self.flights.iter_mut().for_each(|flights| flights.reseat(moves));
+    }
+
     /// Starts again with a client that knows nothing. Numbers go on, so old answers match nothing.
     pub(crate) fn reset(&mut self, pairs: &mut Pairs, pool: &PagePool) {
         pairs.clear(pool);
@@ -135,17 +141,17 @@ impl Schedule {
         self.closed_below = header.number + 1;
         self.leaves.splice(..0, unsent.leaves.iter().copied());
         for item in unsent.updates {
-            if let Some(index) = pairs.position(item.word.slot()) {
+            if let Some(index) = pairs.position(item.word.seat()) {
                 let anchor = pairs.get(index).anchor - item.step;
                 pairs.set(index, Pair { word: item.word, anchor, wait: item.wait });
             }
         }
         if !unsent.updates.is_empty() {
-            let last = sent.updates.last().and_then(|item| pairs.position(item.word.slot()));
+            let last = sent.updates.last().and_then(|item| pairs.position(item.word.seat()));
             self.clock = last.map_or(header.clock, |index| pairs.get(index).anchor);
         }
         for item in unsent.enters.iter().rev() {
-            let Some(index) = pairs.position(item.word.slot()) else { continue };
+            let Some(index) = pairs.position(item.word.seat()) else { continue };
             match &mut self.flights {
                 Some(flights) if item.word.has(Word::ENTER_LOST) => {
                     flights.lose_enter(pairs, index)

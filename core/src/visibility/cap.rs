@@ -37,7 +37,7 @@ impl Surveyor<'_> {
     /// Cuts pairs and candidates down to the nearest `limit`, and says whether it had to.
     #[inline]
     pub(crate) fn keep_nearest(&self, survey: &mut Survey, limit: usize) -> bool {
-        let is_over = survey.pairs.len() + survey.sheet.candidates.slots.len() > limit;
+        let is_over = survey.pairs.len() + survey.sheet.candidates.seats.len() > limit;
         if is_over {
             self.cut(survey, limit);
         }

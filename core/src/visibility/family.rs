@@ -4,6 +4,7 @@ use worldcell_kernels::NEVER;
 
 use super::survey::{Survey, Surveyor, own_mark};
 use crate::pairs::Word;
+use crate::seating::Seat;
 
 /// How far an entity is on its way to the client, given how far its ancestors are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,16 +32,16 @@ impl Surveyor<'_> {
         let (records, first_candidate) = (&self.scene.records[..], own_mark(survey.pairs) + 1);
         let Survey { sheet, pairs, scratch, .. } = survey;
         // A pair whose enter was lost is a candidate too, and keeps the mark of its pair.
-        for (index, &slot) in sheet.candidates.slots.iter().enumerate() {
-            if sheet.locate(records, pairs, slot as usize).is_none() {
-                sheet.marks.set(records[slot as usize].place(), first_candidate + index);
+        for (index, &seat) in sheet.candidates.seats.iter().enumerate() {
+            if sheet.locate(records, pairs, Seat(seat)).is_none() {
+                sheet.marks.set(records[seat as usize].place(), first_candidate + index);
             }
         }
-        scratch.keys.set_len(sheet.candidates.slots.len());
+        scratch.keys.set_len(sheet.candidates.seats.len());
         for index in 0..survey.scratch.keys.len() {
             survey.scratch.keys[index] = match self.standing(
                 survey,
-                survey.sheet.candidates.slots[index] as usize,
+                self.entities.slot(Seat(survey.sheet.candidates.seats[index])),
                 budget_bytes,
             ) {
                 Standing::Entering(key) => key,
@@ -50,7 +51,8 @@ impl Surveyor<'_> {
 
         for at in 0..survey.scratch.children.len() {
             let slot = survey.scratch.children[at] as usize;
-            if let Some(index) = survey.sheet.locate(records, survey.pairs, slot)
+            if let Some(index) =
+                survey.sheet.locate(records, survey.pairs, self.entities.seat(slot))
                 && self.standing(survey, slot, budget_bytes) == Standing::Absent
             {
                 self.evict(survey, index);
@@ -59,7 +61,8 @@ impl Surveyor<'_> {
         // An update names the entity's parent, so it waits until the client has that parent.
         for at in 0..survey.scratch.children.len() {
             let slot = survey.scratch.children[at] as usize;
-            if let Some(index) = survey.sheet.locate(records, survey.pairs, slot)
+            if let Some(index) =
+                survey.sheet.locate(records, survey.pairs, self.entities.seat(slot))
                 && let Some(parent) = self.rules.parent(slot)
                 && self.standing(survey, parent, budget_bytes) != Standing::Known
             {
@@ -92,7 +95,7 @@ impl Surveyor<'_> {
 
     fn own_standing(&self, survey: &Survey, slot: usize) -> Standing {
         let Survey { sight, pairs, sheet, .. } = survey;
-        match sheet.marks.get(self.scene.records[slot].place()) {
+        match sheet.marks.get(self.record(slot).place()) {
             _ if slot == sight.slot as usize => Standing::Known,
             Some(index) if index < pairs.len() => match pairs.get(index).word {
                 word if word.has(Word::ENTER_LOST) => {

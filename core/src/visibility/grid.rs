@@ -6,24 +6,23 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use worldcell_kernels::{Buffer, LANES, Lattice, Places, Simd, find_between};
+use worldcell_kernels::{Buffer, LANES, Lattice, Places, Record, Simd, find_between};
 
 use crate::executor::Executor;
+use crate::seating::SEATS_PER_JOB;
 
 /// Narrow columns cost only table space, while each further row costs a run.
 const COLUMNS_PER_ROW_HEIGHT: f32 = 4.0;
 /// Keeps the column of the farthest coordinate within 31 bits.
 const MIN_ROW_HEIGHT: f32 = 0.04;
 const MAX_BANDS: usize = 64;
-/// Below this many slots a thread, sharing the work costs more than it saves.
-pub(super) const SLOTS_PER_JOB: usize = 8192;
 
 /// A range of buckets that one thread sorts.
 #[derive(Debug, Default)]
 struct Band {
     buckets: Range<i32>,
-    /// The slots in those buckets, ascending, and the place of each.
-    slots: Vec<u32>,
+    /// The seats in those buckets, ascending, and the place of each.
+    seats: Vec<u32>,
     places: Vec<u32>,
     found: Buffer<u32>,
 }
@@ -35,21 +34,20 @@ struct Share<'a> {
     starts: &'a mut [u32],
     xs: &'a mut [f32],
     ys: &'a mut [f32],
-    slots: &'a mut [u32],
+    seats: &'a mut [u32],
 }
 
 #[derive(Debug)]
 pub(super) struct Grid {
     lattice: Lattice,
-    row_height: f32,
     /// Among `n` consecutive rows, no two start closer in the table than `row_gaps[n]`.
     row_gaps: [i32; 32],
     /// Each bucket's first place, then the number of places.
     starts: Vec<u32>,
     xs: Vec<f32>,
     ys: Vec<f32>,
-    slots: Vec<u32>,
-    /// Each slot's bucket.
+    seats: Vec<u32>,
+    /// Each seat's bucket.
     buckets: Vec<i32>,
     bands: Vec<Band>,
 }
@@ -58,12 +56,11 @@ impl Default for Grid {
     fn default() -> Self {
         Self {
             lattice: Lattice { columns_per_unit: 1.0, rows_per_unit: 1.0, stride: 1, mask: 0 },
-            row_height: 1.0,
             row_gaps: [0; 32],
             starts: vec![0; 2],
             xs: vec![0.0; LANES],
             ys: vec![0.0; LANES],
-            slots: vec![0; LANES],
+            seats: vec![0; LANES],
             buckets: Vec::new(),
             bands: Vec::new(),
         }
@@ -71,50 +68,41 @@ impl Default for Grid {
 }
 
 impl Grid {
-    /// Sorts the slots whose `x` is finite.
-    pub(super) fn rebuild(
-        &mut self,
-        executor: &Executor,
-        simd: Simd,
-        row_height: f32,
-        xs: &[f32],
-        ys: &[f32],
-    ) {
-        self.lay_out(row_height, xs.len(), executor.threads());
+    /// Sorts the seats whose `x` is finite, after [`Grid::lay_out`].
+    pub(super) fn sort(&mut self, executor: &Executor, simd: Simd, records: &[Record]) {
         let lattice = self.lattice;
-        executor.for_each_chunk(&mut self.buckets, SLOTS_PER_JOB, |first, buckets| {
-            let slots = first..first + buckets.len();
-            lattice.buckets(&xs[slots.clone()], &ys[slots], buckets);
+        executor.for_each_chunk(&mut self.buckets, SEATS_PER_JOB, |first, buckets| {
+            lattice.buckets(&records[first..][..buckets.len()], buckets);
         });
         let buckets = &self.buckets[..];
         executor.for_each(&mut self.bands, |band| band.collect(simd, buckets));
 
-        let (mut starts, mut slots) = (&mut self.starts[..], &mut self.slots[..]);
+        let (mut starts, mut seats) = (&mut self.starts[..], &mut self.seats[..]);
         let (mut sorted_xs, mut sorted_ys) = (&mut self.xs[..], &mut self.ys[..]);
         let (mut shares, mut first_place) = (ArrayVec::<Share, MAX_BANDS>::new(), 0);
         for band in &mut self.bands {
-            let len = band.slots.len();
+            let len = band.seats.len();
             shares.push(Share {
                 first_place,
                 starts: take_front(&mut starts, band.buckets.len()),
                 xs: take_front(&mut sorted_xs, len),
                 ys: take_front(&mut sorted_ys, len),
-                slots: take_front(&mut slots, len),
+                seats: take_front(&mut seats, len),
                 band,
             });
             first_place += len as u32;
         }
         starts[0] = first_place;
-        executor.for_each(&mut shares, |share| share.sort(buckets, xs, ys));
+        executor.for_each(&mut shares, |share| share.sort(buckets, records));
     }
 
-    fn lay_out(&mut self, row_height: f32, slots: usize, threads: usize) {
-        let size = (slots / 2).next_power_of_two().max(64) as i32;
+    /// Chooses the lattice, and makes room for this many seats.
+    pub(super) fn lay_out(&mut self, row_height: f32, seats: usize, threads: usize) {
+        let size = (seats / 2).next_power_of_two().max(64) as i32;
         // Rows a golden section apart spread evenly over the table, whatever the world's shape,
         // and towns laid out at regular distances do not land on each other.
         let stride = (f64::from(size) * 0.618_033_988_749_895) as i32 | 1;
-        self.row_height = row_height.max(MIN_ROW_HEIGHT);
-        let rows_per_unit = 1.0 / self.row_height;
+        let rows_per_unit = 1.0 / row_height.max(MIN_ROW_HEIGHT);
         let columns_per_unit = rows_per_unit * COLUMNS_PER_ROW_HEIGHT;
         self.lattice = Lattice { columns_per_unit, rows_per_unit, stride, mask: size - 1 };
         self.row_gaps.fill(size);
@@ -124,11 +112,11 @@ impl Grid {
         }
 
         self.starts.resize(size as usize + 1, 0);
-        self.buckets.resize(slots, 0);
-        self.xs.resize(slots + LANES, 0.0);
-        self.ys.resize(slots + LANES, 0.0);
-        self.slots.resize(slots + LANES, 0);
-        let bands = threads.min(slots / SLOTS_PER_JOB).clamp(1, MAX_BANDS);
+        self.buckets.resize(seats, 0);
+        self.xs.resize(seats + LANES, 0.0);
+        self.ys.resize(seats + LANES, 0.0);
+        self.seats.resize(seats + LANES, 0);
+        let bands = threads.min(seats / SEATS_PER_JOB).clamp(1, MAX_BANDS);
         self.bands.resize_with(bands, Band::default);
         let edge = |band: usize| (size as usize * band / bands) as i32;
         for (number, band) in self.bands.iter_mut().enumerate() {
@@ -150,16 +138,16 @@ impl Grid {
     }
 
     pub(super) fn places(&self) -> Places<'_> {
-        Places { xs: &self.xs, ys: &self.ys, slots: &self.slots }
+        Places { xs: &self.xs, ys: &self.ys, seats: &self.seats }
     }
 
-    /// Visits each sorted slot in a range, with its place.
-    pub(super) fn for_each_place(&self, slots: Range<usize>, mut visit: impl FnMut(usize, u32)) {
+    /// Visits each sorted seat in a range, with its place.
+    pub(super) fn for_each_place(&self, seats: Range<usize>, mut visit: impl FnMut(usize, u32)) {
         for band in &self.bands {
-            let find = |slot: usize| band.slots.partition_point(|&other| (other as usize) < slot);
-            let range = find(slots.start)..find(slots.end);
-            for (&slot, &place) in band.slots[range.clone()].iter().zip(&band.places[range]) {
-                visit(slot as usize, place);
+            let find = |seat: usize| band.seats.partition_point(|&other| (other as usize) < seat);
+            let range = find(seats.start)..find(seats.end);
+            for (&seat, &place) in band.seats[range.clone()].iter().zip(&band.places[range]) {
+                visit(seat as usize, place);
             }
         }
     }
@@ -188,23 +176,22 @@ impl Grid {
             return runs.push(0..size);
         }
 
-        let column = |x: f32| Lattice::line(x * columns_per_unit);
         let rows = Lattice::line((y - reach) * rows_per_unit)
             ..Lattice::line((y + reach) * rows_per_unit) + 1;
-        for row in rows.clone() {
-            let (bottom, top) = (row as f32 * self.row_height, (row + 1) as f32 * self.row_height);
-            let gap = ((bottom - y).max(y - top) - slack).clamp(0.0, reach);
-            let half_width = ((reach - gap) * (reach + gap)).sqrt();
-            let (first, last) = (column(x - half_width), column(x + half_width));
-            let start = self.lattice.wrap(first, row) as u32;
-            let end = start + ((last - first) as u32 + 1).min(size);
-            runs.push(start..end.min(size));
-            if end > size {
-                runs.push(0..end - size);
+        for first_row in rows.clone().step_by(LANES) {
+            let [firsts, lasts] = self.lattice.chords((x, y), reach, slack, first_row);
+            for (row, (first, last)) in (first_row..rows.end).zip(firsts.into_iter().zip(lasts)) {
+                let start = self.lattice.wrap(first, row) as u32;
+                let end = start + ((last - first) as u32 + 1).min(size);
+                runs.push(start..end.min(size));
+                if end > size {
+                    runs.push(0..end - size);
+                }
             }
         }
-        let width = column(x + reach) - column(x - reach) + 2;
-        if self.row_gaps.get(rows.len()).is_none_or(|&gap| gap < width) {
+        // Rounding widens a chord by up to two steps of `x`, and a column at each end.
+        let width = columns_across + x.abs() * 1e-6 * columns_per_unit + 3.0;
+        if self.row_gaps.get(rows.len()).is_none_or(|&gap| (gap as f32) < width) {
             merge(runs);
         }
     }
@@ -228,36 +215,36 @@ fn merge(runs: &mut Vec<Range<u32>>) {
 
 impl Band {
     fn collect(&mut self, simd: Simd, buckets: &[i32]) {
-        self.slots.clear();
+        self.seats.clear();
         for (first, block) in (0..).step_by(1024).zip(buckets.chunks(1024)) {
             find_between(simd, block, self.buckets.start, self.buckets.end, &mut self.found);
-            self.slots.extend(self.found.iter().map(|offset| first + offset));
+            self.seats.extend(self.found.iter().map(|offset| first + offset));
         }
-        self.places.resize(self.slots.capacity(), 0);
+        self.places.resize(self.seats.capacity(), 0);
     }
 }
 
 impl Share<'_> {
     /// A stable sort, so the order does not depend on how many bands there are.
-    fn sort(&mut self, buckets: &[i32], xs: &[f32], ys: &[f32]) {
-        let Band { buckets: range, slots, places, .. } = &mut *self.band;
-        let bucket = |slot: u32| (buckets[slot as usize] - range.start) as usize;
+    fn sort(&mut self, buckets: &[i32], records: &[Record]) {
+        let Band { buckets: range, seats, places, .. } = &mut *self.band;
+        let bucket = |seat: u32| (buckets[seat as usize] - range.start) as usize;
         self.starts.fill(0);
-        for &slot in &*slots {
-            self.starts[bucket(slot)] += 1;
+        for &seat in &*seats {
+            self.starts[bucket(seat)] += 1;
         }
         let mut end = self.first_place;
         for start in &mut *self.starts {
             end += *start;
             *start = end;
         }
-        for (&slot, place) in slots.iter().zip(places).rev() {
-            let start = &mut self.starts[bucket(slot)];
+        for (&seat, place) in seats.iter().zip(places).rev() {
+            let start = &mut self.starts[bucket(seat)];
             *start -= 1;
             *place = *start;
             let at = (*start - self.first_place) as usize;
-            (self.xs[at], self.ys[at], self.slots[at]) =
-                (xs[slot as usize], ys[slot as usize], slot);
+            let Record { x, y, .. } = records[seat as usize];
+            (self.xs[at], self.ys[at], self.seats[at]) = (x, y, seat);
         }
     }
 }
@@ -280,17 +267,20 @@ mod tests {
                     (0..3000).map(|_| centre + rng.random_range(-side..side)).collect::<Vec<_>>()
                 };
                 let (xs, ys, mut grid) = (column(), column(), Grid::default());
-                grid.rebuild(&Executor::serial(), Simd::detect(), row_height, &xs, &ys);
-                for slot in 0..200 {
-                    let radius = side * [0.0, 0.01, 0.05, 0.2, 3.0][slot % 5];
-                    let disc = Disc { x: xs[slot], y: ys[slot], radius_squared: radius * radius };
-                    let inside = |&slot: &u32| {
-                        disc.distance_squared(xs[slot as usize], ys[slot as usize])
+                let records: Vec<_> =
+                    xs.iter().zip(&ys).map(|(&x, &y)| Record { x, y, ..Record::VACANT }).collect();
+                grid.lay_out(row_height, records.len(), 1);
+                grid.sort(&Executor::serial(), Simd::detect(), &records);
+                for seat in 0..200 {
+                    let radius = side * [0.0, 0.01, 0.05, 0.2, 3.0][seat % 5];
+                    let disc = Disc { x: xs[seat], y: ys[seat], radius_squared: radius * radius };
+                    let inside = |&seat: &u32| {
+                        disc.distance_squared(xs[seat as usize], ys[seat as usize])
                             <= disc.radius_squared
                     };
                     grid.cover_places(disc.x, disc.y, radius, &mut runs);
                     let covered =
-                        runs.iter().cloned().flatten().map(|place| grid.slots[place as usize]);
+                        runs.iter().cloned().flatten().map(|place| grid.seats[place as usize]);
                     let mut found: Vec<_> = covered.filter(inside).collect();
                     found.sort_unstable();
                     assert_eq!(found, (0..3000).filter(inside).collect::<Vec<_>>());

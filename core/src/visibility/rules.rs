@@ -67,6 +67,12 @@ impl Rules {
         Some(self.of(slot)?.parent? as usize)
     }
 
+    /// Whether a witness without rules of its own could see anything beyond its radius.
+    #[inline]
+    pub(super) fn reach_beyond_radius(&self) -> bool {
+        !self.always_visible.is_empty() || !self.appealing.is_empty()
+    }
+
     pub(super) fn visible_to(&self, group: GroupId) -> &[u32] {
         self.visible_to_group.get(&group).map_or(&[], Vec::as_slice)
     }

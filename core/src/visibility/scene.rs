@@ -4,10 +4,14 @@ use std::ops::Range;
 
 use worldcell_kernels::{INDEX_BITS, Record, Simd};
 
-use super::grid::{Grid, SLOTS_PER_JOB};
+use super::grid::Grid;
 use super::rules::Rules;
 use crate::entities::{Entities, flag};
 use crate::executor::Executor;
+use crate::seating::SEATS_PER_JOB;
+
+/// Seats are rearranged once the mean entity has changed this often.
+const CHANGES_BETWEEN_RESEATINGS: usize = 16;
 
 /// How much of the world changed since the last tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,7 +25,7 @@ pub(crate) enum Stir {
 
 #[derive(Debug, Default)]
 pub(crate) struct Scene {
-    /// Every slot, then [`Record::VACANT`].
+    /// Every seat, then [`Record::VACANT`].
     pub(crate) records: Vec<Record>,
     pub(super) grid: Grid,
     /// The entities that have an appeal radius, by their index in the rules' list of them.
@@ -31,39 +35,71 @@ pub(crate) struct Scene {
     /// One bit for each bucket that a changed entity is in, or was in a tick ago.
     stirred: Vec<u64>,
     row_height: f32,
-    appealing_xs: Vec<f32>,
-    appealing_ys: Vec<f32>,
+    appealing_records: Vec<Record>,
+    /// Changes since the seats were last rearranged.
+    drift: usize,
 }
 
 impl Scene {
+    /// Now and then, puts the seats in the last tick's grid order, and says so. It waits for a tick
+    /// in which no witness could sleep, since each must then renumber its pairs.
+    pub(crate) fn reseat(
+        &mut self,
+        executor: &Executor,
+        news: usize,
+        entities: &mut Entities,
+    ) -> bool {
+        let is_due = self.drift >= CHANGES_BETWEEN_RESEATINGS * entities.flags.len()
+            && is_busy(news, entities);
+        if is_due {
+            entities.seating.rearrange(executor, &self.grid.places().seats[..self.grid.len()]);
+            self.drift = 0;
+        }
+        // A new entity's seat is nowhere near its neighbours'.
+        self.drift =
+            self.drift.saturating_add(news + CHANGES_BETWEEN_RESEATINGS * entities.spawned.len());
+        is_due
+    }
+
     pub(crate) fn update(
         &mut self,
         executor: &Executor,
         simd: Simd,
-        row_height: f32,
+        (row_height, news): (f32, usize),
         entities: &Entities,
         rules: &Rules,
     ) {
-        let count_news =
-            |flags: &[u8]| flags.iter().map(|flags| u8::from(flags & flag::NEWS != 0)).sum::<u8>();
-        let news: usize =
-            entities.flags.chunks(128).map(|flags| usize::from(count_news(flags))).sum();
+        let (seats, must_sort) = (entities.flags.len(), news > 0 || row_height != self.row_height);
         let records_hold_old_news = self.stir != Stir::Nothing;
-        if news > 0 || row_height != self.row_height {
+        if must_sort {
             self.row_height = row_height;
-            self.grid.rebuild(executor, simd, row_height, &entities.xs, &entities.ys);
-            self.sort_appealing(simd, entities, rules);
+            self.grid.lay_out(row_height, seats, executor.threads());
         } else if !records_hold_old_news {
             return;
         }
         self.stir = match news {
             0 if self.grid.len() == 0 => Stir::Everything,
             0 => Stir::Nothing,
-            // With more news than this, hardly a witness could sleep through it.
-            _ if news > entities.flags.len() / 16 => Stir::Everything,
+            _ if is_busy(news, entities) => Stir::Everything,
             _ => self.mark_stirred(entities, rules),
         };
-        self.write_records(executor, entities);
+
+        self.records.resize(seats + 1, Record::VACANT);
+        let records = &mut self.records[..seats];
+        executor.for_each_chunk(records, SEATS_PER_JOB, |first, records| {
+            entities.write_records(first, records)
+        });
+        if must_sort {
+            self.grid.sort(executor, simd, records);
+        }
+        executor.for_each_chunk(records, SEATS_PER_JOB, |first, records| {
+            self.grid.for_each_place(first..first + records.len(), |seat, place| {
+                records[seat - first].state &= place | !INDEX_BITS;
+            });
+        });
+        if must_sort {
+            self.sort_appealing(simd, entities, rules);
+        }
     }
 
     /// Reads the records before they are rewritten, for where each changed entity was.
@@ -76,7 +112,8 @@ impl Scene {
             if flags & flag::REVIEW != 0 || rules.of(slot).is_some() {
                 return Stir::Everything;
             }
-            let before = self.records.get(slot).map(|record| (record.x, record.y));
+            let before =
+                self.records.get(entities.seat(slot).index()).map(|record| (record.x, record.y));
             let positions = before.into_iter().chain([(entities.xs[slot], entities.ys[slot])]);
             for (x, y) in positions.filter(|(x, _)| x.is_finite()) {
                 let bucket = self.grid.lattice().bucket(x, y) as usize;
@@ -86,35 +123,17 @@ impl Scene {
         Stir::Buckets
     }
 
-    fn write_records(&mut self, executor: &Executor, entities: &Entities) {
-        let (slots, grid) = (entities.xs.len(), &self.grid);
-        self.records.resize(slots + 1, Record::VACANT);
-        executor.for_each_chunk(&mut self.records[..slots], SLOTS_PER_JOB, |first, records| {
-            entities.write_records(first, records);
-            grid.for_each_place(first..first + records.len(), |slot, place| {
-                records[slot - first].state &= place | !INDEX_BITS;
-            });
-        });
-    }
-
     fn sort_appealing(&mut self, simd: Simd, entities: &Entities, rules: &Rules) {
         let slots = || rules.appealing.iter().map(|&slot| slot as usize);
         self.largest_appeal = slots().map(|slot| rules.appeal(slot)).fold(0.0, f32::max);
         if rules.appealing.is_empty() {
             return;
         }
-        self.appealing_xs.clear();
-        self.appealing_xs.extend(slots().map(|slot| entities.xs[slot]));
-        self.appealing_ys.clear();
-        self.appealing_ys.extend(slots().map(|slot| entities.ys[slot]));
-        let row_height = self.row_height + self.largest_appeal;
-        self.appealing.rebuild(
-            &Executor::serial(),
-            simd,
-            row_height,
-            &self.appealing_xs,
-            &self.appealing_ys,
-        );
+        self.appealing_records.clear();
+        self.appealing_records
+            .extend(slots().map(|slot| self.records[entities.seat(slot).index()]));
+        self.appealing.lay_out(self.row_height + self.largest_appeal, rules.appealing.len(), 1);
+        self.appealing.sort(&Executor::serial(), simd, &self.appealing_records);
     }
 
     /// The number of live entities.
@@ -130,4 +149,9 @@ impl Scene {
             self.stirred[word] & from_start & to_last != 0
         })
     }
+}
+
+/// With this much news, hardly a witness could sleep through the tick.
+fn is_busy(news: usize, entities: &Entities) -> bool {
+    news > entities.flags.len() / 16
 }

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use worldcell_kernels::{self as kernels, Buffer, Disc, PAGE_PAIRS, Page, Selector, Simd, Sweep, prefetch};
+use worldcell_kernels::{
+    self as kernels, Buffer, Disc, PAGE_PAIRS, Page, Record, Selector, Simd, Sweep, prefetch,
+};
 
 use super::rules::Rules;
 use super::scene::{Scene, Stir};
 use super::sight::{PairVisibility, Sight};
 use crate::entities::Entities;
 use crate::pairs::Pairs;
+use crate::seating::Seat;
 use crate::worksheet::Worksheet;
 
 /// What every witness's survey reads.
@@ -26,8 +29,8 @@ pub(crate) struct SurveyScratch {
     pub(super) runs: Vec<Range<u32>>,
     /// The slots of the pairs that have a parent.
     pub(super) children: Vec<u32>,
-    /// The slots of the pairs that have left in this turn.
-    departed: Vec<u32>,
+    /// The pairs that have left in this turn.
+    departed: Vec<Seat>,
     pub(super) keys: Buffer<i32>,
     pub(super) selector: Selector,
 }
@@ -50,8 +53,13 @@ pub(crate) struct Survey<'a> {
 
 impl Surveyor<'_> {
     #[inline]
+    pub(super) fn record(&self, slot: usize) -> &Record {
+        &self.scene.records[self.entities.seat(slot).index()]
+    }
+
+    #[inline]
     pub(super) fn disc(&self, sight: &Sight, radius: f32) -> Disc {
-        let own = &self.scene.records[sight.slot as usize];
+        let own = self.record(sight.slot as usize);
         Disc { x: own.x, y: own.y, radius_squared: radius * radius }
     }
 
@@ -82,7 +90,7 @@ impl Surveyor<'_> {
             (self.disc(sight, sight.radius + sight.hysteresis), &self.scene.records[..]);
         let input = Sweep { keep, records, len: pairs.len(), upcoming };
         kernels::sweep(self.simd, input, &mut pairs.pages, &mut sheet.marks, &mut sheet.swept);
-        sheet.marks.set(records[sight.slot as usize].place(), own_mark(pairs));
+        sheet.marks.set(self.record(sight.slot as usize).place(), own_mark(pairs));
         (sheet.centre, sheet.has_families) = (keep, self.rules.has_had_parents);
         sheet.candidates.truncate(0);
         sheet.leaves.clear();
@@ -98,11 +106,19 @@ impl Surveyor<'_> {
             survey.sheet.swept.review.clear();
             (0..survey.pairs.len() as u32).for_each(|index| survey.sheet.swept.review.push(index));
         }
+        let is_plain = survey.sight.rules.is_none() && !self.rules.reach_beyond_radius();
         // From the back, so that the pair moved into a freed index has already been reviewed.
         for at in (0..survey.sheet.swept.review.len()).rev() {
             let index = survey.sheet.swept.review[at] as usize;
-            let slot = survey.pairs.get(index).word.slot();
-            if !self.may_stay(survey.sight, slot, survey.sheet.swept.distances_squared[index]) {
+            let distance_squared = survey.sheet.swept.distances_squared[index];
+            if is_plain && distance_squared > survey.sheet.centre.radius_squared {
+                self.evict(survey, index);
+                continue;
+            }
+            let slot = self.entities.slot(survey.pairs.get(index).word.seat());
+            let reason =
+                || survey.sight.reason(self.entities, self.rules, slot, distance_squared, true);
+            if !(self.entities.is_live(slot) && reason().is_visible()) {
                 self.evict(survey, index);
             } else if self.rules.parent(slot).is_some() {
                 survey.scratch.children.push(slot as u32);
@@ -111,33 +127,30 @@ impl Surveyor<'_> {
     }
 
     #[inline]
-    fn may_stay(&self, sight: &Sight, slot: usize, distance_squared: f32) -> bool {
-        let keep = sight.radius + sight.hysteresis;
-        let is_ordinary = sight.rules.is_none() && self.rules.of(slot).is_none();
-        if is_ordinary && distance_squared > keep * keep {
-            return false;
-        }
-        self.entities.is_live(slot)
-            && sight.reason(self.entities, self.rules, slot, distance_squared, true).is_visible()
+    pub(super) fn evict(&self, survey: &mut Survey, index: usize) {
+        let seat = survey.pairs.get(index).word.seat();
+        prefetch(&self.entities.seating.slots[seat.index()]);
+        survey.scratch.departed.push(seat);
+        survey.sheet.remove(&self.scene.records, survey.pairs, index);
     }
 
+    /// Asks for the keys of the entities that have left, and the sizes of those that may enter.
     #[inline]
-    pub(super) fn evict(&self, survey: &mut Survey, index: usize) {
-        let slot = survey.pairs.get(index).word.slot();
-        prefetch(&self.entities.identities[slot]);
-        survey.scratch.departed.push(slot as u32);
-        survey.sheet.remove(&self.scene.records, survey.pairs, index);
+    pub(crate) fn prefetch_events(&self, survey: &Survey) {
+        for &seat in survey.scratch.departed.iter().take(16) {
+            prefetch(&self.entities.identities[self.entities.slot(seat)]);
+        }
+        for &seat in survey.sheet.candidates.seats.iter().take(16) {
+            prefetch(&self.entities.enter_bytes[self.entities.slot(Seat(seat))]);
+        }
     }
 
     /// Names the entities that have left. It comes last so that their keys have reached the cache.
     #[inline]
-    pub(crate) fn conclude(&self, survey: &mut Survey) {
-        for &slot in survey.sheet.candidates.slots.iter().take(16) {
-            prefetch(&self.entities.enter_bytes[slot as usize]);
-            prefetch(&self.scene.records[slot as usize]);
+    pub(crate) fn name_leavers(&self, scratch: &mut SurveyScratch, sheet: &mut Worksheet) {
+        for seat in scratch.departed.drain(..) {
+            sheet.leaves.push(self.rules.leave(self.entities, self.entities.slot(seat)));
         }
-        let departed = survey.scratch.departed.drain(..);
-        survey.sheet.leaves.extend(departed.map(|slot| self.rules.leave(self.entities, slot as usize)));
     }
 
     /// Lists the entities that have a reason to be in view and are not.
@@ -158,14 +171,11 @@ impl Surveyor<'_> {
             &mut sheet.candidates,
         );
         if sight.is_selective(self.rules) {
-            sheet.retain_candidates(|_, slot, key| {
-                self.may_enter(sight, slot, f32::from_bits(key as u32))
+            sheet.retain_candidates(|_, seat, key| {
+                self.may_enter(sight, self.entities.slot(seat), f32::from_bits(key as u32))
             });
         }
-        if sight.rules.is_some()
-            || !self.rules.always_visible.is_empty()
-            || !self.rules.appealing.is_empty()
-        {
+        if sight.rules.is_some() || self.rules.reach_beyond_radius() {
             self.find_distant_candidates(survey, disc);
         }
     }
@@ -177,14 +187,14 @@ impl Surveyor<'_> {
     fn find_distant_candidates(&self, survey: &mut Survey, disc: Disc) {
         let Survey { sight, pairs, sheet, scratch } = survey;
         self.for_each_distant(sight, &mut scratch.runs, |slot| {
-            let record = &self.scene.records[slot];
+            let record = self.record(slot);
             let distance_squared = disc.distance_squared(record.x, record.y);
             let is_new =
                 distance_squared > disc.radius_squared && sheet.marks.get(record.place()).is_none();
             if is_new && self.may_enter(sight, slot, distance_squared) {
                 // The mark keeps an entity with two reasons from being listed twice.
                 sheet.marks.set(record.place(), own_mark(pairs));
-                sheet.candidates.push(slot as u32, distance_squared);
+                sheet.candidates.push(self.entities.seat(slot).0, distance_squared);
             }
         });
     }
@@ -214,7 +224,7 @@ impl Surveyor<'_> {
                 runs,
             );
             for place in runs.iter().cloned().flatten() {
-                visit(self.rules.appealing[grid.places().slots[place as usize] as usize] as usize);
+                visit(self.rules.appealing[grid.places().seats[place as usize] as usize] as usize);
             }
         }
     }

@@ -43,20 +43,22 @@ impl World {
     /// The entities in a witness's view, in no particular order.
     pub fn view(&self, witness: WitnessId) -> Result<impl Iterator<Item = EntityId> + '_> {
         let pairs = self.roster.get(witness)?.pairs.iter();
-        Ok(pairs.filter_map(|pair| self.entities.slots.handle_at(pair.word.slot())))
+        Ok(pairs
+            .filter_map(|pair| self.entities.slots.handle_at(self.entities.slot(pair.word.seat()))))
     }
 
     /// The witnesses that have an entity in view. It searches every view, so it is for tools and rare events.
     pub fn viewers(&self, entity: EntityId) -> Result<impl Iterator<Item = WitnessId> + '_> {
-        let slot = self.entities.slots.resolve(entity)?;
-        let sees = move |witness: &&WitnessState| witness.pairs.position(slot).is_some();
+        let seat = self.entities.seat(self.entities.slots.resolve(entity)?);
+        let sees = move |witness: &&WitnessState| witness.pairs.position(seat).is_some();
         Ok(self.roster.states.iter().filter(sees).map(|witness| witness.id))
     }
 
     /// Says why an entity is or is not in a witness's view, and how urgent it is.
     pub fn explain(&self, witness: WitnessId, entity: EntityId) -> Result<Explanation> {
         let (witness, slot) = (self.roster.get(witness)?, self.entities.slots.resolve(entity)?);
-        let pair = witness.pairs.position(slot).map(|index| witness.pairs.get(index));
+        let pair =
+            witness.pairs.position(self.entities.seat(slot)).map(|index| witness.pairs.get(index));
         let change = witness.schedule.overrides.get(&entity).copied().unwrap_or_default();
         let curve = change.curve.unwrap_or(CurveId(curve_of(self.entities.traits[slot])));
         let distance = self.distance_squared(witness, slot).sqrt();
@@ -74,8 +76,10 @@ impl World {
     }
 
     fn reason(&self, witness: &WitnessState, slot: usize) -> Reason {
-        let (distance_squared, in_view) =
-            (self.distance_squared(witness, slot), witness.pairs.position(slot).is_some());
+        let (distance_squared, in_view) = (
+            self.distance_squared(witness, slot),
+            witness.pairs.position(self.entities.seat(slot)).is_some(),
+        );
         let reason =
             witness.sight.reason(&self.entities, &self.rules, slot, distance_squared, in_view);
         let parent = self

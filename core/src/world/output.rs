@@ -4,11 +4,12 @@ use super::World;
 use super::inbox::Rejection;
 use super::packet::Packet;
 use super::stats::TickStats;
-use crate::entities::{Identity, put};
+use crate::entities::Identity;
 use crate::ids::WitnessId;
 use crate::offload::Offload;
 use crate::partition::Plan;
 use crate::priority::{Header, Outbox};
+use crate::seating::SEATS_PER_JOB;
 use crate::streaming;
 
 /// Batches are kept equally roomy only up to this many items, lest one huge packet size them all.
@@ -41,7 +42,7 @@ pub(super) struct Batch {
 pub struct TickOutput {
     tick_number: u64,
     batches: Vec<Batch>,
-    /// Items name entities by slot. This copy of the world's column turns them into keys.
+    /// Items name entities by seat. This copy of the world's identities turns them into keys.
     pub(super) identities: Vec<Identity>,
     /// The world and tick that `identities` is a copy from.
     pub(super) source: (u64, u64),
@@ -136,7 +137,7 @@ impl TickOutput {
     }
 
     /// Makes it ready for the second half of a tick.
-    pub(super) fn prepare(&mut self, world: &World, batches: usize) {
+    pub(super) fn prepare(&mut self, world: &World, batches: usize, is_reseated: bool) {
         if self.tick_number != world.tick_number || self.stats.witnesses > 0 {
             self.start(world.tick_number);
         }
@@ -147,12 +148,25 @@ impl TickOutput {
             batch.outbox.leaves.reserve(self.room / 4);
         }
         let entities = &world.entities;
-        if self.source == (world.serial, world.tick_number - 1) {
-            for &slot in &entities.spawned {
-                put(&mut self.identities, slot as usize, entities.identities[slot as usize]);
+        let is_current = self.source == (world.serial, world.tick_number - 1) && !is_reseated;
+        self.identities.truncate(entities.identities.len());
+        self.identities.extend_from_slice(&entities.identities[self.identities.len()..]);
+        if is_current {
+            for slot in entities.spawned.iter().map(|&slot| slot as usize) {
+                self.identities[entities.seat(slot).index()] = entities.identities[slot];
             }
         } else {
-            self.identities.clone_from(&entities.identities);
+            world.executor.for_each_chunk(
+                &mut self.identities,
+                SEATS_PER_JOB,
+                |first, identities| {
+                    for (identity, &slot) in
+                        identities.iter_mut().zip(&entities.seating.slots[first..])
+                    {
+                        *identity = entities.identities[slot as usize];
+                    }
+                },
+            );
         }
         self.source = (world.serial, world.tick_number);
     }

@@ -80,10 +80,9 @@ impl<'a> Packet<'a> {
     fn items(&self, sent: &'a [Sent]) -> impl ExactSizeIterator<Item = Item> + Clone + use<'a> {
         let (identities, tick) = (&self.output.identities[..], self.output.tick_number());
         sent.iter().map(move |sent| Item {
-            identity: identities[sent.word.slot()],
+            identity: identities[sent.word.seat().index()],
             detail: sent.word.detail() as u8,
-            baseline: (sent.baseline_age > 0)
-                .then(|| tick.saturating_sub(sent.baseline_age.into())),
+            baseline: sent.baseline(tick),
         })
     }
 }

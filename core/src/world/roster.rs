@@ -63,6 +63,10 @@ impl Roster {
         put(&mut self.indices, id.index(), self.states.len() as u32);
         self.by_entity.insert(entity as u32, id);
         self.total_budget_bytes += u64::from(state.schedule.budget_bytes);
+        if self.states.len() == self.states.capacity() {
+            // A state is large enough that doubling would show in a world of small views.
+            self.states.reserve_exact(self.states.len() / 8 + 16);
+        }
         self.states.push(state);
         self.changes_since_sort += 1;
         Ok(id)

@@ -8,6 +8,7 @@ use super::turn::{Turns, Workbench};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::priority::Composer;
+use crate::seating::SEATS_PER_JOB;
 use crate::visibility::{Surveyor, fair_view_limit};
 
 /// Witnesses that share an output buffer, and that one thread takes at a time.
@@ -46,22 +47,12 @@ impl World {
         }
         self.rules.unlist_despawned(&mut self.entities);
         self.roster.keep_sorted(&self.entities);
-        output.prepare(self, self.roster.states.len().div_ceil(BATCH_WITNESSES));
-
-        let row_height = self.row_height();
         let is_small =
-            self.roster.states.len() <= BATCH_WITNESSES && self.entities.xs.len() < 1 << 14;
-        let executor = self.executor.clone();
-        let mut parallel_phases = || {
-            self.scene.update(&self.executor, self.simd, row_height, &self.entities, &self.rules);
-            self.prepare_workbenches();
-            let view_limit = self.view_limit();
-            self.take_turns(view_limit, output);
-        };
+            self.roster.states.len() <= BATCH_WITNESSES && self.entities.xs.len() < SEATS_PER_JOB;
         if is_small {
-            parallel_phases()
+            self.run_parallel_phases(output);
         } else {
-            executor.enter(parallel_phases)
+            self.executor.clone().enter(|| self.run_parallel_phases(output));
         }
 
         output.sum_up(self);
@@ -71,6 +62,22 @@ impl World {
         self.rules.forget_despawned(&self.entities);
         self.entities.end_tick();
         Ok(())
+    }
+
+    fn run_parallel_phases(&mut self, output: &mut TickOutput) {
+        let (row_height, news) = (self.row_height(), self.entities.count_news());
+        let is_reseated = self.scene.reseat(&self.executor, news, &mut self.entities);
+        output.prepare(self, self.roster.states.len().div_ceil(BATCH_WITNESSES), is_reseated);
+        self.scene.update(
+            &self.executor,
+            self.simd,
+            (row_height, news),
+            &self.entities,
+            &self.rules,
+        );
+        self.prepare_workbenches();
+        let view_limit = self.view_limit();
+        self.take_turns(view_limit, is_reseated, output);
     }
 
     /// Lower rows fit a disc more tightly, which pays once a disc holds many entities.
@@ -116,7 +123,7 @@ impl World {
         fair_view_limit(&mut self.demands, self.max_pairs)
     }
 
-    fn take_turns(&mut self, view_limit: usize, output: &mut TickOutput) {
+    fn take_turns(&mut self, view_limit: usize, is_reseated: bool, output: &mut TickOutput) {
         let (simd, scene, entities) = (self.simd, &self.scene, &self.entities);
         let turns = Turns {
             surveyor: Surveyor { simd, scene, entities, rules: &self.rules },
@@ -129,6 +136,7 @@ impl World {
                 pool: &self.pool,
             },
             view_limit,
+            moves: is_reseated.then_some(&entities.seating.moves),
         };
         let witnesses = &mut self.roster.states;
         self.executor.for_each_batch(

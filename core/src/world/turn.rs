@@ -31,6 +31,8 @@ pub(super) struct Turns<'a> {
     pub(super) composer: Composer<'a>,
     /// The most pairs that one witness may keep.
     pub(super) view_limit: usize,
+    /// What each seat has become, if the seats were rearranged in this tick.
+    pub(super) moves: Option<&'a [u32]>,
 }
 
 impl Turns<'_> {
@@ -41,6 +43,9 @@ impl Turns<'_> {
         batch: &mut Batch,
     ) {
         while let Some(witness) = witnesses.split_off_first_mut() {
+            if let Some(moves) = self.moves {
+                witness.schedule.reseat(&mut witness.pairs, moves);
+            }
             let may_sleep = witness.is_settled && witness.pairs.len() <= self.view_limit;
             if may_sleep && self.surveyor.is_quiet(&witness.sight, &mut bench.survey) {
                 witness.schedule.idle(self.composer.policy, &mut witness.pairs);
@@ -63,7 +68,7 @@ impl Turns<'_> {
         }
         if let Some(state) = later.get(1) {
             state.pairs.pages.iter().step_by(8).take(4).for_each(prefetch);
-            prefetch(&self.composer.records[state.sight.slot as usize]);
+            prefetch(&self.composer.entities.seating.seats[state.sight.slot as usize]);
         }
     }
 
@@ -75,7 +80,7 @@ impl Turns<'_> {
         bench: &mut Workbench,
         batch: &mut Batch,
     ) {
-        let Self { surveyor, composer, view_limit } = self;
+        let Self { surveyor, composer, view_limit, .. } = self;
         let WitnessState { sight, pairs, schedule, .. } = witness;
         let Workbench { sheet, survey: scratch, compose } = bench;
 
@@ -86,14 +91,16 @@ impl Turns<'_> {
         surveyor.find_candidates(survey);
         let is_capped = surveyor.keep_nearest(survey, *view_limit);
         composer.offer_lost_enters(schedule, survey.pairs, survey.sheet);
-        let had_candidates = !survey.sheet.candidates.slots.is_empty();
+        let had_candidates = !survey.sheet.candidates.seats.is_empty();
         composer.favour_coincident(schedule, survey.sheet);
         surveyor.order_families(survey, schedule.budget_bytes);
-        surveyor.conclude(survey);
+        surveyor.prefetch_events(survey);
 
         let draft =
             &mut Draft { schedule, pairs, sheet, scratch: compose, outbox: &mut batch.outbox };
-        let composed = composer.compose(draft, sight.radius);
+        let backlog = composer.queue_updates(draft, sight.radius);
+        surveyor.name_leavers(scratch, draft.sheet);
+        let composed = composer.compose(draft, backlog);
 
         witness.is_settled =
             !had_candidates && !is_capped && composed.longest_wait == 0 && schedule.is_clear();

@@ -198,7 +198,9 @@ impl Store for Hosted {
     fn add_surroundings(&self, entity: EntityId, slots: &mut Vec<usize>) {
         slots.extend(self.world.rules.lineage(entity.index()).skip(1));
         if let Some(witness) = self.witness(entity) {
-            slots.extend(witness.pairs.iter().map(|pair| pair.word.slot()));
+            slots.extend(
+                witness.pairs.iter().map(|pair| self.world.entities.slot(pair.word.seat())),
+            );
             slots.extend(self.singled_out(witness).map(EntityId::index));
         }
     }

@@ -54,13 +54,13 @@ impl World {
     pub(super) fn export_view(&self, WitnessState { pairs, schedule, .. }: &WitnessState) -> View {
         let mut leaves: Vec<_> = schedule.leaves.iter().copied().map(Named::of).collect();
         let mut in_doubt = FxHashSet::default();
-        if let Some((sent_leaves, sent_slots)) = schedule.flights.as_ref().map(|it| it.in_doubt()) {
+        if let Some((sent_leaves, sent_seats)) = schedule.flights.as_ref().map(|it| it.in_doubt()) {
             leaves.extend(sent_leaves.copied().map(Named::of));
-            in_doubt.extend(sent_slots);
+            in_doubt.extend(sent_seats.map(|seat| self.entities.slot(seat)));
         }
         let mut viewed = Vec::with_capacity(pairs.len());
         for Pair { word, anchor, wait } in pairs.iter() {
-            let slot = word.slot();
+            let slot = self.entities.slot(word.seat());
             let entity = Named::of(self.rules.leave(&self.entities, slot));
             if !self.entities.is_live(slot) {
                 leaves.push(entity);
@@ -100,7 +100,8 @@ impl World {
             if !taken.insert(slot) {
                 continue;
             }
-            let word = Word::new(slot as u32, u32::from(detail & 3)).with(Word::NO_BASELINE);
+            let word =
+                Word::new(self.entities.seat(slot), u32::from(detail & 3)).with(Word::NO_BASELINE);
             let anchor = set_back(schedule.clock, lag.max(0));
             let wait = wait.max(is_newer_here(entity.key).into());
             pairs.push(Pair { word, anchor, wait }, &self.pool);
