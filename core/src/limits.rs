@@ -44,6 +44,7 @@ pub const MAX_ANCHORS: usize = 1 << 21;
 
 /// Regions in one streamer.
 pub const MAX_REGIONS: usize = 1 << 20;
+
 /// Threads in an [`Executor`](crate::Executor)'s own pool.
 pub const MAX_THREADS: usize = 1024;
 
@@ -76,6 +77,7 @@ pub const MAX_GROUPS_EACH: usize = 256;
 
 /// Ancestors of one entity.
 pub const MAX_PARENT_DEPTH: usize = 16;
+
 /// One message between cells, or between a cell and its coordinator.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 

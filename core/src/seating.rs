@@ -10,7 +10,7 @@ pub(crate) const SEATS_PER_JOB: usize = 8192;
 const UNSEATED: u32 = u32::MAX;
 
 /// An entity's number in pairs, records and packets. Every slot has one, even an empty slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Seat(pub(crate) u32);
 
 impl Seat {

@@ -435,7 +435,7 @@ mod tests {
 
     #[test]
     fn the_overhead_covers_the_longest_header() {
-        let segment = [0u8; 1 << 21];
+        let segment = vec![0u8; 1 << 21];
         let mut carried = Vec::new();
         append(&((u64::MAX, u128::MAX), Some((u64::MAX, true, &segment[..]))), &mut carried);
         let body = Body::Link(postcard::from_bytes(&carried).unwrap());

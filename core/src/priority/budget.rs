@@ -137,7 +137,7 @@ impl Schedule {
             }
         }
         // They are all long due, so the longest wait decides among them.
-        for (index, key) in menu.scratch.keys[..pairs.len()].iter_mut().enumerate() {
+        for (index, key) in menu.scratch.keys.iter_mut().take(pairs.len()).enumerate() {
             let bytes = u32::from(update_bytes_of(menu.sheet.swept.traits[index]));
             if bytes > self.budget_bytes && *key < menu.policy.window {
                 *key = NEVER;

@@ -147,6 +147,10 @@ impl Composer<'_> {
         let Draft { schedule, pairs, sheet, scratch, .. } = draft;
         let curves = &self.policy.curves;
         schedule.rebase(pairs);
+        if !self.policy.sends_updates {
+            scratch.keys.clear();
+            return Backlog::default();
+        }
         if !schedule.overrides.is_empty() {
             schedule.overrides.retain(|&entity, _| self.entities.slots.contains(entity));
             for (entity, change) in &schedule.overrides {

@@ -17,6 +17,7 @@ pub(crate) struct PolicySettings {
     pub(crate) detail_edges: Vec<f32>,
     pub(crate) detail_hysteresis: f32,
     pub(crate) ack_timeout_ticks: u32,
+    pub(crate) sends_updates: bool,
 }
 
 impl Default for PolicySettings {
@@ -29,6 +30,7 @@ impl Default for PolicySettings {
             detail_edges: Vec::new(),
             detail_hysteresis: 0.0,
             ack_timeout_ticks: 64,
+            sends_updates: true,
         }
     }
 }
@@ -44,6 +46,7 @@ pub(crate) struct Policy {
     pub(super) enter_share: i64,
     pub(super) bands: Option<Bands>,
     pub(super) ack_timeout_ticks: u64,
+    pub(super) sends_updates: bool,
 }
 
 impl Policy {
@@ -68,6 +71,7 @@ impl Policy {
             enter_share: (check::fraction("enter_share", settings.enter_share)? * 65_536.0) as i64,
             bands: bands(&settings.detail_edges, settings.detail_hysteresis)?,
             ack_timeout_ticks: settings.ack_timeout_ticks.into(),
+            sends_updates: settings.sends_updates,
         })
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::curve::CurveId;
 use super::flights::Flights;
-use super::outbox::{Contents, Header};
+use super::outbox::{Contents, Header, Sent};
 use super::policy::Policy;
 use crate::ids::EntityId;
 use crate::pairs::{PagePool, Pair, Pairs, Word};
@@ -13,6 +15,9 @@ use crate::worksheet::Leave;
 /// The clock is set back to 0 on passing this. It is above the largest delta and window, so an
 /// anchor at minus this is due under any curve, and no sum of times overflows.
 const CLOCK_SPAN: i32 = 1 << 29;
+
+/// To take back more items than this, the view is indexed first.
+const MOST_SEARCHES: usize = 128;
 
 /// How packets reach a witness's client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,18 +145,25 @@ impl Schedule {
     ) {
         self.closed_below = header.number + 1;
         self.leaves.splice(..0, unsent.leaves.iter().copied());
+        // Indices stay true throughout, since new pairs come last and are removed from the back.
+        let indices: Option<FxHashMap<_, _>> = (unsent.len() > MOST_SEARCHES)
+            .then(|| pairs.iter().map(|pair| pair.word.seat()).zip(0..).collect());
+        let find = |pairs: &Pairs, item: &Sent| match &indices {
+            Some(indices) => indices.get(&item.word.seat()).copied(),
+            None => pairs.position(item.word.seat()),
+        };
         for item in unsent.updates {
-            if let Some(index) = pairs.position(item.word.seat()) {
+            if let Some(index) = find(pairs, item) {
                 let anchor = pairs.get(index).anchor - item.step;
                 pairs.set(index, Pair { word: item.word, anchor, wait: item.wait });
             }
         }
         if !unsent.updates.is_empty() {
-            let last = sent.updates.last().and_then(|item| pairs.position(item.word.seat()));
+            let last = sent.updates.last().and_then(|item| find(pairs, item));
             self.clock = last.map_or(header.clock, |index| pairs.get(index).anchor);
         }
         for item in unsent.enters.iter().rev() {
-            let Some(index) = pairs.position(item.word.seat()) else { continue };
+            let Some(index) = find(pairs, item) else { continue };
             match &mut self.flights {
                 Some(flights) if item.word.has(Word::ENTER_LOST) => {
                     flights.lose_enter(pairs, index)

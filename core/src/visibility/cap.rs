@@ -28,8 +28,11 @@ impl Surveyor<'_> {
     pub(crate) fn demand(&self, sight: &Sight, scratch: &mut SurveyScratch) -> u32 {
         let (keep, grid) = (sight.radius + sight.hysteresis, &self.scene.grid);
         let disc = self.disc(sight, keep);
-        grid.cover_places(disc.x, disc.y, keep, &mut scratch.runs);
-        let mut demand = count_within(disc, grid.places(), &scratch.runs) - 1;
+        let mut demand = 0;
+        if sight.listed().is_none() {
+            grid.cover_places(disc.x, disc.y, keep, &mut scratch.runs);
+            demand = count_within(disc, grid.places(), &scratch.runs) - 1;
+        }
         self.for_each_distant(sight, &mut scratch.runs, |_| demand += 1);
         demand.min(self.scene.len() - 1) as u32
     }

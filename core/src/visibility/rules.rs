@@ -1,6 +1,7 @@
 //! The entities' side of every reason to see that is not distance.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::check;
 use crate::entities::{Entities, flag};
@@ -9,6 +10,9 @@ use crate::ids::GroupId;
 use crate::limits::{MAX_GROUPS_EACH, MAX_PARENT_DEPTH};
 use crate::worksheet::Leave;
 
+/// Slots that are quick to walk and to take out, in an order that no hash decides.
+type SlotList = IndexSet<u32, FxBuildHasher>;
+
 /// What sets one entity apart. Most entities have none of this.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct EntityRules {
@@ -16,16 +20,16 @@ pub(crate) struct EntityRules {
     pub(crate) appeal_radius: f32,
     pub(crate) groups: Vec<GroupId>,
     pub(crate) parent: Option<u32>,
-    pub(crate) children: Vec<u32>,
+    children: SlotList,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Rules {
     /// By slot, and only as long as needed.
     entities: Vec<Option<Box<EntityRules>>>,
-    pub(super) always_visible: Vec<u32>,
-    pub(super) appealing: Vec<u32>,
-    visible_to_group: FxHashMap<GroupId, Vec<u32>>,
+    pub(super) always_visible: SlotList,
+    pub(super) appealing: SlotList,
+    visible_to_group: FxHashMap<GroupId, SlotList>,
     /// Entities that have a parent.
     pub(super) children: usize,
     pub(super) has_had_parents: bool,
@@ -33,22 +37,11 @@ pub(crate) struct Rules {
     pub(crate) has_layerless: bool,
 }
 
-/// Adds an item to a list or takes it out, and says whether that changed the list.
-pub(super) fn toggle<T: PartialEq>(list: &mut Vec<T>, item: T, present: bool) -> bool {
-    match (list.iter().position(|other| *other == item), present) {
-        (None, true) => list.push(item),
-        (Some(index), false) => drop(list.swap_remove(index)),
-        _ => return false,
-    }
-    true
-}
-
-/// As [`toggle`], for an item that is known to be in the list or known not to be.
-fn relist(list: &mut Vec<u32>, slot: usize, was_listed: bool, listed: bool) {
-    match (was_listed, listed) {
-        (false, true) => list.push(slot as u32),
-        (true, false) => drop(toggle(list, slot as u32, false)),
-        _ => {}
+fn relist(list: &mut SlotList, slot: usize, is_listed: bool) {
+    if is_listed {
+        list.insert(slot as u32);
+    } else {
+        list.swap_remove(&(slot as u32));
     }
 }
 
@@ -73,8 +66,8 @@ impl Rules {
         !self.always_visible.is_empty() || !self.appealing.is_empty()
     }
 
-    pub(super) fn visible_to(&self, group: GroupId) -> &[u32] {
-        self.visible_to_group.get(&group).map_or(&[], Vec::as_slice)
+    pub(super) fn visible_to(&self, group: GroupId) -> impl Iterator<Item = &u32> {
+        self.visible_to_group.get(&group).into_iter().flatten()
     }
 
     /// Changes one entity's rules, and drops them if nothing sets it apart any longer.
@@ -91,13 +84,13 @@ impl Rules {
     }
 
     pub(crate) fn set_always_visible(&mut self, slot: usize, always: bool) {
-        let was = self.edit(slot, |rules| std::mem::replace(&mut rules.always_visible, always));
-        relist(&mut self.always_visible, slot, was, always);
+        self.edit(slot, |rules| rules.always_visible = always);
+        relist(&mut self.always_visible, slot, always);
     }
 
     pub(crate) fn set_appeal_radius(&mut self, slot: usize, radius: f32) {
-        let was = self.edit(slot, |rules| std::mem::replace(&mut rules.appeal_radius, radius));
-        relist(&mut self.appealing, slot, was > 0.0, radius > 0.0);
+        self.edit(slot, |rules| rules.appeal_radius = radius);
+        relist(&mut self.appealing, slot, radius > 0.0);
     }
 
     pub(crate) fn set_visible_to_group(
@@ -108,7 +101,7 @@ impl Rules {
     ) -> Result<()> {
         if self.edit(slot, |rules| toggle_group(&mut rules.groups, group, visible))? {
             let members = self.visible_to_group.entry(group).or_default();
-            relist(members, slot, !visible, visible);
+            relist(members, slot, visible);
             if members.is_empty() {
                 self.visible_to_group.remove(&group);
             }
@@ -148,12 +141,12 @@ impl Rules {
             return;
         }
         if let Some(old) = old {
-            self.edit(old as usize, |rules| relist(&mut rules.children, slot, true, false));
+            self.edit(old as usize, |rules| relist(&mut rules.children, slot, false));
             self.children -= 1;
         }
         entities.flags[slot] &= !flag::CHILD;
         if let Some(parent) = parent {
-            self.edit(parent, |rules| rules.children.push(slot as u32));
+            self.edit(parent, |rules| rules.children.insert(slot as u32));
             self.children += 1;
             self.has_had_parents = true;
             entities.flags[slot] |= flag::CHILD;
@@ -186,13 +179,13 @@ impl Rules {
     /// Takes despawned entities off the lists, and sets their live children free. The links among
     /// the despawned stay for this tick, to put their leaves in order.
     pub(crate) fn unlist_despawned(&mut self, entities: &mut Entities) {
-        let mut any = false;
         for index in 0..entities.despawned.len() {
             let slot = entities.despawned[index] as usize;
             let Some(mut rules) = self.entities.get_mut(slot).and_then(Option::take) else {
                 continue;
             };
-            any = true;
+            relist(&mut self.always_visible, slot, false);
+            relist(&mut self.appealing, slot, false);
             for child in rules.children.drain(..).map(|child| child as usize) {
                 if entities.is_live(child) {
                     self.edit(child, |rules| rules.parent = None);
@@ -203,16 +196,12 @@ impl Rules {
             }
             for group in rules.groups.drain(..) {
                 let Some(members) = self.visible_to_group.get_mut(&group) else { continue };
-                toggle(members, slot as u32, false);
+                relist(members, slot, false);
                 if members.is_empty() {
                     self.visible_to_group.remove(&group);
                 }
             }
             self.entities[slot] = Some(rules);
-        }
-        if any {
-            self.always_visible.retain(|&slot| entities.is_live(slot as usize));
-            self.appealing.retain(|&slot| entities.is_live(slot as usize));
         }
     }
 
@@ -223,23 +212,26 @@ impl Rules {
             if let Some(parent) = rules.and_then(|rules| rules.parent) {
                 self.children -= 1;
                 if entities.is_live(parent as usize) {
-                    self.edit(parent as usize, |rules| {
-                        relist(&mut rules.children, slot, true, false)
-                    });
+                    self.edit(parent as usize, |rules| relist(&mut rules.children, slot, false));
                 }
             }
         }
     }
 }
 
-/// As [`toggle`], within the limit on groups.
+/// Adds a group to a list or takes it out, and says whether that changed the list.
 pub(super) fn toggle_group(
     groups: &mut Vec<GroupId>,
     group: GroupId,
     present: bool,
 ) -> Result<bool> {
-    if present && !groups.contains(&group) {
-        check::count("groups", groups.len() + 1, MAX_GROUPS_EACH)?;
+    match (groups.iter().position(|&other| other == group), present) {
+        (None, true) => {
+            check::count("groups", groups.len() + 1, MAX_GROUPS_EACH)?;
+            groups.push(group);
+        }
+        (Some(index), false) => drop(groups.swap_remove(index)),
+        _ => return Ok(false),
     }
-    Ok(toggle(groups, group, present))
+    Ok(true)
 }

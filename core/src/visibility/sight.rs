@@ -37,6 +37,8 @@ pub enum Reason {
     Group(GroupId),
     /// It is [`PairVisibility::Always`] for this witness.
     AlwaysVisibleToWitness,
+    /// The host has listed it for this witness.
+    Listed,
     /// It is too far away.
     OutOfRange,
     /// It is in none of the witness's layers.
@@ -47,6 +49,8 @@ pub enum Reason {
     ParentUnseen,
     /// It is the witness's own entity.
     OwnEntity,
+    /// The host lists this witness's view, and has left it out.
+    Unlisted,
 }
 
 impl Reason {
@@ -59,6 +63,7 @@ impl Reason {
                 | Self::Hidden
                 | Self::ParentUnseen
                 | Self::OwnEntity
+                | Self::Unlisted
         )
     }
 }
@@ -72,6 +77,8 @@ impl fmt::Display for Reason {
             Self::AlwaysVisible => "visible to all",
             Self::Group(group) => return write!(f, "visible to group {}", group.0),
             Self::AlwaysVisibleToWitness => "always visible to this witness",
+            Self::Listed => "listed by the host",
+            Self::Unlisted => "not listed by the host",
             Self::OutOfRange => "out of range",
             Self::OtherLayer => "in none of this witness's layers",
             Self::Hidden => "hidden from this witness",
@@ -86,6 +93,8 @@ impl fmt::Display for Reason {
 pub(crate) struct SightRules {
     pub(crate) groups: Vec<GroupId>,
     pub(crate) pairs: BTreeMap<EntityId, PairVisibility>,
+    /// The view as the host gave it, sorted, in place of distance, layers and groups.
+    listed: Option<Vec<EntityId>>,
 }
 
 #[derive(Clone, Debug)]
@@ -114,6 +123,28 @@ impl Sight {
             PairVisibility::Normal => rules.pairs.remove(&entity),
             _ => rules.pairs.insert(entity, visibility),
         });
+    }
+
+    #[inline]
+    pub(super) fn listed(&self) -> Option<&[EntityId]> {
+        self.rules.as_ref()?.listed.as_deref()
+    }
+
+    pub(crate) fn set_listed(&mut self, entities: Option<&[EntityId]>) {
+        self.edit(|rules| {
+            rules.listed = entities.map(|entities| {
+                let mut listed = rules.listed.take().unwrap_or_default();
+                entities.clone_into(&mut listed);
+                listed.sort_unstable();
+                listed.dedup();
+                listed
+            });
+        });
+    }
+
+    /// Whether it may see entities at any distance by name, which no grid shows.
+    pub(super) fn names_entities(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| !rules.pairs.is_empty() || rules.listed.is_some())
     }
 
     fn edit<R>(&mut self, change: impl FnOnce(&mut SightRules) -> R) -> R {
@@ -154,8 +185,13 @@ impl Sight {
         match self.rules.as_ref().and_then(|rules| rules.pairs.get(&entities.identities[slot].id)) {
             Some(PairVisibility::Hidden) => return Reason::Hidden,
             Some(PairVisibility::Always) => return Reason::AlwaysVisibleToWitness,
-            _ if entities.layers[slot] & self.layers == 0 => return Reason::OtherLayer,
             _ => {}
+        }
+        if let Some(listed) = self.listed() {
+            let found = listed.binary_search(&entities.identities[slot].id);
+            return if found.is_ok() { Reason::Listed } else { Reason::Unlisted };
+        } else if entities.layers[slot] & self.layers == 0 {
+            return Reason::OtherLayer;
         }
         let within = |radius: f32| distance_squared <= radius * radius;
         if within(self.radius) {

@@ -10,6 +10,7 @@ use super::rules::Rules;
 use super::scene::{Scene, Stir};
 use super::sight::{PairVisibility, Sight};
 use crate::entities::Entities;
+use crate::limits::MAX_DISTANCE;
 use crate::pairs::Pairs;
 use crate::seating::Seat;
 use crate::worksheet::Worksheet;
@@ -68,7 +69,7 @@ impl Surveyor<'_> {
     pub(crate) fn is_quiet(&self, sight: &Sight, scratch: &mut SurveyScratch) -> bool {
         match self.scene.stir {
             Stir::Nothing => true,
-            Stir::Buckets if sight.rules.as_ref().is_none_or(|rules| rules.pairs.is_empty()) => {
+            Stir::Buckets if !sight.names_entities() => {
                 let Disc { x, y, .. } = self.disc(sight, 0.0);
                 self.scene.grid.cover_buckets(
                     x,
@@ -86,8 +87,10 @@ impl Surveyor<'_> {
     #[inline]
     pub(crate) fn measure(&self, survey: &mut Survey, upcoming: &[Box<Page>]) {
         let Survey { sight, pairs, sheet, .. } = survey;
-        let (keep, records) =
-            (self.disc(sight, sight.radius + sight.hysteresis), &self.scene.records[..]);
+        // Only despawning takes a listed entity out of range.
+        let reach =
+            if sight.listed().is_some() { MAX_DISTANCE } else { sight.radius + sight.hysteresis };
+        let (keep, records) = (self.disc(sight, reach), &self.scene.records[..]);
         let input = Sweep { keep, records, len: pairs.len(), upcoming };
         kernels::sweep(self.simd, input, &mut pairs.pages, &mut sheet.marks, &mut sheet.swept);
         sheet.marks.set(self.record(sight.slot as usize).place(), own_mark(pairs));
@@ -161,6 +164,9 @@ impl Surveyor<'_> {
             return;
         }
         let (disc, grid) = (self.disc(sight, sight.radius), &self.scene.grid);
+        if sight.listed().is_some() {
+            return self.find_distant_candidates(survey, Disc { radius_squared: -1.0, ..disc });
+        }
         grid.cover_places(disc.x, disc.y, sight.radius, &mut scratch.runs);
         kernels::scan(
             self.simd,
@@ -206,8 +212,6 @@ impl Surveyor<'_> {
         runs: &mut Vec<Range<u32>>,
         mut visit: impl FnMut(usize),
     ) {
-        let in_groups = sight.groups().iter().flat_map(|&group| self.rules.visible_to(group));
-        self.rules.always_visible.iter().chain(in_groups).for_each(|&slot| visit(slot as usize));
         for (&entity, &visibility) in sight.rules.iter().flat_map(|rules| &rules.pairs) {
             if let (Ok(slot), PairVisibility::Always) =
                 (self.entities.slots.resolve(entity), visibility)
@@ -215,6 +219,12 @@ impl Surveyor<'_> {
                 visit(slot);
             }
         }
+        if let Some(listed) = sight.listed() {
+            let live = listed.iter().filter(|&&entity| self.entities.slots.contains(entity));
+            return live.for_each(|entity| visit(entity.index()));
+        }
+        let in_groups = sight.groups().iter().flat_map(|&group| self.rules.visible_to(group));
+        self.rules.always_visible.iter().chain(in_groups).for_each(|&slot| visit(slot as usize));
         if !self.rules.appealing.is_empty() {
             let (Disc { x, y, .. }, grid) = (self.disc(sight, 0.0), &self.scene.appealing);
             grid.cover_places(

@@ -78,6 +78,13 @@ impl Config {
         self
     }
 
+    /// With `false`, uses visibility alone: packets hold only leaves and enters, and no time goes
+    /// on priorities. Enters still keep to the budget. Default `true`.
+    pub fn updates(mut self, updates: bool) -> Self {
+        self.policy.sends_updates = updates;
+        self
+    }
+
     /// The size of a leave. Default 4.
     pub fn leave_bytes(mut self, bytes: u32) -> Self {
         self.policy.leave_bytes = bytes;

@@ -3,7 +3,7 @@
 use super::World;
 use crate::check;
 use crate::entities::flag;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{EntityId, GroupId, WitnessId};
 use crate::visibility::PairVisibility;
 
@@ -73,6 +73,25 @@ impl World {
     ) -> Result<()> {
         self.entities.slots.resolve(entity)?;
         self.roster.wake(witness)?.sight.set_pair(entity, visibility);
+        Ok(())
+    }
+
+    /// Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any
+    /// distance and in any layer. `None` gives the choice back to the world.
+    ///
+    /// The list holds until it is set again. Distance still sets priority and detail, and
+    /// [`PairVisibility`], parents and the cap on pairs still apply. A [`Cell`](crate::Cell)'s
+    /// world refuses a list, since it could not know which ghosts the next one will need.
+    pub fn set_view(&mut self, witness: WitnessId, entities: Option<&[EntityId]>) -> Result<()> {
+        if entities.is_some() && self.max_reach.is_finite() {
+            return Err(Error::conflict(
+                "a view cannot be listed in a cell; use set_pair_visibility",
+            ));
+        }
+        for &entity in entities.unwrap_or_default() {
+            self.entities.slots.resolve(entity)?;
+        }
+        self.roster.wake(witness)?.sight.set_listed(entities);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Interest management through the public API.
 
+mod alone;
 mod bad_input;
 mod budget;
 mod delivery;
