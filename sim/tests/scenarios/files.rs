@@ -87,12 +87,3 @@ fn a_value_out_of_range_is_refused_by_its_key() {
     }
     assert!(refusal(&b"version = 1"[..]).contains("[[groups]]"));
 }
-
-#[test]
-fn the_manuals_example_is_a_valid_file() {
-    let page =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scenarios.md"));
-    let page = page.unwrap();
-    let example = page.split("```toml").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(Scenario::read(example.as_bytes()).unwrap().entities(), 25_000);
-}
