@@ -1,0 +1,158 @@
+//! Opaque objects: making, opening, lending and freeing them.
+//!
+//! What C sees as a pointer to an object is a number: the object's id in the table, the C type,
+//! and whether it is only a part of that object. The C types have no size, so any such number is a
+//! valid reference, and nothing is read through it until the table has vouched for it.
+
+use std::any::Any;
+use std::ptr::{self, NonNull};
+
+use super::table::{self, Object, SPARE_BITS};
+use super::{Failure, Outcome, guard, name, need, wc_status};
+
+const LENT: usize = 1 << (SPARE_BITS - 1);
+
+/// The C type of an object. It must have no size.
+pub(crate) trait Opaque: Sized {
+    /// What it stands for.
+    type Target: Any + Send + Sync;
+    /// Tells it from the other types. It is below 128.
+    const TAG: usize;
+
+    /// Finds one that was lent, in the object that it is a part of.
+    fn within(_owner: &Object) -> Option<&Self::Target> {
+        None
+    }
+
+    /// The same, if it was lent for changing.
+    fn within_mut(_owner: &mut Object) -> Option<&mut Self::Target> {
+        None
+    }
+}
+
+/// A pointer to an object, `const` or not.
+pub(crate) trait Handle: Sized {
+    type Opened;
+
+    fn open(handle: Option<Self>) -> Outcome<Self::Opened>;
+}
+
+impl<'a, T: Opaque> Handle for &'a T {
+    type Opened = &'a T::Target;
+
+    #[inline]
+    fn open(handle: Option<Self>) -> Outcome<Self::Opened> {
+        // SAFETY: It is live, and the host promises that no other thread is changing it.
+        let object = &**unsafe { find(handle)?.as_ref() };
+        let target = if is_lent(handle) { T::within(object) } else { object.downcast_ref() };
+        target.ok_or_else(|| stale::<T>("is no longer part of its owner"))
+    }
+}
+
+impl<'a, T: Opaque> Handle for &'a mut T {
+    type Opened = &'a mut T::Target;
+
+    #[inline]
+    fn open(handle: Option<Self>) -> Outcome<Self::Opened> {
+        let handle = handle.as_deref();
+        // SAFETY: It is live, and the host promises that no other thread is using it. No function
+        // changes one argument and takes another whose type can lead to the same object.
+        let object = &mut **unsafe { find(handle)?.as_mut() };
+        let target = if is_lent(handle) { T::within_mut(object) } else { object.downcast_mut() };
+        target.ok_or_else(|| stale::<T>("was lent only for reading"))
+    }
+}
+
+#[inline]
+pub(crate) fn open<H: Handle>(handle: Option<H>) -> Outcome<H::Opened> {
+    H::open(handle)
+}
+
+#[inline]
+fn bits<T>(handle: Option<&T>) -> usize {
+    const { assert!(size_of::<T>() == 0 && align_of::<T>() == 1) };
+    handle.map_or(0, |handle| ptr::from_ref(handle).addr())
+}
+
+fn handle<T: Opaque>(id: usize, flags: usize) -> *mut T {
+    ptr::without_provenance_mut(id << SPARE_BITS | flags | T::TAG)
+}
+
+#[inline]
+pub(crate) fn is_lent<T: Opaque>(handle: Option<&T>) -> bool {
+    bits(handle) & LENT != 0
+}
+
+/// A handle to the `T` within an owner. It finds the `T` anew at each use, so it cannot dangle.
+pub(crate) fn lend<T: Opaque>(owner: Option<&impl Opaque>) -> *const T {
+    handle(bits(owner) >> SPARE_BITS, LENT)
+}
+
+#[inline]
+fn find<T: Opaque>(handle: Option<&T>) -> Outcome<NonNull<Box<Object>>> {
+    let bits = bits(Some(handle.ok_or_else(|| Failure::null(name::<T>()))?));
+    if bits % LENT != T::TAG {
+        return Err(stale::<T>("is of another type, or was never made"));
+    }
+    table::find(bits >> SPARE_BITS).ok_or_else(|| stale::<T>("has been freed"))
+}
+
+#[cold]
+fn stale<T>(fault: &str) -> Failure {
+    Failure::new(wc_status::WC_ERROR_STALE_HANDLE, format!("the {} {fault}", name::<T>()))
+}
+
+/// Gives the host a new object, or null if there is an error.
+pub(crate) fn create<T: Opaque>(
+    result: Option<&mut *mut T>,
+    make: impl FnOnce() -> Outcome<T::Target>,
+) -> wc_status {
+    guard(|| {
+        let result = need(result, "result")?;
+        *result = ptr::null_mut();
+        *result = handle(table::insert(Box::new(make()?))?, 0);
+        Ok(())
+    })
+}
+
+/// # Safety
+///
+/// No other thread may be using the object.
+pub(crate) unsafe fn free<T: Opaque>(handle: Option<&mut T>) -> wc_status {
+    let handle = handle.as_deref();
+    guard(|| {
+        if handle.is_none() {
+            return Ok(());
+        }
+        find(handle)?;
+        if is_lent(handle) {
+            return Err(stale::<T>("was lent, and is not the caller's to free"));
+        }
+        // SAFETY: Opened handles last only as long as a call, and no other call is using this one.
+        let object = unsafe { table::remove(bits(handle) >> SPARE_BITS) };
+        object.map(drop).ok_or_else(|| stale::<T>("has been freed"))
+    })
+}
+
+/// A call on an object that has no result, or writes its own.
+#[inline]
+pub(crate) fn call<H: Handle>(
+    object: Option<H>,
+    body: impl FnOnce(H::Opened) -> Outcome,
+) -> wc_status {
+    guard(|| body(open(object)?))
+}
+
+/// A call on an object that has one result, which must have somewhere to go before it is made.
+#[inline]
+pub(crate) fn ask<H: Handle, R>(
+    object: Option<H>,
+    result: Option<&mut R>,
+    body: impl FnOnce(H::Opened) -> Outcome<R>,
+) -> wc_status {
+    call(object, |object| {
+        let result = need(result, "result")?;
+        *result = body(object)?;
+        Ok(())
+    })
+}

@@ -1,0 +1,11 @@
+//! Chunk streaming.
+
+mod config;
+mod output;
+mod queries;
+mod streamer;
+
+pub use config::*;
+pub use output::*;
+pub use queries::*;
+pub use streamer::*;

@@ -1,0 +1,77 @@
+//! The header: that it is up to date, and what it declares.
+
+use std::{env, fs};
+
+use crate::support::package_path;
+
+pub(crate) fn header() -> String {
+    fs::read_to_string(package_path("include/worldcell.h")).unwrap()
+}
+
+/// A header on one line, without its comments and directives.
+fn code(header: &str) -> String {
+    let lines = header.lines().map(str::trim).filter(|line| !line.starts_with(['#', '/']));
+    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}
+
+/// A function's name, and the type and name of each of its parameters.
+pub(crate) struct Prototype {
+    pub(crate) name: String,
+    pub(crate) parameters: Vec<(String, String)>,
+}
+
+pub(crate) fn prototypes() -> Vec<Prototype> {
+    let code = code(&header());
+    let prototypes = code.split(';').filter_map(|statement| {
+        let (head, parameters) = statement.strip_suffix(')')?.split_once('(')?;
+        let parameters = parameters.split(',').filter(|&parameter| parameter != "void");
+        Some(Prototype { name: declared(head).1, parameters: parameters.map(declared).collect() })
+    });
+    prototypes.collect()
+}
+
+fn declared(declaration: &str) -> (String, String) {
+    let (kind, name) = declaration.split_at(declaration.rfind([' ', '*']).unwrap() + 1);
+    (kind.replace("const ", "").replace("struct ", "").replace(' ', ""), name.to_owned())
+}
+
+#[test]
+fn the_header_is_what_cbindgen_generates() {
+    let config = cbindgen::Config::from_file(package_path("cbindgen.toml")).unwrap();
+    let builder = cbindgen::Builder::new().with_config(config).with_src(package_path("src/lib.rs"));
+    let mut generated = Vec::new();
+    builder.generate().unwrap().write(&mut generated);
+
+    if env::var_os("UPDATE_HEADER").is_some() {
+        fs::write(package_path("include/worldcell.h"), &generated).unwrap();
+    }
+    assert!(
+        String::from_utf8(generated).unwrap().lines().eq(header().lines()),
+        "worldcell.h is out of date: run `UPDATE_HEADER=1 cargo test -p worldcell-c cbindgen`"
+    );
+}
+
+#[test]
+fn the_version_is_the_packages() {
+    let parts = env!("CARGO_PKG_VERSION").split(['.', '-']).take(3);
+    let version = parts.fold(0, |version, part| version * 1000 + part.parse::<u32>().unwrap());
+    assert_eq!(worldcell_c::wc_version(), version);
+}
+
+#[test]
+fn the_header_has_only_grown_since_the_first_release() {
+    let first = fs::read_to_string(package_path("../../tests/compat/c/0.1/worldcell.h")).unwrap();
+    let (header, is_constant) = (header(), |line: &&str| line.starts_with("#define WC_"));
+    for constant in first.lines().filter(is_constant).filter(|line| !line.contains("WC_VERSION")) {
+        assert!(header.lines().any(|line| line == constant), "`{constant}` has changed");
+    }
+    // A struct or an enum is compared up to its closing brace, so that it can grow at its end.
+    let (now, first) = (code(&header), code(&first));
+    let mut rest = first.as_str();
+    while let Some(at) = rest.find([';', '{']) {
+        let end = if rest[at..].starts_with('{') { rest.find('}').unwrap() } else { at + 1 };
+        let declaration = rest[..end].trim_start_matches(['}', ' ']);
+        assert!(now.contains(declaration), "`{declaration}` has changed");
+        rest = &rest[end..];
+    }
+}
