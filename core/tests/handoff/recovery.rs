@@ -234,3 +234,34 @@ fn a_truncated_corrupt_or_newer_saved_state_is_refused() {
         assert!(error.contains("coordinator's state") && error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_restored_epoch_is_above_those_that_the_dead_cell_used_unheard() {
+    let mut space = Space::new(2, config());
+    let mut entity = space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    space.cuts = vec![(node(0), Node::Coordinator), (node(0), node(1))];
+    for _ in 0..10 {
+        space.cell(0).world_mut().despawn(entity).unwrap();
+        entity = space.spawn(0, 7, -500.0, 0.0);
+        space.run(1);
+    }
+    let unheard = space.cell(0).epoch(entity).unwrap();
+    kill(&mut space, 0);
+    assert!(space.hosts[1].cell.epoch(space.find(1, 7).unwrap()).unwrap() > unheard);
+}
+
+#[test]
+fn a_coordinator_that_has_not_heard_of_a_death_yet_does_not_wake_the_dead_cell() {
+    let mut space = Space::new(2, config());
+    space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    let stale = space.coordinator.save();
+    space.cuts = vec![(node(0), Node::Coordinator), (Node::Coordinator, node(0))];
+    space.run(RECOVERY_TICKS);
+
+    space.coordinator = Coordinator::restore(&stale, config(), 2).unwrap();
+    space.cuts.clear();
+    assert_eq!(successive_owners(&mut space, 7), [[1]]);
+    assert_eq!(space.cell(0).status(), Status::Dismissed(Dismissal::Dead));
+}
