@@ -124,7 +124,7 @@ fn visibility(criterion: &mut Criterion) {
         outer_squared: [35.0 * 35.0, 65.0 * 65.0, f32::INFINITY],
     };
     bench(criterion, "detail", view.len, &levels, |simd| {
-        worldcell_kernels::detail(simd, &bands, &[], view.len, &mut view.pages, &view.swept);
+        worldcell_kernels::detail(simd, &bands, &[], view.len, &mut view.pages, &mut view.swept);
     });
 }
 

@@ -1,5 +1,6 @@
 //! Interest management, chunk streaming and load balancing for large-world game servers.
 
+mod baselines;
 mod check;
 mod entities;
 mod error;

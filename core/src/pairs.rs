@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use worldcell_kernels::{INDEX_BITS, PAGE_PAIRS, Page, pair};
 
+use crate::baselines::Baselines;
 use crate::queue::Queue;
 use crate::seating::Seat;
 
@@ -129,7 +130,7 @@ pub(crate) struct Pairs {
     len: usize,
     /// On an acknowledged link, for each pair, the tick of the state that the client holds, or of
     /// the enter that it has yet to acknowledge. Empty on a reliable link.
-    pub(crate) baselines: Vec<u64>,
+    pub(crate) baselines: Baselines,
 }
 
 impl Pairs {
@@ -156,10 +157,19 @@ impl Pairs {
             (pair.word.0, pair.anchor, pair.wait);
     }
 
+    /// Writes only if the word differs, so that its cache line can stay clean.
+    #[inline]
+    pub(crate) fn edit_word(&mut self, index: usize, edit: impl FnOnce(Word) -> Word) {
+        let word = &mut self.pages[index / PAGE_PAIRS].words[index % PAGE_PAIRS];
+        let edited = edit(Word(*word)).0;
+        if edited != *word {
+            *word = edited;
+        }
+    }
+
     /// Memory held besides the pages.
     pub(crate) fn list_bytes(&self) -> usize {
-        self.pages.capacity() * size_of::<Box<Page>>()
-            + self.baselines.capacity() * size_of::<u64>()
+        self.pages.capacity() * size_of::<Box<Page>>() + self.baselines.bytes()
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Pair> + '_ {
@@ -194,9 +204,7 @@ impl Pairs {
         self.len -= 1;
         self.set(index, self.get(self.len));
         self.set(self.len, Pair { word: Word(INDEX_BITS), anchor: 0, wait: 0 });
-        if !self.baselines.is_empty() {
-            self.baselines.swap_remove(index);
-        }
+        self.baselines.swap_remove(index);
     }
 
     pub(crate) fn reseat(&mut self, moves: &[u32]) {

@@ -1,5 +1,6 @@
 //! Detail levels: distance bands with hysteresis.
 
+use crate::buffer::Buffer;
 use crate::due::CurveRow;
 use crate::lanes::LANES;
 use crate::layout::pair::DETAIL_SHIFT;
@@ -20,74 +21,107 @@ impl Bands {
     /// The level of a pair that has none yet; 0 is the finest.
     #[inline]
     pub fn level(&self, distance_squared: f32) -> u32 {
-        self.inner_squared.iter().map(|&edge| u32::from(distance_squared > edge)).sum()
+        passed(self.inner_squared, distance_squared)
     }
 }
 
+#[inline]
+fn passed(edges_squared: [f32; 3], distance_squared: f32) -> u32 {
+    edges_squared.iter().map(|&edge| u32::from(distance_squared > edge)).sum()
+}
+
 /// Moves each of `len` pairs to its level. One that gets finer starts to wait for an update.
+/// Few cross an edge in a tick, so they are found first, and the others' memory stays clean.
 ///
-/// `curves` may be empty if no curve has a [`CurveRow::distance_scale`] of 0.
+/// `curves` may be empty if no curve has a [`CurveRow::distance_scale`] of 0. The sweep's review
+/// list is used as scratch space.
 pub fn detail(
     simd: Simd,
     bands: &Bands,
     curves: &[CurveRow],
     len: usize,
     pages: &mut [Box<Page>],
-    swept: &Swept,
+    swept: &mut Swept,
 ) {
-    dispatch!(simd, detail(bands, curves, len, pages, swept));
+    let Swept { distances_squared, traits, review: strays } = swept;
+    let view = View { curves, len, distances_squared, traits };
+    strays.clear();
+    dispatch!(simd, find_strays(bands, &view, pages, strays));
+    for index in strays.iter().map(|&index| index as usize) {
+        let (page, lane) = (&mut *pages[index / PAGE_PAIRS], index % PAGE_PAIRS);
+        let (distance, old) = (view.distance_squared(index), page.words[lane] >> DETAIL_SHIFT & 3);
+        let new = old.max(passed(bands.outer_squared, distance)).min(bands.level(distance));
+        page.words[lane] ^= (old ^ new) << DETAIL_SHIFT;
+        page.waits[lane] = page.waits[lane].max((new < old).into());
+    }
 }
 
-#[inline(always)]
-fn for_each_vector(
-    curves: &[CurveRow],
+/// The distances that count for one witness's detail levels.
+struct View<'a> {
+    curves: &'a [CurveRow],
     len: usize,
-    pages: &mut [Box<Page>],
-    swept: &Swept,
-    mut relevel: impl FnMut([f32; LANES], &mut [u32; LANES], &mut [i16; LANES]),
-) {
-    let distances = swept.distances_squared.as_chunks::<PAGE_PAIRS>().0;
-    let measures = distances.iter().zip(swept.traits.as_chunks::<PAGE_PAIRS>().0);
-    for (number, (page, (distances, traits))) in pages.iter_mut().zip(measures).enumerate() {
-        for vector in 0..vectors_in_page(number, len) {
-            let mut distances: [f32; LANES] = distances.as_chunks().0[vector];
-            if let Some(last) = curves.len().checked_sub(1) {
-                for (distance, &traits) in distances.iter_mut().zip(&traits[vector * LANES..]) {
-                    *distance *= curves[usize::from(traits as u16).min(last)].distance_scale;
-                }
+    distances_squared: &'a [f32],
+    traits: &'a [u32],
+}
+
+impl View<'_> {
+    #[inline]
+    fn distance_squared(&self, index: usize) -> f32 {
+        let curve = self.curves.get(usize::from(self.traits[index] as u16)).or(self.curves.last());
+        self.distances_squared[index] * curve.map_or(1.0, |curve| curve.distance_scale)
+    }
+
+    /// Lists the pairs that `is_stray` sets a bit for, given a vector's distances and words.
+    #[inline(always)]
+    fn list(
+        &self,
+        pages: &[Box<Page>],
+        strays: &mut Buffer<u32>,
+        is_stray: impl Fn([f32; LANES], [u32; LANES]) -> u32,
+    ) {
+        let distances = self.distances_squared.as_chunks::<PAGE_PAIRS>().0;
+        for (number, (page, mut distances)) in pages.iter().zip(distances).enumerate() {
+            let first = number * PAGE_PAIRS;
+            let scaled;
+            if !self.curves.is_empty() {
+                scaled = std::array::from_fn(|lane| self.distance_squared(first + lane));
+                distances = &scaled;
             }
-            let words = &mut page.words.as_chunks_mut().0[vector];
-            relevel(distances, words, &mut page.waits.as_chunks_mut().0[vector]);
+            let mut bits = 0;
+            for vector in (0..vectors_in_page(number, self.len)).rev() {
+                let mask =
+                    is_stray(distances.as_chunks().0[vector], page.words.as_chunks().0[vector]);
+                bits = bits << LANES | u64::from(mask);
+            }
+            strays.push_set_bits(first as u32, bits);
         }
     }
 }
 
 mod portable {
     use bytemuck::cast;
-    use wide::{f32x8, i16x8, i32x8};
+    use wide::{f32x8, i32x8};
 
     use super::*;
     use crate::lanes::exceeds;
 
-    pub(super) fn detail(
+    pub(super) fn find_strays(
         bands: &Bands,
-        curves: &[CurveRow],
-        len: usize,
-        pages: &mut [Box<Page>],
-        swept: &Swept,
+        view: &View,
+        pages: &[Box<Page>],
+        strays: &mut Buffer<u32>,
     ) {
-        for_each_vector(curves, len, pages, swept, |distances, words, waits| {
+        view.list(pages, strays, |distances, words| {
+            let distances = f32x8::from_array(distances);
             let passed = |edges: [f32; 3]| {
                 edges.iter().fold(i32x8::ZERO, |count, &edge| {
-                    count - exceeds(distances.into(), f32x8::splat(edge))
+                    count - exceeds(distances, f32x8::splat(edge))
                 })
             };
-            let word: i32x8 = cast(*words);
-            let old = word >> DETAIL_SHIFT & i32x8::splat(3);
-            let new = old.max(passed(bands.outer_squared)).min(passed(bands.inner_squared));
-            *words = cast(word ^ (old ^ new) << DETAIL_SHIFT);
-            let finer = -i16x8::from_i32x8_saturate(old.simd_gt(new));
-            *waits = cast(finer.max((*waits).into()));
+            let level = cast::<_, i32x8>(words) >> DETAIL_SHIFT & i32x8::splat(3);
+            (passed(bands.outer_squared).simd_gt(level)
+                | level.simd_gt(passed(bands.inner_squared)))
+            .to_bitmask()
         });
     }
 }
@@ -101,34 +135,22 @@ mod avx2 {
     use super::*;
 
     #[target_feature(enable = "avx2,popcnt")]
-    pub(super) fn detail(
+    pub(super) fn find_strays(
         bands: &Bands,
-        curves: &[CurveRow],
-        len: usize,
-        pages: &mut [Box<Page>],
-        swept: &Swept,
+        view: &View,
+        pages: &[Box<Page>],
+        strays: &mut Buffer<u32>,
     ) {
-        const SHIFT: i32 = DETAIL_SHIFT as i32;
-        let bands = *bands;
-        for_each_vector(curves, len, pages, swept, |distances, words, waits| {
-            let passed = |edges: [f32; 3]| {
-                let beyond = |edge: f32| {
-                    cast(_mm256_cmp_ps::<_CMP_GT_OQ>(cast(distances), _mm256_set1_ps(edge)))
-                };
-                let count = _mm256_sub_epi32(_mm256_setzero_si256(), beyond(edges[0]));
-                _mm256_sub_epi32(_mm256_sub_epi32(count, beyond(edges[1])), beyond(edges[2]))
-            };
-            let old =
-                _mm256_and_si256(_mm256_srli_epi32::<SHIFT>(cast(*words)), _mm256_set1_epi32(3));
-            let new = _mm256_min_epi32(
-                _mm256_max_epi32(old, passed(bands.outer_squared)),
-                passed(bands.inner_squared),
-            );
-            let change = _mm256_slli_epi32::<SHIFT>(_mm256_xor_si256(old, new));
-            *words = cast(_mm256_xor_si256(cast(*words), change));
-            let [low, high]: [__m128i; 2] =
-                cast(_mm256_srli_epi32::<31>(_mm256_cmpgt_epi32(old, new)));
-            *waits = cast(_mm_max_epi16(cast(*waits), _mm_packs_epi32(low, high)));
+        // The distances between which each level holds. A lookup reads three bits, so they repeat.
+        let Bands { inner_squared: inner, outer_squared: outer } = *bands;
+        let floors: __m256 = cast([[-1.0, inner[0], inner[1], inner[2]]; 2]);
+        let ceilings: __m256 = cast([[outer[0], outer[1], outer[2], f32::INFINITY]; 2]);
+        view.list(pages, strays, |distances, words| {
+            let level = _mm256_srli_epi32::<{ DETAIL_SHIFT as i32 }>(cast(words));
+            let edge = |edges: __m256| _mm256_permutevar8x32_ps(edges, level);
+            let below = _mm256_cmp_ps::<_CMP_LE_OQ>(cast(distances), edge(floors));
+            let above = _mm256_cmp_ps::<_CMP_GT_OQ>(cast(distances), edge(ceilings));
+            _mm256_movemask_ps(_mm256_or_ps(below, above)) as u32
         });
     }
 }

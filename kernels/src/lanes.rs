@@ -62,6 +62,13 @@ pub fn prefetch<T>(item: &T) {
     (0..size_of::<T>().div_ceil(CACHE_LINE)).for_each(|line| prefetch_line(item, line));
 }
 
+/// Asks for a slice's memory ahead of its use, up to what the first-level cache can spare.
+#[inline]
+pub fn prefetch_slice<T>(items: &[T]) {
+    let lines = size_of_val(items).div_ceil(CACHE_LINE).min(64);
+    (0..lines).for_each(|line| prefetch_line(items.as_ptr(), line));
+}
+
 /// Asks for one cache line of an item.
 #[inline]
 pub(crate) fn prefetch_line<T>(item: *const T, line: usize) {

@@ -29,7 +29,7 @@ pub use chunk_limit::{ChunkBox, chunk_limits, chunk_limits_naive};
 pub use detail::{Bands, detail};
 pub use due::{Backlog, CurveRow, Due, NEVER, due};
 pub use entity_limit::{LOAD_PER_UNIT, LoadBin, LoadColumns, LoadGrid, bin_loads, bin_loads_naive};
-pub use lanes::{LANES, prefetch};
+pub use lanes::{LANES, prefetch, prefetch_slice};
 pub use layout::{Disc, INDEX_BITS, PAGE_PAIRS, Page, Record, pair};
 pub use marks::Marks;
 pub use scan::{Candidates, Places, count_within, scan};

@@ -149,12 +149,12 @@ fn due_equals_its_twin() {
 fn detail_equals_its_twin() {
     at_every_length(|simd, len, rng| {
         let mut pages = pages(len, rng);
-        let swept = swept(simd, len, &mut pages, rng);
+        let mut swept = swept(simd, len, &mut pages, rng);
         let last = [36.0, f32::INFINITY][len % 2];
         let bands =
             Bands { inner_squared: [4.0, 9.0, last], outer_squared: [16.0, 25.0, last + 28.0] };
         let (curves, mut twin) = (curves(len % 3 * 2, rng), pages.clone());
-        detail(simd, &bands, &curves, len, &mut pages, &swept);
+        detail(simd, &bands, &curves, len, &mut pages, &mut swept);
         naive::detail(&bands, &curves, len, &mut twin, &swept);
         assert_eq!(pages, twin);
     });

@@ -9,6 +9,7 @@ use super::curve::{UNITS_PER_DELTA, per_range};
 use super::outbox::{Header, Outbox, Sent};
 use super::policy::Policy;
 use super::schedule::Schedule;
+use crate::baselines::FORGOTTEN_AGE;
 use crate::entities::{Entities, curve_of, pack_traits, update_bytes_of};
 use crate::limits::MAX_DELTA;
 use crate::pairs::{PagePool, Pair, Pairs, Word};
@@ -57,6 +58,9 @@ impl Composer<'_> {
         sheet: &Worksheet,
     ) -> u32 {
         let Some(flights) = &mut schedule.flights else { return 0 };
+        if let Some(after) = schedule.acknowledgement.take() {
+            flights.answer(after.get() - 1, true);
+        }
         let ticks = (self.tick, self.tick.saturating_sub(self.policy.ack_timeout_ticks + 1));
         flights.settle(ticks, pairs, &mut schedule.leaves, |pairs, seat| {
             sheet.locate(self.records, pairs, seat)
@@ -165,7 +169,14 @@ impl Composer<'_> {
         }
         if let Some(bands) = &self.policy.bands {
             let scaling = if curves.has_coincident() { curves.rows() } else { &[] };
-            kernels::detail(self.simd, bands, scaling, pairs.len(), &mut pairs.pages, &sheet.swept);
+            kernels::detail(
+                self.simd,
+                bands,
+                scaling,
+                pairs.len(),
+                &mut pairs.pages,
+                &mut sheet.swept,
+            );
         }
         let due = Due {
             curves: curves.rows(),
@@ -223,7 +234,7 @@ impl Composer<'_> {
             if let Some(index) = sheet.locate(self.records, pairs, seat).filter(is_same) {
                 word = word.with(Word::ENTER_LOST);
                 pairs.set(index, pair);
-                pairs.baselines[index] = self.tick;
+                pairs.baselines.set(index, self.tick);
             } else {
                 pairs.push(pair, self.pool);
                 pairs.baselines.push(self.tick);
@@ -289,11 +300,11 @@ impl Composer<'_> {
         if schedule.flights.is_some() {
             sent.for_each(|(index, item)| {
                 item.baseline_age =
-                    (self.tick - pairs.baselines[index]).min(i16::MAX as u64) as i16;
+                    (self.tick - pairs.baselines.get(index)).min(FORGOTTEN_AGE) as i16;
             });
         } else if words > INDEX_BITS {
-            sent.for_each(|(index, Sent { word, .. })| {
-                pages[index / PAGE_PAIRS].words[index % PAGE_PAIRS] = word.holding(word.detail()).0;
+            sent.for_each(|(index, _)| {
+                pairs.edit_word(index, |word| word.holding(word.detail()));
             });
         }
         total_wait

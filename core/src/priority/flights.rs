@@ -5,11 +5,15 @@
 
 use std::collections::VecDeque;
 
+use worldcell_kernels::{prefetch, prefetch_slice};
+
 use super::outbox::{Contents, Sent};
 use super::schedule::set_back;
 use crate::pairs::{Pair, Pairs, Word};
 use crate::seating::Seat;
 use crate::worksheet::Leave;
+
+const RUN_ITEMS: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 struct Flight {
@@ -48,9 +52,19 @@ impl Flights {
         self.lost_enters.iter_mut().for_each(|seat| *seat = Seat(moves[seat.index()]));
     }
 
+    /// Asks for what the next turn will read first.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        let (items, packets) = (self.items.as_slices().0, self.packets.as_slices().0);
+        prefetch_slice(&items[..items.len().min(40)]);
+        prefetch_slice(packets);
+        self.items.back().into_iter().for_each(prefetch);
+        self.leaves.back().into_iter().for_each(prefetch);
+    }
+
     /// Notes an answer. One for a packet that is unknown or already settled is ignored.
     #[inline]
-    pub(crate) fn answer(&mut self, number: u64, arrived: bool) {
+    pub(super) fn answer(&mut self, number: u64, arrived: bool) {
         let offset = number.wrapping_sub(self.oldest_number);
         if offset < self.packets.len() as u64 {
             *if arrived { &mut self.acknowledged } else { &mut self.lost } |= 1 << offset;
@@ -116,9 +130,17 @@ impl Flights {
                     self.settle_enter(pairs, index, self.items[at], flight.tick, arrived);
                 }
             }
-            for item in self.items.range(updates) {
-                if let Some(index) = locate(pairs, item.word.seat()) {
-                    settle_update(pairs, index, item, (flight.tick, tick), arrived);
+            // A run is located before any of it is written, so that the lookups overlap.
+            for first in updates.clone().step_by(RUN_ITEMS) {
+                let run = self.items.range(first..updates.end.min(first + RUN_ITEMS));
+                let mut indices = [None; RUN_ITEMS];
+                for (index, item) in indices.iter_mut().zip(run.clone()) {
+                    *index = locate(pairs, item.word.seat());
+                }
+                for (&index, item) in indices.iter().zip(run) {
+                    if let Some(index) = index {
+                        settle_update(pairs, index, item, (flight.tick, tick), arrived);
+                    }
                 }
             }
         }
@@ -141,12 +163,11 @@ impl Flights {
         arrived: bool,
     ) {
         // Any other tick means that the entity has left and entered again since.
-        if pairs.baselines[index] != sent_tick {
+        if pairs.baselines.get(index) != sent_tick {
             return;
         }
-        let pair = pairs.get(index);
         match arrived {
-            true => pairs.set(index, Pair { word: pair.word.holding(item.word.detail()), ..pair }),
+            true => pairs.edit_word(index, |word| word.holding(item.word.detail())),
             false => self.lose_enter(pairs, index),
         }
     }
@@ -198,16 +219,15 @@ fn settle_update(
     arrived: bool,
 ) {
     // The client holds something newer, or the pair is a later one of the same seat.
-    if pairs.baselines[index] >= sent_tick {
+    if pairs.baselines.get(index) >= sent_tick {
         return;
     }
-    let mut pair = pairs.get(index);
     if arrived {
-        pairs.baselines[index] = sent_tick;
-        pair.word = pair.word.holding(item.word.detail());
+        pairs.baselines.set(index, sent_tick);
+        pairs.edit_word(index, |word| word.holding(item.word.detail()));
     } else {
-        pair.anchor = set_back(pair.anchor, item.step);
-        pair.wait = pair.wait.max(item.wait.saturating_add((tick - sent_tick) as i16));
+        let Pair { word, anchor, wait } = pairs.get(index);
+        let wait = wait.max(item.wait.saturating_add((tick - sent_tick) as i16));
+        pairs.set(index, Pair { word, anchor: set_back(anchor, item.step), wait });
     }
-    pairs.set(index, pair);
 }

@@ -1,6 +1,7 @@
 //! One witness's place in time: its clock, its budget, and what it still owes its client.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use rustc_hash::FxHashMap;
 
@@ -58,6 +59,9 @@ pub(crate) struct Schedule {
     pub(crate) overrides: BTreeMap<EntityId, Override>,
     /// On an acknowledged link, the packets that await an answer.
     pub(crate) flights: Option<Box<Flights>>,
+    /// A packet's number plus one, if it is acknowledged and `flights` has not been told. One a
+    /// tick is the usual, and keeping it here spares the host's thread a cache miss.
+    pub(super) acknowledgement: Option<NonZeroU64>,
     /// Bytes by which enters are behind their share.
     pub(super) enter_credit: i64,
     /// Budget put by for an item that is larger than all of it.
@@ -81,6 +85,7 @@ impl Schedule {
             leaves: Vec::new(),
             overrides: BTreeMap::new(),
             flights: (delivery == Delivery::Acknowledged).then(Box::default),
+            acknowledgement: None,
             enter_credit: 0,
             saved_bytes: 0,
             saved_for_enter: false,
@@ -94,6 +99,17 @@ impl Schedule {
         change(entry);
         if *entry == Override::default() {
             self.overrides.remove(&entity);
+        }
+    }
+
+    /// Notes an answer, for the next turn to act on.
+    #[inline]
+    pub(crate) fn answer(&mut self, number: u64, arrived: bool) {
+        let Some(flights) = &mut self.flights else { return };
+        if arrived && self.acknowledgement.is_none() && number < self.next_number {
+            self.acknowledgement = NonZeroU64::new(number + 1);
+        } else {
+            flights.answer(number, arrived);
         }
     }
 

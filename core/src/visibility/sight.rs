@@ -126,7 +126,7 @@ impl Sight {
     }
 
     #[inline]
-    pub(super) fn listed(&self) -> Option<&[EntityId]> {
+    pub(crate) fn listed(&self) -> Option<&[EntityId]> {
         self.rules.as_ref()?.listed.as_deref()
     }
 

@@ -42,9 +42,7 @@ impl World {
     }
 
     fn answer(&mut self, witness: WitnessId, packet_number: u64, arrived: bool) -> Result<()> {
-        if let Some(flights) = &mut self.roster.wake(witness)?.schedule.flights {
-            flights.answer(packet_number, arrived);
-        }
+        self.roster.wake(witness)?.schedule.answer(packet_number, arrived);
         Ok(())
     }
 

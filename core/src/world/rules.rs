@@ -7,6 +7,10 @@ use crate::error::{Error, Result};
 use crate::ids::{EntityId, GroupId, WitnessId};
 use crate::visibility::PairVisibility;
 
+pub(super) fn listed_view_in_a_cell() -> Error {
+    Error::conflict("a view cannot be listed in a cell; use set_pair_visibility")
+}
+
 /// Reasons to see.
 impl World {
     /// Makes an entity visible at any distance to every witness of its layers.
@@ -84,9 +88,7 @@ impl World {
     /// world refuses a list, since it could not know which ghosts the next one will need.
     pub fn set_view(&mut self, witness: WitnessId, entities: Option<&[EntityId]>) -> Result<()> {
         if entities.is_some() && self.max_reach.is_finite() {
-            return Err(Error::conflict(
-                "a view cannot be listed in a cell; use set_pair_visibility",
-            ));
+            return Err(listed_view_in_a_cell());
         }
         for &entity in entities.unwrap_or_default() {
             self.entities.slots.resolve(entity)?;

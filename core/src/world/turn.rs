@@ -1,6 +1,6 @@
 //! One witness's turn: visibility, then priority.
 
-use worldcell_kernels::{Page, prefetch};
+use worldcell_kernels::prefetch;
 
 use super::output::{Batch, Parcel};
 use super::roster::WitnessState;
@@ -51,8 +51,7 @@ impl Turns<'_> {
                 witness.schedule.idle(self.composer.policy, &mut witness.pairs);
             } else {
                 self.prefetch(witnesses);
-                let upcoming = witnesses.first().map_or(&[][..], |next| &next.pairs.pages);
-                self.take_turn(witness, upcoming, bench, batch);
+                self.take_turn(witness, witnesses.first(), bench, batch);
                 batch.stats.witnesses_visited += 1;
             }
             batch.stats.visible_pairs += witness.pairs.len();
@@ -60,7 +59,7 @@ impl Turns<'_> {
         }
     }
 
-    /// Each pointer is followed one turn after it was fetched: state, page list, pages.
+    /// Each pointer is followed one turn after it was fetched: a state, its lists, their contents.
     #[inline]
     fn prefetch(&self, later: &[WitnessState]) {
         if let Some(state) = later.get(2) {
@@ -69,6 +68,7 @@ impl Turns<'_> {
         if let Some(state) = later.get(1) {
             state.pairs.pages.iter().step_by(8).take(4).for_each(prefetch);
             prefetch(&self.composer.entities.seating.seats[state.sight.slot as usize]);
+            state.schedule.flights.as_deref().into_iter().for_each(prefetch);
         }
     }
 
@@ -76,7 +76,7 @@ impl Turns<'_> {
     fn take_turn(
         &self,
         witness: &mut WitnessState,
-        upcoming: &[Box<Page>],
+        next: Option<&WitnessState>,
         bench: &mut Workbench,
         batch: &mut Batch,
     ) {
@@ -85,9 +85,11 @@ impl Turns<'_> {
         let Workbench { sheet, survey: scratch, compose } = bench;
 
         let survey = &mut Survey { sight, pairs, sheet, scratch };
-        surveyor.measure(survey, upcoming);
+        surveyor.measure(survey, next.map_or(&[], |next| &next.pairs.pages));
         let lost = composer.settle_answers(schedule, survey.pairs, survey.sheet);
         surveyor.drop_leavers(survey);
+        // A processor drops prefetches that come in a burst, so these are spread over the turn.
+        next.inspect(|next| next.pairs.baselines.prefetch());
         surveyor.find_candidates(survey);
         let is_capped = surveyor.keep_nearest(survey, *view_limit);
         composer.offer_lost_enters(schedule, survey.pairs, survey.sheet);
@@ -100,6 +102,7 @@ impl Turns<'_> {
             &mut Draft { schedule, pairs, sheet, scratch: compose, outbox: &mut batch.outbox };
         let backlog = composer.queue_updates(draft, sight.radius);
         surveyor.name_leavers(scratch, draft.sheet);
+        next.inspect(|next| next.schedule.flights.iter().for_each(|flights| flights.prefetch()));
         let composed = composer.compose(draft, backlog);
 
         witness.is_settled =

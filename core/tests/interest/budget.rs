@@ -100,6 +100,17 @@ fn what_the_host_did_not_send_keeps_its_place() {
 }
 
 #[test]
+fn most_of_a_large_packet_can_be_taken_back() {
+    let mut rig = Rig::plain();
+    (1..=200).for_each(|key| _ = rig.spawn(key, key as f32 * 0.2));
+    rig.tick();
+    (201..=400).for_each(|key| _ = rig.spawn(key, key as f32 * 0.2));
+    let whole = rig.busy_tick();
+    rig.world.report_sent(&rig.output.packets().next().unwrap(), 50).unwrap();
+    assert_eq!(rig.tick(), sent(&[], &whole.enters[50..], &whole.updates));
+}
+
+#[test]
 fn a_packet_from_an_earlier_tick_cannot_be_taken_back() {
     let mut rig = Rig::plain();
     rig.spawn(1, 1.0);

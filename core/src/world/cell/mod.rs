@@ -18,6 +18,7 @@ use crate::ids::{CellId, EntityId};
 use crate::limits::MAX_PAYLOAD_BYTES;
 use crate::offload::Offload;
 use crate::partition::{LoadBounds, Map, Report, VACANT};
+use crate::world::rules::listed_view_in_a_cell;
 
 /// Each id has a share of its own, so that no two cells make up the same key.
 const SPARE_KEYS_EACH: u64 = 1 << 31;
@@ -68,6 +69,9 @@ impl Cell {
             return Err(Error::conflict(
                 "a world cannot become a cell in mid-tick, a second time, or after making up keys",
             ));
+        }
+        if world.roster.states.iter().any(|witness| witness.sight.listed().is_some()) {
+            return Err(listed_view_in_a_cell());
         }
         world.max_reach = config.sight();
         let mut sights = world.roster.states.iter().map(|witness| &witness.sight);
