@@ -497,6 +497,10 @@ enum wc_reason
     WC_REASON_PARENT_UNSEEN = 10,
     // It is the witness's own entity.
     WC_REASON_OWN_ENTITY = 11,
+    // The host has listed it for this witness.
+    WC_REASON_LISTED = 12,
+    // The host lists this witness's view, and has left it out.
+    WC_REASON_UNLISTED = 13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -711,6 +715,11 @@ typedef struct wc_config {
     uint32_t ack_timeout_ticks;
     // How far beyond a threshold a pair gets coarser. Default 0.
     float detail_hysteresis;
+    // Whether updates are scheduled. Without them packets hold only enters and leaves, for a host
+    // that wants visibility alone. Default true.
+    wc_bool updates;
+    // Leave it as it is.
+    uint32_t reserved;
     // Rising distances that part the detail levels. Default null.
     const float *detail_thresholds;
     // How many there are, at most 3. Default 0.
@@ -2231,6 +2240,17 @@ wc_status wc_world_set_pair_visibility(struct wc_world *world,
                                        wc_witness_id witness,
                                        wc_entity_id entity,
                                        uint32_t visibility);
+
+// Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any
+// distance and in any layer. Distance still sets priority and detail, and pair visibility, parents
+// and the cap on pairs still apply. A cell's world refuses it.
+wc_status wc_world_set_view(struct wc_world *world,
+                            wc_witness_id witness,
+                            const wc_entity_id *entities,
+                            size_t count);
+
+// Undoes `wc_world_set_view`, so that the world decides what the witness sees.
+wc_status wc_world_unset_view(struct wc_world *world, wc_witness_id witness);
 
 // Sets an entity's parent, or clears it with 0. A child is seen only while its parent is.
 wc_status wc_world_set_parent(struct wc_world *world, wc_entity_id entity, wc_entity_id parent);

@@ -240,7 +240,8 @@ static void check_takeover(void) {
 }
 
 static void check_death(void) {
-    OK(wc_cell_set_payload(cells[2], spawn(worlds[2], HERMIT, 800, 700), (const uint8_t *)"hut", 3));
+    OK(wc_cell_set_payload(cells[2], spawn(worlds[2], HERMIT, 800, 700), (const uint8_t *)"hut",
+                           3));
     run(20);
     GIVES(wc_bool, 1, wc_coordinator_has_checkpoint, coordinator, 2);
     EXPECT(checkpoints[2].entities == 1);

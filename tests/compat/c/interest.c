@@ -14,12 +14,13 @@ static uint64_t keys[ROOM], baselines[ROOM];
 static wc_entity_id handles[ROOM];
 static uint8_t details[ROOM];
 
-static void start(wc_delivery delivery) {
+static void start_with(wc_delivery delivery, wc_bool updates) {
     static const float thresholds[] = {50};
     wc_executor *executor;
     OK(wc_executor_with_threads(2, &executor));
     DEFAULTS(wc_config, config);
     config.space = 9;
+    config.updates = updates;
     config.executor = executor;
     config.detail_thresholds = thresholds;
     config.detail_threshold_count = 1;
@@ -33,6 +34,10 @@ static void start(wc_delivery delivery) {
     settings.entity = player = spawn(world, 100, 0, 0);
     settings.delivery = delivery;
     OK(wc_world_add_witness(world, &settings, &witness));
+}
+
+static void start(wc_delivery delivery) {
+    start_with(delivery, 1);
 }
 
 static void stop(void) {
@@ -110,6 +115,15 @@ static void check_packets(void) {
     stop();
 }
 
+static void check_visibility_alone(void) {
+    start_with(WC_DELIVERY_RELIABLE, 0);
+    wc_entity_id other = spawn(world, 1, 1, 0);
+    EXPECT(sends(0, 1, 0));
+    OK(wc_world_set_position(world, other, 2, 0));
+    EXPECT(sends(0, 0, 0));
+    stop();
+}
+
 static void check_queries(void) {
     uint64_t list[ROOM];
     size_t count, bytes;
@@ -178,6 +192,14 @@ static void check_rules(void) {
     OK(wc_world_set_layers(world, flag, 2));
     OK(wc_world_set_witness_layers(world, witness, 1));
     EXPECT(sends(0, 1, 0) && keys[0] == 1 && explain(flag).reason == WC_REASON_OTHER_LAYER);
+
+    OK(wc_world_set_always_visible(world, tower, 0));
+    OK(wc_world_set_view(world, witness, &flag, 1));
+    EXPECT(sends(1, 1, 0) && keys[1] == 2 && explain(flag).reason == WC_REASON_LISTED);
+    OK(wc_world_set_view(world, witness, NULL, 0));
+    EXPECT(sends(1, 0, 0) && explain(flag).reason == WC_REASON_UNLISTED);
+    OK(wc_world_unset_view(world, witness));
+    EXPECT(explain(flag).reason == WC_REASON_OTHER_LAYER);
     stop();
 }
 
@@ -261,6 +283,7 @@ static void check_inbox(void) {
 
 void check_interest(void) {
     check_packets();
+    check_visibility_alone();
     check_queries();
     check_rules();
     check_curves();

@@ -103,6 +103,11 @@ pub struct wc_config {
     pub ack_timeout_ticks: u32,
     /// How far beyond a threshold a pair gets coarser. Default 0.
     pub detail_hysteresis: f32,
+    /// Whether updates are scheduled. Without them packets hold only enters and leaves, for a host
+    /// that wants visibility alone. Default true.
+    pub updates: wc_bool,
+    /// Leave it as it is.
+    pub reserved: u32,
     /// Rising distances that part the detail levels. Default null.
     pub detail_thresholds: *const f32,
     /// How many there are, at most 3. Default 0.
@@ -134,6 +139,8 @@ impl Default for wc_config {
             enter_share: 0.5,
             ack_timeout_ticks: 64,
             detail_hysteresis: 0.0,
+            updates: 1,
+            reserved: 0,
             detail_thresholds: null(),
             detail_threshold_count: 0,
         }
@@ -160,6 +167,7 @@ impl wc_config {
             .executor(executor.cloned().unwrap_or_default())
             .simd(simd)
             .default_curve(read_optional(self.default_curve)?.unwrap_or_default().build()?)
+            .updates(self.updates != 0)
             .window(self.window)
             .leave_bytes(self.leave_bytes)
             .enter_share(self.enter_share)

@@ -36,6 +36,10 @@ pub enum wc_reason {
     ParentUnseen = 10,
     /// It is the witness's own entity.
     OwnEntity = 11,
+    /// The host has listed it for this witness.
+    Listed = 12,
+    /// The host lists this witness's view, and has left it out.
+    Unlisted = 13,
 }
 
 /// How one entity stands with one witness.
@@ -84,6 +88,8 @@ impl From<Explanation> for wc_explanation {
             Reason::Hidden => wc_reason::Hidden,
             Reason::ParentUnseen => wc_reason::ParentUnseen,
             Reason::OwnEntity => wc_reason::OwnEntity,
+            Reason::Listed => wc_reason::Listed,
+            Reason::Unlisted => wc_reason::Unlisted,
             _ => wc_reason::Other,
         };
         Self {

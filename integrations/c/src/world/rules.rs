@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use worldcell::{CurveId, EntityId, GroupId, PairVisibility};
 
 use super::{curve_id, edit, entity_id, witness_id};
-use crate::abi::{Failure, ask, call, read, some, text, wc_status};
+use crate::abi::{Failure, ask, call, read, slice, some, text, wc_status};
 use crate::{wc_bool, wc_curve, wc_curve_id, wc_entity_id, wc_witness_id, wc_world};
 
 /// How one witness's sight of one entity departs from the rules.
@@ -99,6 +99,31 @@ pub extern "C" fn wc_world_set_pair_visibility(
         };
         Ok(world.set_pair_visibility(witness_id(witness), entity_id(entity), visibility)?)
     })
+}
+
+/// Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any
+/// distance and in any layer. Distance still sets priority and detail, and pair visibility, parents
+/// and the cap on pairs still apply. A cell's world refuses it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wc_world_set_view(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    entities: *const wc_entity_id,
+    count: usize,
+) -> wc_status {
+    call(world, |world| {
+        let entities = bytemuck::cast_slice(slice(entities, count, "entities")?);
+        Ok(world.set_view(witness_id(witness), Some(entities))?)
+    })
+}
+
+/// Undoes `wc_world_set_view`, so that the world decides what the witness sees.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_unset_view(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+) -> wc_status {
+    edit(world, |world| world.set_view(witness_id(witness), None))
 }
 
 /// Sets an entity's parent, or clears it with 0. A child is seen only while its parent is.
