@@ -14,7 +14,7 @@ include(GNUInstallDirs)
 
 set(WORLDCELL_CARGO_PROFILE release CACHE STRING "The cargo profile, whatever CMake's build type")
 set(WORLDCELL_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
-find_program(WORLDCELL_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
+find_program(WORLDCELL_CARGO cargo PATHS "$ENV{HOME}/.cargo/bin" REQUIRED)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
   message(FATAL_ERROR "This package builds on Linux for the same machine. For other targets, run "

@@ -22,8 +22,8 @@ const SHAPES: [Shape; 3] = [
 ];
 /// Each round has new worlds, since where its memory happens to lie moves a world's time by more
 /// than the ABI does.
-const ROUNDS: usize = 7;
-const TIMED_TICKS: usize = 60;
+const ROUNDS: usize = 5;
+const TIMED_TICKS: usize = 40;
 
 /// A tick's CPU time, and the sum of what it sent.
 type Timed = (Duration, u64);
