@@ -349,8 +349,11 @@ pub(super) enum CellRecord<'a> {
         despawned_at: Option<u64>,
         after: u64,
     },
-    /// A handoff to a cell that is now dead.
-    Orphan(Packed),
+    /// A handoff, sent in this era, to a cell that is now dead.
+    Orphan {
+        era: u64,
+        parcel: Packed,
+    },
     /// The cell owns the key (`u64::MAX`), or knows what became of it up to this epoch.
     Evidence {
         key: u64,

@@ -265,3 +265,25 @@ fn a_coordinator_that_has_not_heard_of_a_death_yet_does_not_wake_the_dead_cell()
     assert_eq!(successive_owners(&mut space, 7), [[1]]);
     assert_eq!(space.cell(0).status(), Status::Dismissed(Dismissal::Dead));
 }
+
+#[test]
+fn a_senders_copy_does_not_undo_a_saved_despawn_whichever_roster_only_the_dead_cell_got() {
+    let config = config().checkpoint_every(Some(TICK * 2));
+    for delay in 0..15 {
+        let mut space = Space::new(2, config.clone());
+        space.spawn(1, 7, -500.0, 0.0);
+        space.run(1);
+        let entity = space.find(0, 7).unwrap();
+        space.cell(0).world_mut().despawn(entity).unwrap();
+        space.run(delay);
+        let saved = space.coordinator.save();
+        space.cuts = vec![(Node::Coordinator, node(1))];
+        space.run(6);
+
+        space.coordinator = Coordinator::restore(&saved, config.clone(), 2).unwrap();
+        space.cuts.clear();
+        kill(&mut space, 0);
+        space.run(5);
+        assert_eq!((space.owners(7), deaths(&space)), (vec![], 1), "after {delay} ticks");
+    }
+}

@@ -100,7 +100,7 @@ impl Coordinator {
                 contact.notes.insert(key, Note { despawned_at, after_checkpoint: after });
             }
             CellRecord::Synced(number) => contact.synced = number,
-            CellRecord::Orphan(parcel) => self.on_orphan(&parcel)?,
+            CellRecord::Orphan { era, parcel } => self.on_orphan(cell, era, parcel)?,
             CellRecord::Evidence { key, epoch } => self.on_evidence(key, epoch),
             _ => {}
         }

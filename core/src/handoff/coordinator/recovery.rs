@@ -25,7 +25,7 @@ pub(super) struct Remains {
 
 impl Remains {
     fn contents(&self) -> Option<&Contents> {
-        if let Fetch::Answered(contents) = &self.checkpoint { contents.as_ref() } else { None }
+        if let Fetch::Answered(contents) = &self.checkpoint { contents.as_deref() } else { None }
     }
 }
 
@@ -34,7 +34,7 @@ enum Fetch {
     #[default]
     NotAsked,
     Asked,
-    Answered(Option<Contents>),
+    Answered(Option<Box<Contents>>),
 }
 
 /// Each step ends when every cell has answered a `Sync`.
@@ -60,6 +60,8 @@ struct Candidate {
 #[derive(Debug)]
 pub(super) struct Recovery {
     step: Step,
+    /// By sender, living cells' handoffs to dead ones, each with its era.
+    orphans: BTreeMap<CellId, Vec<(u64, Packed)>>,
     candidates: BTreeMap<u64, Candidate>,
 }
 
@@ -98,7 +100,7 @@ impl Coordinator {
         {
             return Err(CHECKPOINT.corrupt(format!("it belongs to cell {owner} of space {space}")));
         }
-        *fetch = Fetch::Answered(contents);
+        *fetch = Fetch::Answered(contents.map(Box::new));
         self.bury_strangers();
         Ok(())
     }
@@ -136,7 +138,8 @@ impl Coordinator {
                 self.events.push_back(CoordinatorEvent::CheckpointWanted { cell });
             }
         }
-        self.recovery = Some(Recovery { step: Step::Fence, candidates: BTreeMap::new() });
+        let (orphans, candidates) = Default::default();
+        self.recovery = Some(Recovery { step: Step::Fence, orphans, candidates });
         (self.roster.is_recovering, self.is_roster_stale) = (true, true);
         self.is_fencing_due = true;
     }
@@ -159,11 +162,12 @@ impl Coordinator {
         self.seated().for_each(|contact| contact.link.push(&record));
     }
 
-    pub(super) fn on_orphan(&mut self, parcel: &Packed) -> Result<()> {
-        match &mut self.recovery {
-            Some(recovery) if recovery.step == Step::Fence => recovery.offer(parcel, false),
-            _ => Ok(()),
+    pub(super) fn on_orphan(&mut self, sender: CellId, era: u64, parcel: Packed) -> Result<()> {
+        parcel.open(MESSAGE)?;
+        if let Some(recovery) = self.recovery.as_mut().filter(|it| it.step == Step::Fence) {
+            recovery.orphans.entry(sender).or_default().push((era, parcel));
         }
+        Ok(())
     }
 
     /// Answers to an abandoned round come before the cell's next `Synced`, so during the fence.
@@ -194,11 +198,29 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Offers what the dead cells left, less what they themselves knew to have despawned.
+    /// Offers a sender's copies of its handoffs, but for the settled ones. A dead cell may have
+    /// heard that more were settled than the living did, and dropped its record of their despawns.
+    fn offer_copies(
+        &self,
+        sender: CellId,
+        copies: &[(u64, Packed)],
+        recovery: &mut Recovery,
+    ) -> Result<()> {
+        let checkpoints = self.remains.values().filter_map(Remains::contents);
+        let unsettled_from = checkpoints
+            .filter(|contents| contents.named_cells().any(|cell| cell == sender.0))
+            .map(|contents| contents.roster.unsettled_from)
+            .fold(self.roster.unsettled_from, u64::max);
+        let mut unsettled = copies.iter().filter(|(era, _)| *era >= unsettled_from);
+        unsettled.try_for_each(|(_, parcel)| recovery.offer(parcel, false))
+    }
+
+    /// Offers what the dead cells left or were sent, less what they knew to have despawned.
     fn gather(&self, recovery: &mut Recovery) -> Result<()> {
+        for (sender, copies) in std::mem::take(&mut recovery.orphans) {
+            self.offer_copies(sender, &copies, recovery)?;
+        }
         let better = self.better_informed();
-        let unsettled_from = better.map_or(0, |it| it.roster.unsettled_from);
-        let unsettled_from = unsettled_from.max(self.roster.unsettled_from);
         let is_obsolete = |contents: &Contents| {
             better.is_some_and(|better| {
                 contents.roster.edition < better.roster.edition
@@ -216,8 +238,7 @@ impl Coordinator {
             let Some(contents) = remains.contents().filter(|it| !is_obsolete(it)) else { continue };
             despawned.extend(&contents.despawned);
             contents.owned.iter().try_for_each(|parcel| recovery.offer(parcel, true))?;
-            let mut sent = contents.sent.iter().filter(|(era, _)| *era >= unsettled_from);
-            sent.try_for_each(|(_, parcel)| recovery.offer(parcel, false))?;
+            self.offer_copies(CellId(contents.cell), &contents.sent, recovery)?;
         }
         despawned.into_iter().for_each(|(key, epoch)| recovery.account_for(key, epoch));
         Ok(())

@@ -184,7 +184,8 @@ impl Member {
             CoordinatorRecord::Interest(rect) => self.session.interest = Some(rect.checked()?),
             CoordinatorRecord::ListOrphans => {
                 for sent in self.ledger.sent.values().filter(|sent| !self.peers.contains(sent.to)) {
-                    self.session.link.push_listed(&CellRecord::Orphan(sent.parcel.clone()));
+                    let (era, parcel) = (sent.era, sent.parcel.clone());
+                    self.session.link.push_listed(&CellRecord::Orphan { era, parcel });
                 }
             }
             CoordinatorRecord::Query { key } => {
