@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use serde::{Deserialize, Serialize};
 use worldcell::Rect;
 use worldcell::limits::MAX_CELLS;
 use worldcell_sim::{Columns, Link, Scenario, Step};
 
+use crate::cluster::ClusterCommand;
 use crate::values;
 
 #[derive(Debug, Parser)]
@@ -27,6 +29,8 @@ pub(crate) enum Command {
     /// Run a recording of times, ids and positions
     #[command(allow_negative_numbers = true, args_override_self = true)]
     Replay(Replay),
+    #[command(flatten)]
+    Cluster(ClusterCommand),
 }
 
 #[derive(Debug, Args)]
@@ -42,7 +46,7 @@ pub(crate) struct Simulate {
     pub(crate) output: OutputFlags,
 }
 
-fn scenario_help() -> String {
+pub(crate) fn scenario_help() -> String {
     format!("A TOML file, or one of: {}", Scenario::names().collect::<Vec<_>>().join(", "))
 }
 
@@ -88,7 +92,7 @@ pub(crate) struct RunFlags {
     pub(crate) engine: EngineFlags,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Interest")]
 pub(crate) struct InterestFlags {
     /// The first N entities to appear are witnesses [default: all]
@@ -132,7 +136,7 @@ pub(crate) struct LinkFlags {
     pub(crate) latency: Option<u32>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Cells")]
 pub(crate) struct CellFlags {
     /// Equal cells to start with, each a world of its own [default: 1]
@@ -141,6 +145,7 @@ pub(crate) struct CellFlags {
     /// The area that the cells divide [default: the extent]
     #[arg(long, value_name = "X0,Y0,X1,Y1", value_parser = values::bounds)]
     #[arg(allow_hyphen_values = true)]
+    #[serde(skip)]
     pub(crate) bounds: Option<Rect>,
     /// Balance on ticks TICKS - 1, 2 × TICKS - 1, and so on [default: 1]
     #[arg(long, value_name = "TICKS", value_parser = value_parser!(u64).range(1..))]
@@ -156,7 +161,7 @@ pub(crate) struct CellFlags {
     pub(crate) hold_cells: bool,
 }
 
-#[derive(Debug, Default, PartialEq, Args)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Streaming (any of these turns it on; every witness is an anchor)")]
 pub(crate) struct StreamingFlags {
     /// The side of a chunk [default: 512]

@@ -32,14 +32,18 @@ impl Progress {
             hidden_until: Some(Instant::now() + Duration::from_millis(300)),
         }
     }
-}
 
-impl Observer for Progress {
-    fn observe(&mut self, _: &Tick<'_>) -> Result<()> {
+    pub(crate) fn show(&mut self, ticks_done: u64) {
         if self.hidden_until.take_if(|time| *time <= Instant::now()).is_some() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        self.bar.inc(1);
+        self.bar.set_position(ticks_done);
+    }
+}
+
+impl Observer for Progress {
+    fn observe(&mut self, tick: &Tick<'_>) -> Result<()> {
+        self.show(tick.number + 1);
         Ok(())
     }
 }

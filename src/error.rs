@@ -22,6 +22,10 @@ pub(crate) enum Error {
     Scenario(#[from] ScenarioError),
     #[error(transparent)]
     Engine(#[from] worldcell::Error),
+    #[error(transparent)]
+    Nats(#[from] worldcell_nats::Error),
+    #[error(transparent)]
+    Cluster(#[from] crate::cluster::ClusterError),
     #[error("on tick {tick}: {cause}")]
     Tick { tick: u64, cause: worldcell::Error },
     #[error("a run of {0} ticks is over the limit of {MAX_TICKS} (100 million)")]

@@ -136,7 +136,7 @@ impl CellEntry {
 }
 
 #[derive(Serialize)]
-struct DecisionEntry {
+pub(crate) struct DecisionEntry {
     split: u32,
     axis: &'static str,
     from: Short,
@@ -152,7 +152,7 @@ struct DecisionEntry {
 }
 
 impl DecisionEntry {
-    fn new(decision: &Decision) -> Self {
+    pub(crate) fn new(decision: &Decision) -> Self {
         Self {
             split: decision.split.0,
             axis: if decision.axis == Axis::X { "x" } else { "y" },

@@ -1,6 +1,7 @@
 //! The `worldcell` command.
 
 mod arguments;
+mod cluster;
 mod console;
 mod error;
 mod events;
@@ -40,5 +41,6 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Simulate(simulate) => play::play(&Session::simulate(&simulate)?, &simulate.output),
         Command::Replay(replay) => play::play(&Session::replay(&replay)?, &replay.output),
+        Command::Cluster(command) => cluster::run(&command),
     }
 }

@@ -100,7 +100,7 @@ impl Session {
 }
 
 /// A built-in name wins over a file of that name, which `./` reaches.
-fn find_scenario(name: &Path) -> Result<(Scenario, Option<PathBuf>)> {
+pub(crate) fn find_scenario(name: &Path) -> Result<(Scenario, Option<PathBuf>)> {
     if let Some(scenario) = name.to_str().and_then(Scenario::built_in) {
         return Ok((scenario, None));
     }
@@ -153,7 +153,7 @@ fn overlay(mut settings: RunSettings, flags: &RunFlags) -> Result<RunSettings> {
     Ok(settings)
 }
 
-fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {
+pub(crate) fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {
     set(&mut scenario.witnesses, flags.witnesses);
     let interest = &mut scenario.interest;
     set(&mut interest.radius, flags.radius);
@@ -170,7 +170,7 @@ fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {
     }
 }
 
-fn overlay_cells(scenario: &mut Scenario, flags: &CellFlags) {
+pub(crate) fn overlay_cells(scenario: &mut Scenario, flags: &CellFlags) {
     let cells = &mut scenario.cells;
     set(&mut cells.count, flags.cells);
     // A longer period than the longest run means the same: never.
@@ -183,7 +183,7 @@ fn overlay_cells(scenario: &mut Scenario, flags: &CellFlags) {
     }
 }
 
-fn overlay_streaming(scenario: &mut Scenario, flags: &StreamingFlags) {
+pub(crate) fn overlay_streaming(scenario: &mut Scenario, flags: &StreamingFlags) {
     if *flags == StreamingFlags::default() {
         return;
     }

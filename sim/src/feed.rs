@@ -105,7 +105,8 @@ impl Feed {
 }
 
 impl NamedCurve {
-    pub(crate) fn add_to(&self, world: &mut World) -> Result<CurveId> {
+    /// Registers it with a world.
+    pub fn add_to(&self, world: &mut World) -> Result<CurveId> {
         let curve = Curve::new(self.min, self.max)?;
         world.add_curve(&self.name, self.range.map_or(Ok(curve), |range| curve.range(range))?)
     }

@@ -25,6 +25,7 @@ pub use run::{CellTick, PhaseTimes, Run, RunSettings, Tick};
 pub use scenario::{
     Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
 };
+pub use spawn::spawn_in;
 pub use spread::{Recorder, Spread};
 pub use trace::{
     BadRow, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames, TraceOptions,

@@ -7,7 +7,8 @@ use crate::frame::Spawn;
 /// A frame that breaks its own rules is a fault in the code that made it, not bad input.
 pub(crate) const ALIVE: &str = "a frame names only living entities";
 
-pub(crate) fn spawn_in(
+/// Spawns the entity, and its witness if it has a view. `curves` are the scenario's, in order.
+pub fn spawn_in(
     world: &mut World,
     spawn: &Spawn,
     curves: &[CurveId],

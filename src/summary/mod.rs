@@ -6,7 +6,7 @@ mod text;
 use serde::Serialize;
 use worldcell_sim::{Band, Spread};
 
-pub(crate) use tally::Tally;
+pub(crate) use tally::{OUTPUT_VERSION, Tally};
 
 use crate::json::Short;
 

@@ -10,7 +10,7 @@ use super::{CellFigures, ChunkFigures, Clients, LinkFigures, Phases, Summary, Tr
 use crate::json::{Short, corners};
 use crate::session::Session;
 
-const OUTPUT_VERSION: u32 = 1;
+pub(crate) const OUTPUT_VERSION: u32 = 1;
 const MS_PER_NANOSECOND: f64 = 1e-6;
 
 #[derive(Default)]

@@ -16,6 +16,7 @@ macro_rules! pages {
 }
 
 pages! {
+    cluster: "docs/cluster.md",
     handoff: "docs/handoff.md",
     partitioning: "docs/partitioning.md",
     streaming: "docs/streaming.md",

@@ -115,11 +115,13 @@ impl RunSettings {
         scenario.streaming.clone().or_else(|| scenario.cells.hold.then(Streaming::default))
     }
 
-    pub(super) fn tick_length(&self) -> Duration {
+    /// A tick's length on the engine's clock.
+    pub fn tick_length(&self) -> Duration {
         Duration::try_from_secs_f64(self.scenario.tick_rate.recip()).unwrap_or(Duration::MAX)
     }
 
-    pub(super) fn world_config(&self) -> Result<Config> {
+    /// The settings of each world.
+    pub fn world_config(&self) -> Result<Config> {
         let config = self.scenario.config()?.executor(self.executor.clone()).simd(self.simd);
         // Nothing here uses the inbox, and each cell's would take a megabyte.
         let config = config.inbox_commands(1);
@@ -133,7 +135,8 @@ impl RunSettings {
         })
     }
 
-    pub(super) fn partition_config(&self) -> partition::Config {
+    /// The settings of balancing and ghosts.
+    pub fn partition_config(&self) -> partition::Config {
         partition::Config::new()
             .ghost_distance(self.ghost_distance())
             .offload_margin(self.offload_margin())
