@@ -7,7 +7,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 # These builds only show that the packages are complete, so they share one unoptimized folder.
 export CARGO_TARGET_DIR CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_OPT_LEVEL=0
-CARGO_TARGET_DIR=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}/packaging")
+CARGO_TARGET_DIR=$(realpath --canonicalize-missing "${PACKAGING_DIR:-${CARGO_TARGET_DIR:-target}/packaging}")
 
 # use_conda_package SPEC: puts a program from conda-forge first on the PATH.
 use_conda_package() {
