@@ -1,4 +1,6 @@
 //! Scenarios, trace reading, simulated networks and invariant checks for worldcell.
+//!
+//! This crate is internal to the `worldcell` command, and its API may change in any release.
 
 mod cluster;
 mod digest;

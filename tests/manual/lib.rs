@@ -16,8 +16,11 @@ macro_rules! pages {
 }
 
 pages! {
+    readme: "README.md",
     cluster: "docs/cluster.md",
+    embedding: "docs/embedding.md",
     handoff: "docs/handoff.md",
+    interest: "docs/interest.md",
     partitioning: "docs/partitioning.md",
     streaming: "docs/streaming.md",
 }
