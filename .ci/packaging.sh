@@ -16,28 +16,32 @@ use_conda_package() {
     PATH=$prefix/bin:$PATH
 }
 
-# Unpacks the published crates into $scratch/packages, where everything under $scratch finds them
-# in place of the registry's.
+# Unpacks each crate that `cargo package` made into $scratch/packages/NAME.
 unpack_packages() {
-    local archive name
-    mkdir -p "$scratch/.cargo"
-    echo "[patch.crates-io]" >"$scratch/.cargo/config.toml"
+    local archive folder
     for archive in "$CARGO_TARGET_DIR"/package/*-"$version".crate; do
-        name=$(basename "$archive" "-$version.crate")
-        [ "$name" != worldcell-manual ] || continue
-        mkdir -p "$scratch/packages/$name"
+        folder=$scratch/packages/$(basename "$archive" "-$version.crate")
+        mkdir -p "$folder"
         # Archives have fixed dates, and cargo must not take new sources for ones it has built.
-        tar --extract --touch --strip-components 1 --file "$archive" --directory "$scratch/packages/$name"
-        case $name in
-        worldcell-c | worldcell-cli) ;;
-        *) echo "$name.path = \"packages/$name\"" >>"$scratch/.cargo/config.toml" ;;
-        esac
+        tar --extract --touch --strip-components 1 --file "$archive" --directory "$folder"
     done
+}
+
+# depend_on_packages NAME...: the crate in this folder gets these in place of the registry's.
+depend_on_packages() {
+    local name
+    mkdir -p .cargo
+    for name in "$@"; do
+        echo "patch.crates-io.$name.path = \"$scratch/packages/$name\""
+    done >.cargo/config.toml
 }
 
 # use_package NAME: enters an unpacked crate, and points its lock file at the others.
 use_package() {
+    local siblings
     cd "$scratch/packages/$1" || return
+    mapfile -t siblings < <(sed -n 's/^name = "\(worldcell.*\)"/\1/p' Cargo.lock | grep -vx "$1")
+    depend_on_packages "${siblings[@]}"
     cargo update --quiet --workspace
 }
 
