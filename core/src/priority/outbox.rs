@@ -1,5 +1,7 @@
 //! Packets as they are stored: a header each, over lists that a batch of witnesses shares.
 
+use worldcell_kernels::prefetch_slice;
+
 use crate::pairs::Word;
 use crate::worksheet::Leave;
 
@@ -57,6 +59,13 @@ impl Outbox {
     pub(crate) fn clear(&mut self) {
         self.leaves.clear();
         self.items.clear();
+    }
+
+    /// Asks for the memory that a packet of the usual size will be written to.
+    #[inline]
+    pub(crate) fn prefetch(&mut self) {
+        let spare = self.items.spare_capacity_mut();
+        prefetch_slice(&spare[..spare.len().min(36)]);
     }
 
     #[inline]

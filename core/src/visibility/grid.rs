@@ -228,23 +228,25 @@ impl Share<'_> {
     /// A stable sort, so the order does not depend on how many bands there are.
     fn sort(&mut self, buckets: &[i32], records: &[Record]) {
         let Band { buckets: range, seats, places, .. } = &mut *self.band;
-        let bucket = |seat: u32| (buckets[seat as usize] - range.start) as usize;
+        let first_bucket = range.start;
+        let bucket = |seat: u32| (buckets[seat as usize] - first_bucket) as usize;
         self.starts.fill(0);
-        for &seat in &*seats {
-            self.starts[bucket(seat)] += 1;
+        // Each seat's rank in its bucket is kept, so that the second pass need not count again.
+        for (&seat, rank) in seats.iter().zip(&mut *places) {
+            let count = &mut self.starts[bucket(seat)];
+            (*rank, *count) = (*count, *count + 1);
         }
         let mut end = self.first_place;
         for start in &mut *self.starts {
-            end += *start;
-            *start = end;
+            (*start, end) = (end, end + *start);
         }
-        for (&seat, place) in seats.iter().zip(places).rev() {
-            let start = &mut self.starts[bucket(seat)];
-            *start -= 1;
-            *place = *start;
-            let at = (*start - self.first_place) as usize;
+        let len = self.seats.len();
+        let (starts, xs, ys, sorted) = (&*self.starts, &mut self.xs[..len], &mut self.ys[..len], &mut *self.seats);
+        for (&seat, place) in seats.iter().zip(places) {
+            *place += starts[bucket(seat)];
+            let at = (*place - self.first_place) as usize;
             let Record { x, y, .. } = records[seat as usize];
-            (self.xs[at], self.ys[at], self.seats[at]) = (x, y, seat);
+            (xs[at], ys[at], sorted[at]) = (x, y, seat);
         }
     }
 }

@@ -97,6 +97,8 @@ impl Turns<'_> {
         composer.favour_coincident(schedule, survey.sheet);
         surveyor.order_families(survey, schedule.budget_bytes);
         surveyor.prefetch_events(survey);
+        batch.outbox.prefetch();
+        batch.parcels.spare_capacity_mut().iter().take(2).for_each(prefetch);
 
         let draft =
             &mut Draft { schedule, pairs, sheet, scratch: compose, outbox: &mut batch.outbox };
