@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use worldcell_kernels::Record;
 
 use crate::error::{Error, Result};
-use crate::handle::Slots;
+use crate::handle::{Slots, run_of};
 use crate::ids::EntityId;
 use crate::limits::MAX_ENTITIES;
 use crate::seating::{Seat, Seating};
@@ -27,6 +27,9 @@ pub(crate) mod flag {
 
 /// The `x` of a slot without an entity, which is out of every range.
 pub(crate) const NOWHERE: f32 = f32::INFINITY;
+
+/// Hosts tend to list entities in the order they spawned, and this many in a row vectorize.
+const RUN_ENTITIES: usize = 16;
 
 /// Both names of an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +101,11 @@ pub(crate) const fn update_bytes_of(traits: u32) -> u16 {
     (traits >> 16) as u16
 }
 
+#[inline]
+fn news_of_move(from: (f32, f32), to: (f32, f32)) -> u8 {
+    u8::from((from.0 != to.0) | (from.1 != to.1)) * flag::CHANGED
+}
+
 impl Entities {
     pub(crate) fn reserve(&mut self, entities: usize) {
         self.seating.reserve(entities);
@@ -151,20 +159,55 @@ impl Entities {
     /// Sets the checked positions of live entities. Each is a change only if it differs.
     #[inline]
     pub(crate) fn move_all(&mut self, entities: &[EntityId], xs: &[f32], ys: &[f32]) {
+        let (runs, rest) = entities.as_chunks::<RUN_ENTITIES>();
+        let ((x_runs, rest_xs), (y_runs, rest_ys)) = (xs.as_chunks(), ys.as_chunks());
+        for (entities, (xs, ys)) in runs.iter().zip(x_runs.iter().zip(y_runs)) {
+            match run_of(entities) {
+                Some(slots) => self.move_run(slots.start, xs, ys),
+                None => self.move_each(entities, xs, ys),
+            }
+        }
+        self.move_each(rest, rest_xs, rest_ys);
+    }
+
+    #[inline]
+    fn move_run(&mut self, first: usize, xs: &[f32; RUN_ENTITIES], ys: &[f32; RUN_ENTITIES]) {
+        let (own_xs, own_ys) =
+            (&mut self.xs[first..][..RUN_ENTITIES], &mut self.ys[first..][..RUN_ENTITIES]);
+        let news: [u8; RUN_ENTITIES] =
+            std::array::from_fn(|at| news_of_move((own_xs[at], own_ys[at]), (xs[at], ys[at])));
+        own_xs.copy_from_slice(xs);
+        own_ys.copy_from_slice(ys);
+        self.flags[first..][..RUN_ENTITIES]
+            .iter_mut()
+            .zip(news)
+            .for_each(|(flags, news)| *flags |= news);
+    }
+
+    #[inline]
+    fn move_each(&mut self, entities: &[EntityId], xs: &[f32], ys: &[f32]) {
         let slots = self.flags.len();
         let (own_xs, own_ys, flags) =
             (&mut self.xs[..slots], &mut self.ys[..slots], &mut self.flags[..]);
         for (entity, (&x, &y)) in entities.iter().zip(xs.iter().zip(ys)) {
             let slot = entity.index();
-            let moved = (own_xs[slot] != x) | (own_ys[slot] != y);
+            flags[slot] |= news_of_move((own_xs[slot], own_ys[slot]), (x, y));
             (own_xs[slot], own_ys[slot]) = (x, y);
-            flags[slot] |= u8::from(moved) * flag::CHANGED;
         }
     }
 
     /// Whether every handle is live, and none names a ghost.
     pub(crate) fn are_all_owned(&self, entities: &[EntityId]) -> bool {
-        entities.iter().all(|&entity| self.slots.contains(entity) && !self.is_ghost(entity.index()))
+        let is_owned =
+            |&entity: &EntityId| self.slots.contains(entity) && !self.is_ghost(entity.index());
+        let (runs, rest) = entities.as_chunks::<RUN_ENTITIES>();
+        rest.iter().all(is_owned)
+            && runs.iter().all(|run| match self.slots.resolve_run(run) {
+                Some(slots) => {
+                    self.flags[slots].iter().fold(0, |all, one| all | one) & flag::GHOST == 0
+                }
+                None => run.iter().all(is_owned),
+            })
     }
 
     /// Notes a change to something other than the position, and raises these flags.

@@ -1,5 +1,7 @@
 //! Generational handles, and the table that hands them out.
 
+use std::ops::Range;
+
 use crate::check;
 use crate::error::{Error, Result};
 
@@ -17,6 +19,16 @@ pub(crate) trait Handle: Copy {
         let bits = u64::from(self.generation()) << 32 | self.index() as u64;
         Error::StaleHandle { kind: Self::KIND, bits }
     }
+}
+
+/// The slots of these handles, if each has the slot after the one before.
+#[inline]
+pub(crate) fn run_of<H: Handle, const N: usize>(handles: &[H; N]) -> Option<Range<usize>> {
+    let first = handles[0].index();
+    let gap =
+        |(at, handle): (usize, &H)| (handle.index() as u32).wrapping_sub(at as u32) ^ first as u32;
+    (handles.iter().enumerate().map(gap).fold(0, |all, one| all | one) == 0)
+        .then(|| first..first.saturating_add(N))
 }
 
 /// Declares a public handle type.
@@ -122,6 +134,17 @@ impl<H: Handle> Slots<H> {
     pub(crate) fn contains(&self, handle: H) -> bool {
         let generation = handle.generation();
         generation % 2 == 1 && self.generations.get(handle.index()) == Some(&generation)
+    }
+
+    /// The slots of these handles, if all are live and each has the slot after the one before.
+    #[inline]
+    pub(crate) fn resolve_run<const N: usize>(&self, handles: &[H; N]) -> Option<Range<usize>> {
+        let run = run_of(handles)?;
+        let generations = self.generations.get(run.clone())?;
+        let fault =
+            |(handle, &generation): (&H, &u32)| handle.generation() ^ generation | !generation & 1;
+        (handles.iter().zip(generations).map(fault).fold(0, |all, one| all | one) == 0)
+            .then_some(run)
     }
 
     /// Makes the handle stale and frees its slot.

@@ -48,7 +48,7 @@ impl<T: Copy + Default> Buffer<T> {
 
     /// Room for `more` items and one vector after the end, to be claimed with `set_len`.
     #[inline]
-    pub(crate) fn spare(&mut self, more: usize) -> &mut [T] {
+    pub fn spare(&mut self, more: usize) -> &mut [T] {
         self.reserve(self.len + more);
         &mut self.items[self.len..self.len + more + LANES]
     }

@@ -286,7 +286,7 @@ impl Composer<'_> {
         };
         let chosen = &scratch.updates.order()[..choice.updates.count];
         let (mut total_wait, mut words) = (0, 0);
-        outbox.items.resize(first + oversized.iter().len() + chosen.len(), Sent::default());
+        outbox.items.set_len(first + oversized.iter().len() + chosen.len());
         let (ahead, items) = outbox.items[first..].split_at_mut(oversized.iter().len());
         if let Some(index) = oversized {
             scratch.keys[index as usize] = 0;

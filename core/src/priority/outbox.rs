@@ -1,6 +1,6 @@
 //! Packets as they are stored: a header each, over lists that a batch of witnesses shares.
 
-use worldcell_kernels::prefetch_slice;
+use worldcell_kernels::{Buffer, prefetch_slice};
 
 use crate::pairs::Word;
 use crate::worksheet::Leave;
@@ -44,7 +44,7 @@ pub(crate) struct Header {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outbox {
     pub(crate) leaves: Vec<Leave>,
-    pub(crate) items: Vec<Sent>,
+    pub(crate) items: Buffer<Sent>,
 }
 
 /// One packet's items.
@@ -64,8 +64,7 @@ impl Outbox {
     /// Asks for the memory that a packet of the usual size will be written to.
     #[inline]
     pub(crate) fn prefetch(&mut self) {
-        let spare = self.items.spare_capacity_mut();
-        prefetch_slice(&spare[..spare.len().min(36)]);
+        prefetch_slice(self.items.spare(28));
     }
 
     #[inline]

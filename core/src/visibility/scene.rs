@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use worldcell_kernels::{INDEX_BITS, Record, Simd};
+use worldcell_kernels::{Record, Simd};
 
 use super::grid::Grid;
 use super::rules::Rules;
@@ -69,14 +69,13 @@ impl Scene {
         entities: &Entities,
         rules: &Rules,
     ) {
-        let (seats, must_sort) = (entities.flags.len(), news > 0 || row_height != self.row_height);
         let records_hold_old_news = self.stir != Stir::Nothing;
-        if must_sort {
-            self.row_height = row_height;
-            self.grid.lay_out(row_height, seats, executor.threads());
-        } else if !records_hold_old_news {
+        if news == 0 && row_height == self.row_height && !records_hold_old_news {
             return;
         }
+        let seats = entities.flags.len();
+        self.row_height = row_height;
+        self.grid.lay_out(row_height, seats, executor.threads());
         self.stir = match news {
             0 if self.grid.len() == 0 => Stir::Everything,
             0 => Stir::Nothing,
@@ -89,17 +88,8 @@ impl Scene {
         executor.for_each_chunk(records, SEATS_PER_JOB, |first, records| {
             entities.write_records(first, records)
         });
-        if must_sort {
-            self.grid.sort(executor, simd, records);
-        }
-        executor.for_each_chunk(records, SEATS_PER_JOB, |first, records| {
-            self.grid.for_each_place(first..first + records.len(), |seat, place| {
-                records[seat - first].state &= place | !INDEX_BITS;
-            });
-        });
-        if must_sort {
-            self.sort_appealing(simd, entities, rules);
-        }
+        self.grid.sort(executor, simd, records);
+        self.sort_appealing(simd, entities, rules);
     }
 
     /// Reads the records before they are rewritten, for where each changed entity was.
@@ -133,7 +123,7 @@ impl Scene {
         self.appealing_records
             .extend(slots().map(|slot| self.records[entities.seat(slot).index()]));
         self.appealing.lay_out(self.row_height + self.largest_appeal, rules.appealing.len(), 1);
-        self.appealing.sort(&Executor::serial(), simd, &self.appealing_records);
+        self.appealing.sort(&Executor::serial(), simd, &mut self.appealing_records);
     }
 
     /// The number of live entities.

@@ -101,3 +101,23 @@ fn there_is_room_for_65_535_curves_and_the_last_works() {
     rig.world.spawn(Entity::at(1.0, 0.0).key(1).curve(last)).unwrap();
     assert_near(rig.count_updates(1000)[&1], 100.0, 0.02);
 }
+
+#[test]
+fn one_bad_handle_anywhere_in_a_long_list_moves_nothing() {
+    let mut rig = Rig::plain();
+    let entities = Vec::from_iter((1..=40).map(|key| rig.spawn(key, 1.0)));
+    rig.tick();
+    for at in 0..entities.len() {
+        for generations in [1, 2] {
+            let mut given = entities.clone();
+            given[at] = EntityId::from_bits(given[at].to_bits() + (generations << 32));
+            assert!(rig.world.set_positions(&given, &[2.0; 40], &[0.0; 40]).is_err());
+        }
+        assert_eq!(rig.tick(), nothing());
+    }
+    for at in 0..entities.len() {
+        let ys = Vec::from_iter((0..40).map(|other| f32::from(other <= at)));
+        rig.world.set_positions(&entities, &[1.0; 40], &ys).unwrap();
+        assert_eq!(rig.tick().updates, [at as u64 + 1]);
+    }
+}

@@ -3,39 +3,19 @@
 //! Rows are wrapped onto one table, so its size follows the number of entities and not the
 //! world's extent, and the part of a row that a disc covers is one run of places.
 
+mod sort;
+
 use std::ops::Range;
 
-use arrayvec::ArrayVec;
-use worldcell_kernels::{Buffer, LANES, Lattice, Places, Record, Simd, find_between};
+use worldcell_kernels::{LANES, Lattice, Places};
 
-use crate::executor::Executor;
+use self::sort::{Band, MAX_BANDS};
 use crate::seating::SEATS_PER_JOB;
 
 /// Narrow columns cost only table space, while each further row costs a run.
 const COLUMNS_PER_ROW_HEIGHT: f32 = 4.0;
 /// Keeps the column of the farthest coordinate within 31 bits.
 const MIN_ROW_HEIGHT: f32 = 0.04;
-const MAX_BANDS: usize = 64;
-
-/// A range of buckets that one thread sorts.
-#[derive(Debug, Default)]
-struct Band {
-    buckets: Range<i32>,
-    /// The seats in those buckets, ascending, and the place of each.
-    seats: Vec<u32>,
-    places: Vec<u32>,
-    found: Buffer<u32>,
-}
-
-/// A band's share of the grid's columns.
-struct Share<'a> {
-    band: &'a mut Band,
-    first_place: u32,
-    starts: &'a mut [u32],
-    xs: &'a mut [f32],
-    ys: &'a mut [f32],
-    seats: &'a mut [u32],
-}
 
 #[derive(Debug)]
 pub(super) struct Grid {
@@ -68,34 +48,6 @@ impl Default for Grid {
 }
 
 impl Grid {
-    /// Sorts the seats whose `x` is finite, after [`Grid::lay_out`].
-    pub(super) fn sort(&mut self, executor: &Executor, simd: Simd, records: &[Record]) {
-        let lattice = self.lattice;
-        executor.for_each_chunk(&mut self.buckets, SEATS_PER_JOB, |first, buckets| {
-            lattice.buckets(&records[first..][..buckets.len()], buckets);
-        });
-        let buckets = &self.buckets[..];
-        executor.for_each(&mut self.bands, |band| band.collect(simd, buckets));
-
-        let (mut starts, mut seats) = (&mut self.starts[..], &mut self.seats[..]);
-        let (mut sorted_xs, mut sorted_ys) = (&mut self.xs[..], &mut self.ys[..]);
-        let (mut shares, mut first_place) = (ArrayVec::<Share, MAX_BANDS>::new(), 0);
-        for band in &mut self.bands {
-            let len = band.seats.len();
-            shares.push(Share {
-                first_place,
-                starts: take_front(&mut starts, band.buckets.len()),
-                xs: take_front(&mut sorted_xs, len),
-                ys: take_front(&mut sorted_ys, len),
-                seats: take_front(&mut seats, len),
-                band,
-            });
-            first_place += len as u32;
-        }
-        starts[0] = first_place;
-        executor.for_each(&mut shares, |share| share.sort(buckets, records));
-    }
-
     /// Chooses the lattice, and makes room for this many seats.
     pub(super) fn lay_out(&mut self, row_height: f32, seats: usize, threads: usize) {
         let size = (seats / 2).next_power_of_two().max(64) as i32;
@@ -139,17 +91,6 @@ impl Grid {
 
     pub(super) fn places(&self) -> Places<'_> {
         Places { xs: &self.xs, ys: &self.ys, seats: &self.seats }
-    }
-
-    /// Visits each sorted seat in a range, with its place.
-    pub(super) fn for_each_place(&self, seats: Range<usize>, mut visit: impl FnMut(usize, u32)) {
-        for band in &self.bands {
-            let find = |seat: usize| band.seats.partition_point(|&other| (other as usize) < seat);
-            let range = find(seats.start)..find(seats.end);
-            for (&seat, &place) in band.seats[range.clone()].iter().zip(&band.places[range]) {
-                visit(seat as usize, place);
-            }
-        }
     }
 
     /// Fills `runs` with ranges of places that do not overlap, and hold all of a disc.
@@ -197,10 +138,6 @@ impl Grid {
     }
 }
 
-fn take_front<'a, T>(column: &mut &'a mut [T], len: usize) -> &'a mut [T] {
-    column.split_off_mut(..len).expect("the bands partition the column")
-}
-
 #[cold]
 fn merge(runs: &mut Vec<Range<u32>>) {
     runs.sort_unstable_by_key(|run| run.start);
@@ -213,50 +150,13 @@ fn merge(runs: &mut Vec<Range<u32>>) {
     });
 }
 
-impl Band {
-    fn collect(&mut self, simd: Simd, buckets: &[i32]) {
-        self.seats.clear();
-        for (first, block) in (0..).step_by(1024).zip(buckets.chunks(1024)) {
-            find_between(simd, block, self.buckets.start, self.buckets.end, &mut self.found);
-            self.seats.extend(self.found.iter().map(|offset| first + offset));
-        }
-        self.places.resize(self.seats.capacity(), 0);
-    }
-}
-
-impl Share<'_> {
-    /// A stable sort, so the order does not depend on how many bands there are.
-    fn sort(&mut self, buckets: &[i32], records: &[Record]) {
-        let Band { buckets: range, seats, places, .. } = &mut *self.band;
-        let first_bucket = range.start;
-        let bucket = |seat: u32| (buckets[seat as usize] - first_bucket) as usize;
-        self.starts.fill(0);
-        // Each seat's rank in its bucket is kept, so that the second pass need not count again.
-        for (&seat, rank) in seats.iter().zip(&mut *places) {
-            let count = &mut self.starts[bucket(seat)];
-            (*rank, *count) = (*count, *count + 1);
-        }
-        let mut end = self.first_place;
-        for start in &mut *self.starts {
-            (*start, end) = (end, end + *start);
-        }
-        let len = self.seats.len();
-        let (starts, xs, ys, sorted) = (&*self.starts, &mut self.xs[..len], &mut self.ys[..len], &mut *self.seats);
-        for (&seat, place) in seats.iter().zip(places) {
-            *place += starts[bucket(seat)];
-            let at = (*place - self.first_place) as usize;
-            let Record { x, y, .. } = records[seat as usize];
-            (xs[at], ys[at], sorted[at]) = (x, y, seat);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use rand::{Rng, SeedableRng};
-    use worldcell_kernels::Disc;
+    use worldcell_kernels::{Disc, Record, Simd};
 
     use super::*;
+    use crate::executor::Executor;
 
     #[test]
     fn a_cover_holds_every_entity_in_range_exactly_once_at_any_scale() {
@@ -269,10 +169,10 @@ mod tests {
                     (0..3000).map(|_| centre + rng.random_range(-side..side)).collect::<Vec<_>>()
                 };
                 let (xs, ys, mut grid) = (column(), column(), Grid::default());
-                let records: Vec<_> =
+                let mut records: Vec<_> =
                     xs.iter().zip(&ys).map(|(&x, &y)| Record { x, y, ..Record::VACANT }).collect();
                 grid.lay_out(row_height, records.len(), 1);
-                grid.sort(&Executor::serial(), Simd::detect(), &records);
+                grid.sort(&Executor::serial(), Simd::detect(), &mut records);
                 for seat in 0..200 {
                     let radius = side * [0.0, 0.01, 0.05, 0.2, 3.0][seat % 5];
                     let disc = Disc { x: xs[seat], y: ys[seat], radius_squared: radius * radius };
