@@ -34,6 +34,8 @@ pub(crate) enum Error {
     OnlyWarmup { warmup: u64, ticks: u64 },
     #[error("{flag} {} would overwrite the input file", path.display())]
     WouldOverwriteInput { flag: &'static str, path: PathBuf },
+    #[error("--report needs a run of at least one tick")]
+    EmptyReport,
     #[error("--events and --report both name {}", .0.display())]
     SharedOutput(PathBuf),
     #[error("cannot write to {target}: {cause}")]

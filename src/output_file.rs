@@ -7,7 +7,6 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::arguments::OutputFlags;
 use crate::error::{Error, Result};
 
 pub(crate) struct OutputFile {
@@ -62,15 +61,19 @@ impl OutputFile {
     }
 }
 
-/// Refuses a report that would overwrite the input or the events, and opens neither for writing.
-pub(crate) fn check_apart(flags: &OutputFlags, input: Option<&Path>) -> Result<()> {
-    let Some(report) = &flags.report else { return Ok(()) };
-    if input.is_some_and(|input| is_same_file(report, input)) {
-        return Err(Error::WouldOverwriteInput { flag: "--report", path: report.clone() });
+/// Refuses a report that cannot be written, or that is the input or the events. It empties no file.
+pub(crate) fn check_report(path: &Path, input: Option<&Path>, events: Option<&Path>) -> Result<()> {
+    if input.is_some_and(|input| is_same_file(path, input)) {
+        return Err(Error::WouldOverwriteInput { flag: "--report", path: path.into() });
     }
-    match &flags.events {
-        Some(events) if is_same_file(report, events) => Err(Error::SharedOutput(report.clone())),
-        _ => Ok(()),
+    // Two paths can only be compared once they exist. A pipe is left alone: closing it would end it.
+    if !fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let opened = File::options().append(true).create(true).open(path);
+        opened.map_err(|cause| Error::Write { target: path.display().to_string(), cause })?;
+    }
+    match events.is_some_and(|events| is_same_file(path, events)) {
+        true => Err(Error::SharedOutput(path.into())),
+        false => Ok(()),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Runs a session from its first tick to its summary.
 
+use std::io::{self, IsTerminal};
+
 use worldcell_sim::{Frame, Run};
 
 use crate::arguments::OutputFlags;
@@ -37,14 +39,17 @@ fn observers<'a>(session: &'a Session, flags: &OutputFlags) -> Result<Vec<Box<dy
     if !flags.events_to_stdout() {
         observers.push(Box::new(Progress::new(session.total_ticks())));
     }
-    output_file::check_apart(flags, session.input.as_deref())?;
+    if let Some(path) = &flags.report {
+        if session.total_ticks() == 0 {
+            return Err(Error::EmptyReport);
+        }
+        output_file::check_report(path, session.input.as_deref(), flags.events.as_deref())?;
+    }
     if let Some(path) = &flags.events {
         let file = OutputFile::create("--events", path, session.input.as_deref())?;
         observers.push(Box::new(EventLog::new(file, session)));
     }
     if let Some(path) = &flags.report {
-        // Two new paths can only be compared once one of them exists.
-        output_file::check_apart(flags, session.input.as_deref())?;
         let file = OutputFile::create("--report", path, session.input.as_deref())?;
         observers.push(Box::new(Report::new(file, session)));
     }
@@ -63,5 +68,12 @@ fn print(summary: &Summary, flags: &OutputFlags) -> Result<()> {
         true => out.write_json_line(summary)?,
         false => out.write_text(summary)?,
     }
-    out.flush()
+    out.flush()?;
+    if !flags.json && io::stderr().is_terminal() {
+        match &flags.report {
+            Some(path) => console::note("\nreport", path.display()),
+            None => console::note("\ntip", "add --report run.html to see this run on a map"),
+        }
+    }
+    Ok(())
 }

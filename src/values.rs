@@ -1,7 +1,6 @@
 //! Parsers for the values of flags. Clap adds the flag's name to their messages.
 
 use std::ops::RangeInclusive;
-
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};

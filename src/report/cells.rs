@@ -1,13 +1,16 @@
 //! Cells, their chunks and the splits between them, on one tick.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
-use worldcell::Axis;
 use worldcell::partition::{Decision, Map, Split};
 use worldcell::streaming::{Chunk, ChunkState};
+use worldcell::{Axis, CellId};
 use worldcell_sim::{CellTick, Tick};
 
 use super::sampling::Grid;
 use crate::json::{Short, corners};
+use crate::session::Session;
 
 /// Over all cells of one snapshot.
 const MAX_CHUNK_RUNS: usize = 20_000;
@@ -17,7 +20,8 @@ pub(super) struct CellPicture {
     id: u32,
     rect: [Short; 4],
     entities: usize,
-    ghosts: usize,
+    /// `None` before the first tick.
+    ghosts: Option<usize>,
     load: Short,
     bounds: Option<BoundsPicture>,
     chunks: Option<ChunkPicture>,
@@ -50,6 +54,15 @@ pub(super) struct SplitPicture {
     position: Short,
     rect: [Short; 4],
     decision: Option<DecisionPicture>,
+    /// Left out when it is `decision`.
+    last_move: Option<DecisionPicture>,
+}
+
+/// The equal cells that a run starts with. Tick 0's snapshot is too late for them if it balances.
+#[derive(Serialize)]
+pub(super) struct Opening {
+    cells: Vec<CellPicture>,
+    splits: Vec<SplitPicture>,
 }
 
 #[derive(Serialize)]
@@ -72,7 +85,7 @@ pub(super) fn picture_cells(tick: &Tick<'_>) -> Vec<CellPicture> {
         id: cell.id.0,
         rect: corners(cell.rect),
         entities: cell.entities,
-        ghosts: cell.ghosts,
+        ghosts: Some(cell.ghosts),
         load: Short(cell.load),
         bounds: cell.load_bounds.map(|bounds| BoundsPicture {
             required: corners(bounds.required),
@@ -113,44 +126,85 @@ fn state_name(state: ChunkState) -> &'static str {
     }
 }
 
-/// The latest round of balancing, which need not fall on a snapshot's tick.
-#[derive(Default)]
-pub(super) struct LastPlan {
-    tick: u64,
-    decisions: Vec<Decision>,
+impl Opening {
+    /// `None` if the first tick moved no split.
+    pub(super) fn before(tick: &Tick<'_>, session: &Session) -> Option<Self> {
+        tick.plan.filter(|plan| plan.moves_splits())?;
+        let balanced = tick.map?;
+        let map = Map::new(balanced.space(), balanced.bounds(), tick.cells.len()).ok()?;
+        let mut counts = BTreeMap::<CellId, usize>::new();
+        for spawn in &tick.frame.spawns {
+            *counts.entry(map.cell_at(spawn.x, spawn.y)).or_default() += 1;
+        }
+        let picture = |id: CellId| {
+            let entities = counts.get(&id).copied().unwrap_or(0);
+            Some(CellPicture {
+                id: id.0,
+                rect: corners(map.rect(id).ok()?),
+                entities,
+                ghosts: None,
+                load: Short(entities as f32 * session.settings.entity_load()),
+                bounds: None,
+                chunks: None,
+            })
+        };
+        let cells = map.cells().filter_map(picture).collect();
+        Some(Self { cells, splits: map.splits().map(SplitPicture::undecided).collect() })
+    }
 }
 
-impl LastPlan {
+impl SplitPicture {
+    fn undecided(split: Split) -> Self {
+        Self {
+            id: split.id.0,
+            axis: if split.axis == Axis::X { "x" } else { "y" },
+            position: Short(split.position),
+            rect: corners(split.rect),
+            decision: None,
+            last_move: None,
+        }
+    }
+}
+
+/// Each split's latest decision and latest move, with their ticks, which need not be a snapshot's.
+#[derive(Default)]
+pub(super) struct Decisions {
+    latest: BTreeMap<u32, (u64, Decision)>,
+    moves: BTreeMap<u32, (u64, Decision)>,
+}
+
+impl Decisions {
     pub(super) fn advance(&mut self, tick: &Tick<'_>) {
-        if let Some(plan) = tick.plan {
-            self.tick = tick.number;
-            plan.decisions().clone_into(&mut self.decisions);
-            self.decisions.sort_unstable_by_key(|decision| decision.split.0);
+        for &decision in tick.plan.into_iter().flat_map(|plan| plan.decisions()) {
+            self.latest.insert(decision.split.0, (tick.number, decision));
+            if decision.grows.is_some() {
+                self.moves.insert(decision.split.0, (tick.number, decision));
+            }
         }
     }
 
     pub(super) fn picture_splits(&self, tick: &Tick<'_>, grid: Grid) -> Vec<SplitPicture> {
         let picture = |split: Split| {
-            let found = self.decisions.binary_search_by_key(&split.id.0, |it| it.split.0);
-            SplitPicture {
-                id: split.id.0,
-                axis: if split.axis == Axis::X { "x" } else { "y" },
-                position: Short(split.position),
-                rect: corners(split.rect),
-                decision: found.ok().map(|index| self.picture(self.decisions[index], grid)),
-            }
+            let latest = self.latest.get(&split.id.0);
+            let holds = latest.is_some_and(|(_, decision)| decision.grows.is_none());
+            let last_move = self.moves.get(&split.id.0).filter(|_| holds);
+            let [decision, last_move] = [latest, last_move]
+                .map(|it| it.map(|&(tick, decision)| DecisionPicture::new(tick, decision, grid)));
+            SplitPicture { decision, last_move, ..SplitPicture::undecided(split) }
         };
         tick.map.into_iter().flat_map(Map::splits).map(picture).collect()
     }
+}
 
-    fn picture(&self, mut decision: Decision, grid: Grid) -> DecisionPicture {
+impl DecisionPicture {
+    fn new(tick: u64, mut decision: Decision, grid: Grid) -> Self {
         // Rounded first, so that the sentence has no more digits than the map.
         let limits = [&mut decision.entity_limit, &mut decision.chunk_limit].into_iter().flatten();
         for position in limits.chain([&mut decision.old_position, &mut decision.new_position]) {
             *position = grid.round(*position);
         }
-        DecisionPicture {
-            tick: self.tick,
+        Self {
+            tick,
             from: Short(decision.old_position),
             to: Short(decision.new_position),
             grows: decision.grows.map(|side| side.name()),

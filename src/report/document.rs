@@ -46,6 +46,7 @@ const SCRIPTS: &[(&str, &str)] = page_files![
     "split-panel.js",
     "store.js",
     "witness-panel.js",
+    "world-panel.js",
 ];
 
 pub(super) fn pack(value: &impl Serialize) -> Vec<u8> {

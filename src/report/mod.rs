@@ -16,7 +16,7 @@ mod watchlist;
 use serde::Serialize;
 use worldcell_sim::Tick;
 
-use self::cells::{CellPicture, LastPlan, SplitPicture};
+use self::cells::{CellPicture, Decisions, Opening, SplitPicture};
 use self::census::{Census, Points};
 use self::reel::Reel;
 use self::sampling::Sampling;
@@ -37,7 +37,8 @@ pub(crate) struct Report<'a> {
     reel: Reel,
     series: Series,
     watchlist: Watchlist,
-    last_plan: LastPlan,
+    decisions: Decisions,
+    opening: Option<Opening>,
 }
 
 /// The map on one tick. It refers to no other snapshot, so any can be dropped or unpacked alone.
@@ -59,6 +60,7 @@ struct Overview<'a> {
     setup: Setup,
     sampling: &'a Sampling,
     series: &'a Series,
+    opening: Option<Opening>,
     snapshot_ticks: Vec<u64>,
     witnesses: Vec<Watched<'a>>,
 }
@@ -72,7 +74,8 @@ impl<'a> Report<'a> {
             reel: Reel::new(session.total_ticks(), sampling.snapshots, sampling::LIMIT_BYTES),
             series: Series::new(session.total_ticks()),
             watchlist: Watchlist::new(sampling.view_rows),
-            last_plan: LastPlan::default(),
+            decisions: Decisions::default(),
+            opening: None,
             sampling,
         }
     }
@@ -85,7 +88,7 @@ impl<'a> Report<'a> {
             entities: tick.cells.iter().map(|cell| cell.entities).sum(),
             dots: census.sample(&self.sampling),
             cells: cells::picture_cells(tick),
-            splits: self.last_plan.picture_splits(tick, grid),
+            splits: self.decisions.picture_splits(tick, grid),
             views: Views::picture(tick, &subjects, self.session, grid),
         }
     }
@@ -93,9 +96,12 @@ impl<'a> Report<'a> {
 
 impl Observer for Report<'_> {
     fn observe(&mut self, tick: &Tick<'_>) -> Result<()> {
+        if tick.number == 0 {
+            self.opening = Opening::before(tick, self.session);
+        }
         self.series.add(tick);
         self.watchlist.advance(tick);
-        self.last_plan.advance(tick);
+        self.decisions.advance(tick);
         if self.reel.wants(tick.number) {
             let packed = document::pack(&self.snapshot(tick));
             self.reel.push(tick.number, packed);
@@ -109,6 +115,7 @@ impl Observer for Report<'_> {
             setup: Setup::new(self.session),
             sampling: &self.sampling,
             series: &self.series,
+            opening: self.opening.take(),
             snapshot_ticks: self.reel.ticks().collect(),
             witnesses: self.watchlist.history(self.session),
         };

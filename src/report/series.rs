@@ -4,6 +4,8 @@ use serde::Serialize;
 use worldcell::streaming::RequestKind;
 use worldcell_sim::{BANDS, Tick};
 
+use crate::summary::busiest_load_found;
+
 const MAX_POINTS: u64 = 1_000;
 /// With more cells, only the busiest and the mean are charted.
 const MAX_CHARTED_CELLS: usize = 64;
@@ -34,6 +36,8 @@ struct Point {
     /// The mean in each distance band; `None` without a measurement.
     staleness_ticks: [Option<f32>; BANDS],
     busiest_load: f32,
+    /// As the balancer found it; `None` without a round of balancing.
+    busiest_load_found: Option<f32>,
     mean_load: f32,
     /// By cell id.
     loads: Vec<f32>,
@@ -98,6 +102,8 @@ impl Point {
     }
 
     fn add_loads(&mut self, tick: &Tick<'_>) {
+        let found = [self.busiest_load_found, busiest_load_found(tick)];
+        self.busiest_load_found = found.into_iter().flatten().reduce(f32::max);
         let cells = tick.cells.len();
         self.loads.resize(if cells <= MAX_CHARTED_CELLS { cells } else { 0 }, 0.0);
         for cell in &tick.cells {

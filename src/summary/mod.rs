@@ -6,7 +6,7 @@ mod text;
 use serde::Serialize;
 use worldcell_sim::{Band, Spread};
 
-pub(crate) use tally::{OUTPUT_VERSION, Tally};
+pub(crate) use tally::{OUTPUT_VERSION, Tally, busiest_load_found};
 
 use crate::json::Short;
 
@@ -22,6 +22,8 @@ pub(crate) struct Summary {
     /// Distinct ids, warm-up included, like `witnesses`.
     pub(crate) entities: u64,
     pub(crate) witnesses: u64,
+    /// The most that were alive at once, warm-up included.
+    pub(crate) peak_entities: u64,
     pub(crate) radius: Short,
     pub(crate) hysteresis: Short,
     pub(crate) budget: u32,
@@ -133,7 +135,9 @@ pub(crate) struct CellFigures {
     pub(crate) ghosts: f64,
     pub(crate) ghost_distance: Short,
     pub(crate) entity_load: Short,
-    /// The highest load of any cell on any tick.
+    /// The busiest cell's, before any balancing or warm-up.
+    pub(crate) starting_load: Short,
+    /// The highest load of any cell on any tick, before or after its balancing.
     pub(crate) peak_load: Short,
     /// On the last tick, like `mean_load`.
     pub(crate) busiest_load: Short,
@@ -144,6 +148,5 @@ pub(crate) struct CellFigures {
 pub(crate) struct TraceFigures {
     pub(crate) columns: [String; 4],
     pub(crate) extent: [Short; 4],
-    pub(crate) peak_entities: usize,
     pub(crate) warnings: Vec<String>,
 }

@@ -17,6 +17,8 @@ const MS_PER_NANOSECOND: f64 = 1e-6;
 pub(crate) struct Tally {
     digest: Digest,
     entities: u64,
+    peak_entities: u64,
+    starting_load: f32,
     hit_pair_cap: bool,
     hit_chunk_cap: bool,
     ticks: u64,
@@ -62,6 +64,11 @@ impl Tally {
     pub(crate) fn add(&mut self, tick: &Tick<'_>) {
         self.digest.add_tick(tick);
         self.entities += tick.frame.spawns.len() as u64;
+        let alive = tick.cells.iter().map(|cell| cell.entities as u64).sum();
+        self.peak_entities = self.peak_entities.max(alive);
+        if tick.number == 0 {
+            self.starting_load = busiest_load_found(tick).unwrap_or_else(|| busiest_load(tick));
+        }
         for cell in &tick.cells {
             self.hit_pair_cap |= cell.output.stats().capped_witnesses > 0;
             self.hit_chunk_cap |= cell.chunks().anchors_without_room > 0;
@@ -93,6 +100,7 @@ impl Tally {
             tick_rate: scenario.tick_rate,
             entities: self.entities,
             witnesses,
+            peak_entities: self.peak_entities,
             radius: Short(settings.radius()),
             hysteresis: Short(scenario.interest.hysteresis),
             budget: scenario.interest.budget,
@@ -138,6 +146,7 @@ impl Tally {
             ghosts: self.mean(self.cells.ghosts),
             ghost_distance: Short(settings.ghost_distance()),
             entity_load: Short(settings.entity_load()),
+            starting_load: Short(self.starting_load),
             peak_load: Short(self.cells.peak_load),
             busiest_load: Short(self.cells.busiest_load),
             mean_load: Short(self.cells.mean_load),
@@ -201,17 +210,26 @@ impl CellTally {
         self.handoffs += tick.handoffs;
         self.ghosts += tick.cells.iter().map(|cell| cell.ghosts as u64).sum::<u64>();
         let loads = tick.cells.iter().map(|cell| cell.load);
-        self.busiest_load = loads.clone().fold(0.0, f32::max);
+        self.busiest_load = busiest_load(tick);
         self.mean_load = (loads.map(f64::from).sum::<f64>() / tick.cells.len() as f64) as f32;
-        self.peak_load = self.peak_load.max(self.busiest_load);
+        let found = busiest_load_found(tick).unwrap_or(0.0);
+        self.peak_load = self.peak_load.max(self.busiest_load).max(found);
     }
+}
+
+fn busiest_load(tick: &Tick<'_>) -> f32 {
+    tick.cells.iter().map(|cell| cell.load).fold(0.0, f32::max)
+}
+
+/// The busiest cell's load before this tick's balancing, if it had any.
+pub(crate) fn busiest_load_found(tick: &Tick<'_>) -> Option<f32> {
+    tick.plan?.cells().iter().map(|cell| cell.load).reduce(f32::max)
 }
 
 fn trace_figures(trace: &Trace) -> TraceFigures {
     TraceFigures {
         columns: trace.column_names().clone(),
         extent: corners(trace.extent()),
-        peak_entities: trace.peak_entities(),
         warnings: trace.warnings().iter().map(ToString::to_string).collect(),
     }
 }

@@ -12,7 +12,7 @@ impl Display for Summary {
         self.write_interest(f)?;
         self.write_clients(f)?;
         self.chunks.iter().try_for_each(|chunks| write_chunks(f, chunks))?;
-        self.cells.iter().try_for_each(|cells| write_cells(f, cells))?;
+        self.cells.iter().try_for_each(|cells| write_cells(f, cells, self.ticks))?;
         self.write_engine(f)
     }
 }
@@ -32,12 +32,14 @@ impl Summary {
         }
         let entities = counted(self.entities, "entity", "entities");
         writeln!(f, ", {entities}, {}", counted(self.witnesses, "witness", "witnesses"))?;
+        if self.peak_entities < self.entities {
+            row!(f, "most at once", "{}", counted(self.peak_entities, "entity", "entities"))?;
+        }
         let Some(trace) = &self.trace else { return Ok(()) };
         let [time, id, x, y] = trace.columns.each_ref().map(|name| printable(name));
         row!(f, "columns", "time: {time}, id: {id}, x: {x}, y: {y}")?;
         let [x0, y0, x1, y1] = trace.extent.map(|corner| corner.0);
-        row!(f, "extent", "x from {x0} to {x1}, y from {y0} to {y1}")?;
-        row!(f, "most at once", "{}", HumanCount(trace.peak_entities as u64))
+        row!(f, "extent", "x from {x0} to {x1}, y from {y0} to {y1}")
     }
 
     fn write_interest(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -49,7 +51,9 @@ impl Summary {
             .map(|total| figure(total as f64 / self.ticks.max(1) as f64));
         row!(f, "sent", "{enters} enters, {leaves} leaves and {updates} updates a tick")?;
         let (items, percent) = (figure(self.deferred), figure(self.budget_bound * 100.0));
-        row!(f, "deferred", "{items} items a tick; the budget binds for {percent} % of clients")?;
+        let binding = format!("{items} items a tick; the budget binds for {percent} % of clients");
+        let never = "nothing; the budget never binds";
+        row!(f, "deferred", "{}", if self.deferred > 0.0 { &binding } else { never })?;
         let Percentiles { mean, p99, .. } = self.bytes_per_client;
         let kilobits = figure(f64::from(mean) * self.tick_rate * 8e-3);
         let (mean, p99) = (figure(mean), figure(p99));
@@ -68,10 +72,14 @@ impl Summary {
                 "\nClients: no staleness or position error, as none held an entity"
             );
         }
-        write!(f, "\nClients: how far behind the truth")?;
+        write!(f, "\nClients: how far they lag the server")?;
         if clients.measured < self.witnesses {
             let (measured, all) = (HumanCount(clients.measured), HumanCount(self.witnesses));
             write!(f, ", in a sample of {measured} of the {all} witnesses")?;
+        }
+        if clients.overall.staleness_ticks.max == 0.0 {
+            writeln!(f)?;
+            return row!(f, "staleness", "none; every entity that a client held was up to date");
         }
         writeln!(f, "\n{:20}{:>27}{:>27}", "", "staleness in ticks", "position error")?;
         write_columns(f, "distance", ["p50", "p99", "max", "mean", "p99", "max"])?;
@@ -84,7 +92,8 @@ impl Summary {
 
     fn write_engine(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let threads = counted(self.threads as u64, "thread", "threads");
-        writeln!(f, "\nEngine: {}, {threads}", self.simd)?;
+        let scope = if self.cells.is_some() { "; times are summed over the cells" } else { "" };
+        writeln!(f, "\nEngine: {}, {threads}{scope}", self.simd)?;
         let [p50, p99, max] = [self.tick_ms.p50, self.tick_ms.p99, self.tick_ms.max].map(figure);
         row!(f, "tick", "p50 {p50} ms, p99 {p99} ms, max {max} ms")?;
         let phases = &self.phase_ms;
@@ -112,20 +121,23 @@ fn write_columns(f: &mut Formatter<'_>, label: &str, cells: [impl Display; 6]) -
 }
 
 fn write_chunks(f: &mut Formatter<'_>, chunks: &ChunkFigures) -> fmt::Result {
-    writeln!(f, "\nStreaming: chunks of {}", chunks.size.0)?;
+    writeln!(f, "\nStreaming: chunk size {}", chunks.size.0)?;
     let loads = counted(chunks.loads, "load", "loads");
     row!(f, "requests", "{loads}, {}", counted(chunks.unloads, "unload", "unloads"))?;
     let [loaded, queued] = [chunks.peak_loaded, chunks.peak_queued].map(|n| HumanCount(n as u64));
     row!(f, "most at once", "{loaded} loaded, {queued} queued")
 }
 
-fn write_cells(f: &mut Formatter<'_>, cells: &CellFigures) -> fmt::Result {
-    writeln!(f, "\nCells: {}, ghost distance {}", cells.cells, figure(cells.ghost_distance.0))?;
-    let [busiest, mean, peak] =
-        [cells.busiest_load, cells.mean_load, cells.peak_load].map(|load| figure(load.0));
-    row!(f, "load", "busiest {busiest} and mean {mean} at the end; peak {peak}")?;
-    row!(f, "handoffs", "{}", HumanCount(cells.handoffs))?;
-    row!(f, "ghosts", "{} a tick", figure(cells.ghosts))
+fn write_cells(f: &mut Formatter<'_>, cells: &CellFigures, ticks: u64) -> fmt::Result {
+    let (count, distance) = (cells.cells, figure(cells.ghost_distance.0));
+    writeln!(f, "\nBalancing: {count} cells, ghost distance {distance}; load 1 is a full process")?;
+    let loads = [cells.starting_load, cells.busiest_load, cells.peak_load, cells.mean_load];
+    let [start, end, peak, mean] = loads.map(|load| figure(load.0));
+    row!(f, "busiest load", "{start} at the start, {end} at the end, peak {peak}")?;
+    row!(f, "mean load", "{mean} at the end")?;
+    let rate = figure(cells.handoffs as f64 / ticks.max(1) as f64);
+    row!(f, "handoffs", "{} ({rate} a tick)", HumanCount(cells.handoffs))?;
+    row!(f, "ghosts", "{} on an average tick", figure(cells.ghosts))
 }
 
 /// Three significant digits, or a whole number with its thousands grouped.

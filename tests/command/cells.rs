@@ -76,5 +76,7 @@ fn one_held_cell_loads_its_bounds_and_writes_no_cell_records() {
 fn the_hot_spot_is_balanced_in_three_rounds() {
     let summary = Folder::new().summary("simulate hot-spot --cells 4 --ticks 3");
     assert_eq!(summary["entities"], 4000);
+    let start = number(&summary["starting_load"]);
+    assert!(start > 2.0 * number(&summary["mean_load"]) && summary["peak_load"] == start);
     assert!(number(&summary["busiest_load"]) <= 1.1 * number(&summary["mean_load"]), "{summary}");
 }

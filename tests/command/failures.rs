@@ -30,6 +30,7 @@ fn a_malformed_flag_is_a_usage_error_that_names_it() {
         "--simd neon",
         "--step 0",
         "--columns 1,2,3",
+        "--report -",
         "--wat",
     ];
     let folder = Folder::with_trace("0,a,0,0");
@@ -53,6 +54,9 @@ fn a_setting_that_cannot_run_is_refused_with_its_cause() {
         ("replay trace.csv --load-radius 3 --unload-radius 2", "unload radius"),
         ("replay trace.csv --cells 2 --radius 10 --ghost-distance 5", "ghost distance"),
         ("replay trace.csv --events nowhere/events", "cannot write to nowhere/events"),
+        ("replay trace.csv --report nowhere/page", "cannot write to nowhere/page"),
+        ("replay trace.csv --events new --report ./new", "both name"),
+        ("replay trace.csv --ticks 0 --report page", "at least one tick"),
         ("simulate --hold-cells --chunk-size 0.01", "chunks"),
         ("simulate citadel", "open-world, crowd"),
         ("simulate missing.toml", "missing.toml"),
@@ -75,6 +79,10 @@ fn a_refused_run_leaves_an_old_output_alone() {
     folder.write("old", "results");
     folder.fails("replay bad.csv --events old", 1, "bad.csv: line 3, column 3");
     folder.fails("replay trace.csv --window -1 --events old", 1, "window");
+    folder.fails("replay bad.csv --report old", 1, "bad.csv: line 3, column 3");
+    folder.fails("replay trace.csv --events old --report old", 1, "both name");
+    folder.fails("replay trace.csv --events old --report trace.csv", 1, "overwrite the input");
+    folder.fails("replay trace.csv --events old --report nowhere/page", 1, "nowhere/page");
     assert_eq!(folder.read("old"), "results");
 }
 
@@ -92,8 +100,12 @@ fn an_output_never_overwrites_the_input() {
             std::os::unix::fs::symlink(input, folder.path(&outputs[3])).unwrap();
         }
         for output in outputs {
-            folder.fails(&format!("{command} {input} --events {output}"), 1, "overwrite the input");
-            folder.fails(&format!("{command} {output} --events {input}"), 1, "overwrite the input");
+            for flag in ["--events", "--report"] {
+                for (read, written) in [(input, &*output), (&*output, input)] {
+                    let line = format!("{command} {read} {flag} {written}");
+                    folder.fails(&line, 1, "overwrite the input");
+                }
+            }
         }
         assert_eq!(folder.read(input), before);
     }
@@ -116,6 +128,7 @@ fn a_full_disk_is_an_error_however_little_is_written() {
     let full = || std::fs::File::create("/dev/full").unwrap();
     for line in ["simulate crowd --entities 2 --warmup 0", "simulate crowd --entities 100"] {
         folder.fails(&format!("{line} --events /dev/full"), 1, "cannot write to /dev/full");
+        folder.fails(&format!("{line} --report /dev/full"), 1, "cannot write to /dev/full");
         let output = folder.command(line).stdout(full()).output().unwrap();
         crate::support::assert_failure(output, 1, "cannot write to standard output");
     }

@@ -4,6 +4,7 @@ mod cells;
 mod failures;
 mod links;
 mod replay;
+mod report;
 mod simulate;
 mod streaming;
 mod support;

@@ -16,7 +16,7 @@ fn the_default_world_uses_interest_streaming_and_balancing_together() {
         assert!(number(figure) > 0.0, "{summary}");
     }
     let (text, warnings) = folder.text("simulate --entities 4000 --ticks 3");
-    for part in ["bytes a client", "deferred", "staleness", "in a sample of", "Streaming", "Cells"]
+    for part in ["bytes a client", "deferred", "staleness", "in a sample of", "Streaming", "cells"]
     {
         assert!(text.contains(part), "{part}: {text}");
     }

@@ -2,12 +2,13 @@
 
 import { lastTick, nearestSnapshot, run } from "report/data.js";
 import { element, placed, svg, tinted } from "report/dom.js";
-import { compact, figure, roundUp } from "report/format.js";
+import { compact, figure, roundUp, sum } from "report/format.js";
 import { goTo } from "report/player.js";
 
 const { points, ticks_per_point: ticksPerPoint } = run.series;
 /** The plot's own coordinates run from 0 to this, each way. */
 const SIDE = 1000;
+const MAX_JAGGED_POINTS = 80;
 
 /** @param {number} tick */
 const shareOf = (tick) => tick / Math.max(lastTick, 1);
@@ -18,27 +19,56 @@ function trace({ tint, width, dash = [] }, path) {
   return tinted(svg("path", { class: "trace", d: path, ...look }), tint);
 }
 
-/** @type {(line: Line, top: number) => string} A missing value leaves a gap. */
-function pathOf(line, top) {
-  const values = points.map(line.value);
-  const steps = values.map((value, index) => {
+/** @typedef {{ tick: number, value: number | null }[]} Course */
+
+/** @type {(line: Line, stride: number) => Course} The mean of each `stride` points. */
+function courseOf(line, stride) {
+  return Array.from({ length: Math.ceil(points.length / stride) }, (_, index) => {
+    const group = points.slice(index * stride, (index + 1) * stride);
+    const values = group.flatMap((point) => line.value(point) ?? []);
+    const ticks = sum(group.map((point) => point.ticks));
+    return {
+      tick: index * stride * ticksPerPoint + (ticks - 1) / 2,
+      value: values.length > 0 ? sum(values) / values.length : null,
+    };
+  });
+}
+
+/** @type {(course: Course, top: number) => string} A missing value leaves a gap. */
+function pathOf(course, top) {
+  const steps = course.map(({ tick, value }, index) => {
     if (value === null) return "";
-    const x = SIDE * shareOf(index * ticksPerPoint + (points[index].ticks - 1) / 2);
     const y = SIDE * (1 - Math.min(value / top, 1.05));
-    const point = `${x.toFixed(1)} ${y.toFixed(1)}`;
+    const point = `${(SIDE * shareOf(tick)).toFixed(1)} ${y.toFixed(1)}`;
     // The short stub makes a lone point visible.
-    return (values[index - 1] ?? null) === null ? `M${point}h8m-8 0` : `L${point}`;
+    return (course[index - 1]?.value ?? null) === null ? `M${point}h8m-8 0` : `L${point}`;
   });
   return steps.join("");
 }
 
-/** @param {Chart} chart */
-function rangeOf({ lines, clipsPeaks }) {
-  const highest = points.map((point) => Math.max(0, ...lines.map((line) => line.value(point) ?? 0)));
+/** @type {(courses: Course[], clipsPeaks?: boolean) => number} */
+function topOf(courses, clipsPeaks) {
+  const highest = courses[0].map((_, index) =>
+    Math.max(...courses.map((it) => it[index].value ?? 0)),
+  );
   highest.sort((a, b) => a - b);
   const peak = highest.at(-1) ?? 0;
-  const usual = highest[Math.floor(highest.length * 0.9)];
-  return { peak, top: roundUp(clipsPeaks && usual > 0 ? Math.min(peak, 2 * usual) : peak || 1) };
+  const usual = highest[Math.floor(highest.length * 0.85)];
+  return roundUp(clipsPeaks && usual > 0 ? Math.min(peak, 2 * usual) : peak || 1);
+}
+
+/** @type {(chart: Chart, top: number, stride: number) => string} Owns up to what is not drawn. */
+function subtitleOf({ unit, lines }, top, stride) {
+  const peak = Math.max(
+    0,
+    ...lines.map((line) => Math.max(...points.map((it) => line.value(it) ?? 0))),
+  );
+  const ticks = stride * ticksPerPoint;
+  const notes = [
+    ticks > 1 && `${figure(ticks)} ticks a point`,
+    peak > top && `peak ${figure(peak)}`,
+  ];
+  return [unit, ...notes].filter(Boolean).join(" · ");
 }
 
 /** @param {HTMLElement} plot */
@@ -57,18 +87,27 @@ function scrubOnDrag(plot) {
   });
 }
 
-/** @type {(lines: Line[], top: number) => HTMLElement} */
-function plotOf(lines, top) {
+/** @type {(traces: SVGElement[], top: number) => HTMLElement} */
+function plotOf(traces, top) {
   const levels = [0, 0.5, 1];
-  const rules = trace({ tint: "rule", width: 1 }, levels.map((it) => `M0 ${SIDE * it}H${SIDE}`).join(""));
-  const frame = { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none", "aria-hidden": "true" };
+  const rules = trace(
+    { tint: "rule", width: 1 },
+    levels.map((it) => `M0 ${SIDE * it}H${SIDE}`).join(""),
+  );
+  const frame = {
+    viewBox: `0 0 ${SIDE} ${SIDE}`,
+    preserveAspectRatio: "none",
+    "aria-hidden": "true",
+  };
   const { warmup } = run.summary;
   const plot = element(
     "div",
     "plot",
-    svg("svg", frame, rules, ...lines.map((line) => trace(line, pathOf(line, top))).reverse()),
+    svg("svg", frame, rules, ...traces.toReversed()),
     ...levels.map((share) => placed(element("span", "level", compact(top * share)), "--at", share)),
-    ...(warmup > 0 ? [placed(element("span", "warmup", "warm-up"), "--share", shareOf(warmup))] : []),
+    ...(warmup > 0
+      ? [placed(element("span", "warmup", "warm-up"), "--share", shareOf(warmup))]
+      : []),
   );
   scrubOnDrag(plot);
   return plot;
@@ -76,8 +115,13 @@ function plotOf(lines, top) {
 
 /** @type {(chart: Chart) => { card: HTMLElement, showTick: (tick: number) => void }} */
 export function buildChart(chart) {
-  const { peak, top } = rangeOf(chart);
-  const plot = plotOf(chart.lines, top);
+  const stride = chart.isJagged ? Math.ceil(points.length / MAX_JAGGED_POINTS) : 1;
+  const courses = chart.lines.map((line) => courseOf(line, stride));
+  const top = topOf(courses, chart.clipsPeaks);
+  const plot = plotOf(
+    chart.lines.map((line, index) => trace(line, pathOf(courses[index], top))),
+    top,
+  );
   const playhead = plot.appendChild(element("span", "playhead"));
   const legend = element("ul", "legend");
   const readings = chart.lines.flatMap((line) => {
@@ -88,9 +132,9 @@ export function buildChart(chart) {
     return { line, reading };
   });
 
-  const unit = peak > top ? `${chart.unit}; peak ${figure(peak)}` : chart.unit;
-  const heading = element("h2", "", `${chart.title} `, element("span", "quiet", unit));
-  const ends = ["tick 0", figure(Math.max(lastTick, 0))].map((text) => element("span", "", text));
+  const subtitle = element("span", "quiet", subtitleOf(chart, top, stride));
+  const heading = element("h2", "", `${chart.title} `, subtitle);
+  const ends = ["tick 0", figure(lastTick)].map((text) => element("span", "", text));
   return {
     card: element("article", "card chart", heading, plot, element("p", "span", ...ends), legend),
     showTick(tick) {

@@ -19,8 +19,9 @@ const perClient = (sum) => (point) => (point.witnesses > 0 ? sum(point) / point.
 
 /** @type {Chart} */
 const tickTime = {
-  title: "Tick time",
+  title: "Tick time by phase",
   unit: "ms",
+  isJagged: true,
   clipsPeaks: true,
   lines: [
     { ...FIRST, label: "Views", value: perTick((it) => it.phase_ms[2]) },
@@ -32,8 +33,8 @@ const tickTime = {
 /** @type {Chart[]} */
 const interest = [
   {
-    title: "Bytes a client",
-    unit: "a tick",
+    title: "Bytes against the budget",
+    unit: "a client a tick",
     lines: [
       { ...FIRST, label: "Mean", value: perClient((it) => it.bytes) },
       { ...THIRD, label: "Largest packet", value: (it) => it.largest_packet },
@@ -44,7 +45,11 @@ const interest = [
     title: "Budget binds",
     unit: "% of clients",
     lines: [
-      { ...FIRST, label: "With items waiting", value: perClient((it) => 100 * it.deferring_witnesses) },
+      {
+        ...FIRST,
+        label: "With items waiting",
+        value: perClient((it) => 100 * it.deferring_witnesses),
+      },
     ],
   },
   {
@@ -62,14 +67,18 @@ const interest = [
 function loadByCell(chosen) {
   /** @type {Line[]} */
   const cells = (run.series.points[0]?.loads ?? []).map((_, id) => ({
-    ...(id === chosen ? { ...THIRD, width: 3, label: `Cell ${id}` } : { tint: "quiet", width: 0.5 }),
+    ...(id === chosen
+      ? { ...THIRD, width: 3, label: `Cell ${id}` }
+      : { tint: "quiet", width: 0.5 }),
     value: perTick((it) => it.loads[id]),
   }));
   return {
     title: "Load by cell",
-    unit: cells.length > 0 ? "a thin line each" : "1 is a whole process",
+    unit: cells.length > 0 ? "a thin line for each cell" : "1 is a whole process",
+    clipsPeaks: true,
     lines: [
       { ...FIRST, label: "Busiest", value: (it) => it.busiest_load },
+      { ...FOURTH, label: "Busiest before balancing", value: (it) => it.busiest_load_found },
       { ...SECOND, label: "Mean", value: perTick((it) => it.mean_load) },
       ...cells,
     ],
@@ -81,6 +90,8 @@ const traffic = [
   {
     title: "Handoffs",
     unit: "a tick",
+    clipsPeaks: true,
+    isJagged: true,
     lines: [{ ...FIRST, label: "Entities that changed cell", value: perTick((it) => it.handoffs) }],
   },
   {
@@ -95,6 +106,7 @@ const chunks = {
   title: "Chunk loads",
   unit: "a tick",
   clipsPeaks: true,
+  isJagged: true,
   lines: [
     { ...FIRST, label: "Loads", value: perTick((it) => it.chunk_loads) },
     { ...THIRD, label: "Unloads", value: perTick((it) => it.chunk_unloads) },
@@ -119,6 +131,6 @@ export function showCharts() {
       built = { cell, charts: applicable(cell).map(buildChart) };
       byId("charts", HTMLElement).replaceChildren(...built.charts.map(({ card }) => card));
     }
-    for (const chart of built.charts) chart.showTick(state.snapshot.tick);
+    for (const chart of built.charts) chart.showTick(Math.max(state.snapshot.tick, 0));
   });
 }

@@ -26,8 +26,16 @@ export const witnessId = (key) => witnessIds.get(key) ?? "";
 /** @param {number} steps A length on the grid that positions are stored on. */
 export const units = (steps) => steps / run.sampling.grid.steps_per_unit;
 
+/** The index, and the tick, of the cells as they were before tick 0 balanced them. */
+export const OPENING = -1;
+export const firstIndex = run.opening ? OPENING : 0;
+export const lastIndex = run.snapshot_ticks.length - 1;
+
 /** @type {(index: number) => Promise<Snapshot>} */
-export const loadSnapshot = (index) => unpack(snapshots[index]);
+export async function loadSnapshot(index) {
+  if (index !== OPENING) return unpack(snapshots[index]);
+  return { ...(await unpack(snapshots[0])), ...run.opening, tick: OPENING, views: [] };
+}
 
 /** @param {number} tick */
 export function nearestSnapshot(tick) {

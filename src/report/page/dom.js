@@ -52,6 +52,15 @@ export const meter = (share) => placed(element("span", "meter"), "--share", shar
 /** @param {string} id The user's text, kept from reordering what is written around it. */
 export const userText = (id) => element("bdi", "", id);
 
+/** @type {(label: Child, act: () => void) => HTMLElement} A shortcut for the pointer. */
+export function link(label, act) {
+  const button = Object.assign(element("button", "link", label), { type: "button", tabIndex: -1 });
+  // While the run plays, a panel is replaced before a click could end.
+  button.addEventListener("pointerdown", (event) => event.button === 0 && act());
+  button.addEventListener("click", act);
+  return button;
+}
+
 /** @param {Record<string, Child | false | null | undefined>} entries Falsy ones are left out. */
 export const terms = (entries) =>
   Object.entries(entries).flatMap(([term, value]) =>

@@ -6,8 +6,6 @@ import { CHUNK_STATES, STROKES, loadColour, paintChunks, paintGhostMargin } from
 import { polyline, stroke, tag, wash } from "report/paint.js";
 import { chosenCell, chosenSplit, state } from "report/store.js";
 
-/** @typedef {CanvasRenderingContext2D} Pen */
-
 /** @type {(split: Split, from: number, to: number) => Rect} A strip along it. */
 function strip({ axis, rect: [x0, y0, x1, y1] }, from, to) {
   return axis === "x" ? [from, y0, to, y1] : [x0, from, x1, to];
@@ -35,11 +33,16 @@ function drawChunks(pen) {
   const size = run.summary.chunks?.size ?? 0;
   const chosen = chosenCell();
   const runs = (chosen ? [chosen] : state.snapshot.cells).flatMap((it) => it.chunks?.runs ?? []);
-  // Close up, a gap tells one chunk from the next.
-  const gap = size * camera.scale >= 24 ? 0.75 / camera.scale : 0;
+  // A gap tells one chunk from the next, and lets the cell's colour through.
+  const gap = size * camera.scale >= 7 ? 0.5 / camera.scale : 0;
   /** @type {(x: number, y: number, length: number) => void} */
   const trace = (x, y, length) => {
-    const box = toBox([x * size + gap, y * size + gap, (x + length) * size - gap, (y + 1) * size - gap]);
+    const box = toBox([
+      x * size + gap,
+      y * size + gap,
+      (x + length) * size - gap,
+      (y + 1) * size - gap,
+    ]);
     if (box[2] > 0 && box[3] > 0) pen.rect(...box);
   };
   for (const chunkState of CHUNK_STATES) {
@@ -77,15 +80,30 @@ export function drawGround(pen) {
 /** @type {(pen: Pen, cells: Cell[]) => void} */
 function drawLoadBounds(pen, cells) {
   const bounds = cells.flatMap((cell) => cell.bounds ?? []);
-  outline(pen, STROKES.ghosts, bounds.map(({ required }) => required));
-  outline(pen, STROKES.interest, bounds.map(({ interest }) => interest));
-  outline(pen, STROKES.loaded, bounds.map(({ loaded }) => loaded));
+  outline(
+    pen,
+    STROKES.ghosts,
+    bounds.map(({ required }) => required),
+  );
+  outline(
+    pen,
+    STROKES.interest,
+    bounds.map(({ interest }) => interest),
+  );
+  outline(
+    pen,
+    STROKES.loaded,
+    bounds.map(({ loaded }) => loaded),
+  );
 }
 
 /** @type {(pen: Pen, split: Split, style: Stroke) => void} From where it was to where it is. */
 function drawArrow(pen, split, style) {
   if (!split.decision?.grows) return;
-  const [tail, [x, y]] = [along(segment(split, split.decision.from), 0.5), along(segment(split), 0.5)];
+  const [tail, [x, y]] = [
+    along(segment(split, split.decision.from), 0.5),
+    along(segment(split), 0.5),
+  ];
   const length = Math.hypot(x - tail[0], y - tail[1]);
   if (length < 8) return;
   const [dx, dy] = [(5 * (tail[0] - x)) / length, (5 * (tail[1] - y)) / length];
@@ -120,7 +138,12 @@ function drawLabel(pen, { id, rect, load }) {
   const [left, top, width, height] = toBox(rect);
   if (width < 34 || height < 20) return;
   const text = width < 110 ? load.toFixed(2) : `Cell ${id} · ${load.toFixed(2)}`;
-  tag(pen, load > 1 ? `${text} !` : text, [left + width / 2, top + height / 2], load > 1 ? "red" : "ink");
+  tag(
+    pen,
+    load > 1 ? `${text} !` : text,
+    [left + width / 2, top + Math.min(height / 2, 14)],
+    load > 1 ? "red" : "ink",
+  );
 }
 
 /** @param {Pen} pen What lies over the entities. */
@@ -128,8 +151,9 @@ export function drawBorders(pen) {
   const { snapshot, layers } = state;
   const [cell, split] = [chosenCell(), chosenSplit()];
   if (hasCells && layers.has("cells")) {
-    stroke(pen, STROKES.split, () => snapshot.splits.forEach((it) => polyline(pen, ...segment(it))));
-    if (state.choice?.kind !== "witness") snapshot.cells.forEach((it) => drawLabel(pen, it));
+    for (const style of [STROKES.halo, STROKES.split]) {
+      stroke(pen, style, () => snapshot.splits.forEach((it) => polyline(pen, ...segment(it))));
+    }
   }
   if (layers.has("bounds")) drawLoadBounds(pen, snapshot.cells);
   if (cell) {
@@ -137,4 +161,12 @@ export function drawBorders(pen) {
     drawLoadBounds(pen, [cell]);
   }
   if (split) drawDecision(pen, split);
+}
+
+/** @param {Pen} pen They would hide a witness's view, or a split's limits. */
+export function drawLabels(pen) {
+  const isClear = !state.choice || state.choice.kind === "cell";
+  if (hasCells && state.layers.has("cells") && isClear) {
+    for (const cell of state.snapshot.cells) drawLabel(pen, cell);
+  }
 }

@@ -7,8 +7,6 @@ import { polyline, stroke, wash } from "report/paint.js";
 import { eyeOf, rowsOf } from "report/rows.js";
 import { chosenView, state } from "report/store.js";
 
-/** @typedef {CanvasRenderingContext2D} Pen */
-
 /** The area that a symbol needs for its staleness to be written beside it. */
 const PIXELS_A_NUMBER = 600;
 const MAX_ROUND_DOTS = 1500;
@@ -19,7 +17,7 @@ export function drawEntities(pen) {
   const worldPixels = (run.setup.bounds[2] - run.setup.bounds[0]) * camera.scale;
   const size = Math.max(1.25, Math.min(worldPixels / Math.sqrt(x.length) / 4, 5));
   pen.fillStyle = colour("dot");
-  pen.globalAlpha = chosenView() ? 0.3 : 0.6;
+  pen.globalAlpha = chosenView() ? 0.3 : size < 2 ? 0.45 : 0.6;
   for (let index = 0; index < x.length; index++) {
     const left = screenX(units(x[index])) - size / 2;
     const top = screenY(units(y[index])) - size / 2;
@@ -57,7 +55,11 @@ function drawRows(pen, rows, area) {
     }
   });
   for (const status of new Set(shown.map((row) => row.status))) {
-    paintStatus(pen, status, shown.filter((row) => row.status === status).map(({ at }) => at));
+    paintStatus(
+      pen,
+      status,
+      shown.filter((row) => row.status === status).map(({ at }) => at),
+    );
   }
   if (area / shown.length < PIXELS_A_NUMBER) return;
   Object.assign(pen, { font: "600 10px Inter, system-ui, sans-serif", textAlign: "left" });

@@ -13,11 +13,13 @@ const NOTABLE_WAIT_SECONDS = 1;
 /** @returns {Finding} */
 function budget() {
   const { budget_bound: share, bytes_per_client: bytes } = summary;
-  const use = `A client gets ${figure(bytes.mean)} bytes a tick on average`;
-  const deferred = `${counted(summary.deferred, "item")} a tick must wait`;
+  const use = `A client averages ${figure(bytes.mean)} bytes a tick`;
+  const deferred = `${counted(summary.deferred, "item")} a tick wait in all`;
   return {
     isConcern: share >= NOTABLE_BOUND_SHARE,
-    headline: share ? `The budget binds for ${percent(share)} of clients` : "The budget never binds",
+    headline: share
+      ? `The budget binds for ${percent(share)} of clients`
+      : "The budget never binds",
     detail: share ? `${use}; ${deferred}.` : `${use}, and ${figure(bytes.max)} at most.`,
   };
 }
@@ -31,14 +33,16 @@ function staleness() {
     return { isConcern: true, headline: "Clients see nothing", detail };
   }
   if (bands.every((band) => band.staleness_ticks.max === 0)) {
-    const detail = "No client lacked a change to an entity that it held.";
-    return { isConcern: false, headline: "Clients are never behind", detail };
+    const detail = "Once an entity had entered, its client never lacked a change.";
+    return { isConcern: false, headline: "Nothing in view goes stale", detail };
   }
   const { max, p99 } = far.staleness_ticks;
-  const usual = `In 99\u00a0% of samples they are within ${seconds(p99)}.`;
+  const usual = `99\u00a0% of the time it is ${seconds(p99)} or less.`;
   const nearest = ` Near ones wait up to ${seconds(near.staleness_ticks.max)}.`;
   return {
-    isConcern: bands.some((it) => it.staleness_ticks.p99 / summary.tick_rate > NOTABLE_WAIT_SECONDS),
+    isConcern: bands.some(
+      (it) => it.staleness_ticks.p99 / summary.tick_rate > NOTABLE_WAIT_SECONDS,
+    ),
     headline: `${near === far ? "Entities" : "Far entities"} wait up to ${seconds(max)}`,
     detail: near === far ? usual : usual + nearest,
   };
@@ -46,19 +50,20 @@ function staleness() {
 
 /** @returns {Finding} */
 function balance() {
-  const { busiest_load: busiest = 0, mean_load: mean = 0, handoffs = 0 } = summary;
+  const { busiest_load: busiest = 0, mean_load: mean = 0, starting_load: start = 0 } = summary;
   /** @param {Point} point */
   const isUneven = (point) => point.busiest_load > (BALANCED * point.mean_load) / point.ticks;
   const settled = (series.points.findLastIndex(isUneven) + 1) * series.ticks_per_point;
   const isEven = busiest <= BALANCED * mean;
-  const since = settled < summary.warmup + summary.ticks ? `from tick ${figure(settled)}` : "at the end";
-  const loads = `The busiest ends at load ${figure(busiest)} and the mean at ${figure(mean)}`;
+  const since =
+    settled < summary.warmup + summary.ticks ? `from tick ${figure(settled)}` : "at the end";
+  const course = `The busiest goes from load ${figure(start)} to ${figure(busiest)}`;
   return {
     isConcern: !isEven || busiest > 1,
     headline: isEven
-      ? `Cells are balanced ${since}`
+      ? `Cells are ${busiest > 1 ? "even but overloaded" : `balanced ${since}`}`
       : `The busiest cell ends at ${figure(busiest / mean)}\u00a0× the mean`,
-    detail: `${loads}, after ${counted(handoffs, "handoff")}.`,
+    detail: `${course}; the mean ends at ${figure(mean)}.`,
   };
 }
 
@@ -78,23 +83,31 @@ function streaming({ loads, peak_loaded: loaded, peak_queued: queued }) {
 function speed() {
   const { p50, p99 } = summary.tick_ms;
   const periodMs = 1000 / summary.tick_rate;
-  const scope = hasCells ? `, summed over ${summary.cells} cells` : "";
+  const cells = summary.cells ?? 1;
+  const use = `${figure(p99 / cells)}\u00a0ms of its ${figure(periodMs)}\u00a0ms at p99`;
   return {
-    isConcern: p99 > periodMs * (summary.cells ?? 1),
+    isConcern: p99 > periodMs * cells,
     headline: `The median tick takes ${figure(p50)}\u00a0ms`,
-    detail: `p99 is ${figure(p99)}\u00a0ms of the ${figure(periodMs)}\u00a0ms between ticks${scope}.`,
+    detail: hasCells
+      ? `That is all ${figure(cells)} cells. The average one uses ${use}.`
+      : `A tick uses ${use}.`,
   };
 }
 
 /** @returns {Finding[]} */
 export function findings() {
+  if (summary.ticks === 0) {
+    return [
+      { isConcern: true, headline: "Nothing was measured", detail: "Every tick was warm-up." },
+    ];
+  }
   const warnings = [...summary.warnings, ...(summary.trace?.warnings ?? [])];
   const warned = { headline: counted(warnings.length, "warning"), detail: warnings.join("; ") };
   return [
-    ...(summary.witnesses > 0 && summary.ticks > 0 ? [budget(), staleness()] : []),
-    ...(hasCells && summary.ticks > 0 ? [balance()] : []),
+    ...(summary.witnesses > 0 ? [budget(), staleness()] : []),
+    ...(hasCells ? [balance()] : []),
     ...(summary.chunks ? [streaming(summary.chunks)] : []),
-    ...(summary.ticks > 0 ? [speed()] : []),
+    speed(),
     ...(warnings.length > 0 ? [{ isConcern: true, ...warned }] : []),
   ];
 }

@@ -40,6 +40,9 @@ export const seconds = (ticks) => `${figure(ticks / run.summary.tick_rate)}\u00a
 export const counted = (count, one, many = `${one}s`) =>
   `${figure(count)} ${count === 1 ? one : many}`;
 
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
 /** @param {number} value Is raised to a round number whose half is round too. */
 export function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));

@@ -19,7 +19,10 @@ function outline() {
 
 /** @param {Finding} finding */
 function findingCard({ isConcern, headline, detail }) {
-  const badge = tinted(element("span", "badge", isConcern ? "!" : "✓"), isConcern ? "orange" : "green");
+  const badge = tinted(
+    element("span", "badge", isConcern ? "!" : "✓"),
+    isConcern ? "orange" : "green",
+  );
   badge.role = "img";
   badge.ariaLabel = isConcern ? "Worth a look" : "Fine";
   const text = [element("strong", "", headline), element("p", "quiet", detail)];
@@ -46,7 +49,6 @@ function settings() {
     "Balance every": hasCells && counted(setup.balance_every, "tick"),
     "Chunk size": chunks && `${chunks.size}${setup.holds_cells ? ", held by cells" : ""}`,
     Seed: setup.seed,
-    Engine: `${summary.simd}, ${counted(summary.threads, "thread")}`,
   });
 }
 
@@ -54,15 +56,17 @@ function samplingNote() {
   const share = run.sampling.entity_share;
   const [kept, followed] = [run.snapshot_ticks.length, run.witnesses.length];
   const parts = [
-    share < 1 && `${percent(share)} of the entities`,
-    kept <= lastTick && `${figure(kept)} of ${figure(lastTick + 1)} ticks`,
-    followed < summary.witnesses && `${figure(followed)} of ${figure(summary.witnesses)} witnesses`,
+    share < 1 && `draws ${percent(share)} of the entities`,
+    kept <= lastTick && `has ${figure(kept)} of ${figure(lastTick + 1)} ticks`,
+    followed < summary.witnesses &&
+      `follows ${figure(followed)} of ${figure(summary.witnesses)} witnesses`,
   ].filter((part) => part !== false);
   if (parts.length === 0) return "Every entity and every tick is on the map.";
   const { measured } = summary.clients;
-  const clients = measured < summary.witnesses ? `; staleness is from ${counted(measured, "client")}` : "";
+  const clients =
+    measured < summary.witnesses ? `, but staleness is from ${counted(measured, "client")}` : "";
   const shown = new Intl.ListFormat("en-GB").format(parts);
-  return `Sampled: the map has ${shown}. Charts and findings cover the whole run${clients}.`;
+  return `Sampled: the map ${shown}. The charts count everything${clients}.`;
 }
 
 export function showHeader() {
@@ -72,5 +76,9 @@ export function showHeader() {
   byId("findings", HTMLElement).append(...findings().map(findingCard));
   byId("settings", HTMLElement).append(...settings());
   byId("sampling", HTMLElement).append(samplingNote());
-  byId("provenance", HTMLElement).append(`worldcell ${setup.version} · digest ${summary.digest}`);
+  const engine = `worldcell ${setup.version} · ${summary.simd} · ${counted(summary.threads, "thread")}`;
+  byId("provenance", HTMLElement).append(`${engine} · digest ${summary.digest}`);
+  // The map takes the rest of the first screen.
+  const header = byId("header", HTMLElement);
+  document.body.style.setProperty("--header-height", `${header.offsetHeight}px`);
 }

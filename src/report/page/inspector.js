@@ -1,13 +1,15 @@
 // The pickers, and the panel that describes what is picked.
 
-import { cellPanel, worldPanel } from "report/cell-panel.js";
-import { run } from "report/data.js";
+import { cellPanel } from "report/cell-panel.js";
+import { lastTick, run } from "report/data.js";
 import { byId } from "report/dom.js";
+import { figure } from "report/format.js";
 import { goTo } from "report/player.js";
 import { splitPanel } from "report/split-panel.js";
 import { chosenCell, chosenId, chosenSplit, chosenView, state } from "report/store.js";
 import { subscribe, update } from "report/store.js";
 import { witnessPanel } from "report/witness-panel.js";
+import { worldPanel } from "report/world-panel.js";
 
 /** @param {Overview["witnesses"][number]} witness Gives -1 if its snapshots were all dropped. */
 const firstSnapshotOf = ({ ticks: [first, last] }) =>
@@ -42,16 +44,29 @@ function panel() {
   return cell ? cellPanel(cell) : worldPanel();
 }
 
+/** @param {Overview["witnesses"][number]} witness */
+function labelOf({ id, ticks: [first, last] }) {
+  // The mark keeps a right-to-left id from reordering the ticks.
+  const span = ` \u200e(ticks ${figure(first)} to ${figure(last)})`;
+  return first === 0 && last === lastTick ? id : id + span;
+}
+
 /** @type {(items: { id: number }[]) => [number, string][]} */
 const numbered = (items) =>
-  items.map(({ id }) => id).sort((a, b) => a - b).map((id) => [id, String(id)]);
+  items
+    .map(({ id }) => id)
+    .sort((a, b) => a - b)
+    .map((id) => [id, String(id)]);
 
 export function showInspector() {
   const { splits, cells } = state.snapshot;
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   const witnesses = run.witnesses.filter((witness) => firstSnapshotOf(witness) >= 0);
   witnesses.sort((a, b) => byName(a.id, b.id));
-  showPicker("witness", witnesses.map(({ key, id }) => [key, id]));
+  showPicker(
+    "witness",
+    witnesses.map((witness) => [witness.key, labelOf(witness)]),
+  );
   showPicker("split", numbered(splits));
   showPicker("cell", numbered(cells.length > 1 ? cells : []));
   subscribe(() => byId("panel", HTMLElement).replaceChildren(...panel()));

@@ -8,8 +8,6 @@ import { polyline, stroke, wash } from "report/paint.js";
 import { STATUSES } from "report/rows.js";
 import { state, subscribe, update } from "report/store.js";
 
-/** @typedef {CanvasRenderingContext2D} Pen */
-
 /** @type {[layer: Layer, label: string, applies: boolean][]} */
 const LAYERS = [
   ["entities", "Entities", true],
@@ -57,7 +55,7 @@ const ENTRIES = {
   ],
   chunks: () =>
     CHUNK_STATES.map((name, index) =>
-      entry(index === 0 ? `Chunk ${name}` : name, (pen) => paintChunks(pen, name, square(pen))),
+      entry(index === 0 ? `Chunks: ${name}` : name, (pen) => paintChunks(pen, name, square(pen))),
     ),
 };
 
@@ -78,12 +76,15 @@ function render() {
   const visible = layers
     .map(([layer]) => layer)
     .filter((it) => state.layers.has(it) || (it === "bounds" && kind === "cell"))
-    .filter((it) => it !== "witnesses" || kind !== "witness");
+    .filter((it) => !["witnesses", "entities"].includes(it) || kind !== "witness");
   const showing = [kind, darkMode.matches, ...visible].join();
   if (showing === shownFor) return;
   shownFor = showing;
   const entries = visible.flatMap((layer) => ENTRIES[layer]());
-  byId("legend", HTMLElement).replaceChildren(...(kind === "witness" ? viewEntries() : []), ...entries);
+  byId("legend", HTMLElement).replaceChildren(
+    ...(kind === "witness" ? viewEntries() : []),
+    ...entries,
+  );
 }
 
 export function showLegend() {

@@ -13,7 +13,12 @@ export const ZOOM_STEP = 1.5;
 const REACH_PIXELS = 7;
 const DRAG_PIXELS = 4;
 /** @type {Record<string, Pair | undefined>} */
-const PAN_KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
+const PAN_KEYS = {
+  ArrowLeft: [60, 0],
+  ArrowRight: [-60, 0],
+  ArrowUp: [0, 60],
+  ArrowDown: [0, -60],
+};
 
 const tooltip = byId("tooltip", HTMLElement);
 /** @type {{ at: Pair, isDrag: boolean } | null} */
@@ -24,9 +29,11 @@ const pointOf = (event) => [event.offsetX, event.offsetY];
 
 /** @type {<T>(items: T[], ends: (item: T) => [Pair, Pair?], point: Pair) => T | undefined} */
 function nearest(items, ends, [x, y]) {
-  const gaps = items.map(ends).map(([[x0, y0], [x1, y1] = [x0, y0]]) =>
-    Math.hypot(Math.max(x0 - x, 0, x - x1), Math.max(y0 - y, 0, y - y1)),
-  );
+  const gaps = items
+    .map(ends)
+    .map(([[x0, y0], [x1, y1] = [x0, y0]]) =>
+      Math.hypot(Math.max(x0 - x, 0, x - x1), Math.max(y0 - y, 0, y - y1)),
+    );
   return items[gaps.indexOf(Math.min(REACH_PIXELS, ...gaps))];
 }
 
@@ -48,7 +55,9 @@ function targetAt(point) {
   const split = nearest(snapshot.splits, (it) => segment(it), point);
   if (split) return { label: [`Split ${split.id}`], choice: { kind: "split", id: split.id } };
   const [x, y] = toWorld(point);
-  const cell = snapshot.cells.find(({ rect: [x0, y0, x1, y1] }) => x0 <= x && x < x1 && y0 <= y && y < y1);
+  const cell = snapshot.cells.find(
+    ({ rect: [x0, y0, x1, y1] }) => x0 <= x && x < x1 && y0 <= y && y < y1,
+  );
   return cell && { label: [`Cell ${cell.id}`], choice: { kind: "cell", id: cell.id } };
 }
 
@@ -94,10 +103,14 @@ export function listenToMap() {
   canvas.addEventListener("pointerup", release);
   canvas.addEventListener("pointercancel", () => (press = null));
   canvas.addEventListener("pointerleave", () => (tooltip.hidden = true));
-  canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    zoomBy(Math.exp(-event.deltaY / 400), pointOf(event));
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      zoomBy(Math.exp(-event.deltaY / 400), pointOf(event));
+    },
+    { passive: false },
+  );
   canvas.addEventListener("keydown", (event) => {
     const shift = PAN_KEYS[event.key];
     if (!shift || event.altKey || event.metaKey) return;

@@ -3,7 +3,7 @@
 import { camera, frame, pan, zoom } from "report/camera.js";
 import { run } from "report/data.js";
 import { byId } from "report/dom.js";
-import { drawBorders, drawGround } from "report/draw-cells.js";
+import { drawBorders, drawGround, drawLabels } from "report/draw-cells.js";
 import { drawEntities, drawWitnesses } from "report/draw-view.js";
 import { figure } from "report/format.js";
 import { blankPen, darkMode, wash } from "report/paint.js";
@@ -48,6 +48,7 @@ function draw() {
   if (state.layers.has("entities")) drawEntities(pen);
   drawBorders(pen);
   drawWitnesses(pen);
+  drawLabels(pen);
   showScale();
 }
 

@@ -3,8 +3,6 @@
 
 import { STATUSES } from "report/rows.js";
 
-/** @typedef {CanvasRenderingContext2D} Pen */
-
 export const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {Map<Tint, string>} */
@@ -14,6 +12,7 @@ darkMode.addEventListener("change", () => colours.clear());
 /** @satisfies {Record<string, Stroke>} */
 export const STROKES = {
   split: { tint: "ink", width: 1.25 },
+  halo: { tint: "card", width: 3.5 },
   chosen: { tint: "blue", width: 3 },
   earlier: { tint: "quiet", width: 1, dash: [4, 4] },
   ghosts: { tint: "purple", width: 1.5, dash: [6, 3] },
@@ -97,8 +96,15 @@ export function tag(pen, text, [x, y], tint = "ink") {
 
 /** @type {Record<ChunkState, { tint: Tint, opacity: number, hatch: Rect[] }>} */
 const CHUNKS = {
-  loaded: { tint: "green", opacity: 0.16, hatch: [] },
-  loading: { tint: "blue", opacity: 0.55, hatch: [[0, 0, 4, 4], [4, 0, 0, 4]] },
+  loaded: { tint: "green", opacity: 0.11, hatch: [] },
+  loading: {
+    tint: "blue",
+    opacity: 0.55,
+    hatch: [
+      [0, 0, 4, 4],
+      [4, 0, 0, 4],
+    ],
+  },
   queued: { tint: "orange", opacity: 0.1, hatch: [[0, 4, 4, 0]] },
   unloading: { tint: "red", opacity: 0.15, hatch: [[0, 1.5, 4, 1.5]] },
 };

@@ -1,11 +1,10 @@
 // The timeline: play, pause, step and scrub.
 
-import { lastTick, run } from "report/data.js";
+import { OPENING, firstIndex, lastIndex, lastTick, run } from "report/data.js";
 import { byId, element } from "report/dom.js";
 import { figure, seconds } from "report/format.js";
 import { seek, state, subscribe, update } from "report/store.js";
 
-const lastIndex = run.snapshot_ticks.length - 1;
 const SNAPSHOTS_A_SECOND = Math.max(2, Math.min(run.summary.tick_rate, 60));
 
 const playButton = byId("play", HTMLButtonElement);
@@ -32,7 +31,7 @@ function pause() {
 
 export function togglePlay() {
   if (state.isPlaying) return pause();
-  playFrom(performance.now(), state.index < lastIndex ? state.index : 0);
+  playFrom(performance.now(), state.index < lastIndex ? state.index : firstIndex);
   update({ isPlaying: true });
 }
 
@@ -48,16 +47,21 @@ export const step = (snapshots) => goTo(state.index + snapshots);
 function render() {
   const { tick } = state.snapshot;
   const phase = tick < run.summary.warmup ? "warm-up" : seconds(tick);
+  const [time, rest] =
+    tick === OPENING
+      ? ["Start", "· before balancing"]
+      : [`Tick ${figure(tick)}`, `/ ${figure(lastTick)} · ${phase}`];
   playButton.textContent = state.isPlaying ? "Pause" : "Play";
   scrubber.value = String(state.index);
-  scrubber.ariaValueText = `Tick ${tick}`;
+  scrubber.ariaValueText = time;
   byId("clock", HTMLElement).replaceChildren(
-    element("strong", "", `Tick ${figure(tick)}`),
-    element("span", "quiet", ` / ${figure(Math.max(lastTick, 0))} · ${phase}`),
+    element("strong", "", time),
+    element("span", "quiet", ` ${rest}`),
   );
 }
 
 export function showPlayer() {
+  scrubber.min = String(firstIndex);
   scrubber.max = String(lastIndex);
   scrubber.addEventListener("input", () => goTo(scrubber.valueAsNumber));
   playButton.addEventListener("click", togglePlay);

@@ -2,8 +2,12 @@
 
 import { run } from "report/data.js";
 import { element, facts } from "report/dom.js";
-import { coordinate, counted, figure } from "report/format.js";
+import { coordinate, counted, figure, sum } from "report/format.js";
 import { state } from "report/store.js";
+
+const LIMITS =
+  "The entity limit is where the load would balance. The chunk limit is how far loaded chunks " +
+  "let a side grow. A split goes no further than either.";
 
 const SIDES = {
   x: { lower: "Lower (left)", upper: "Upper (right)" },
@@ -18,7 +22,7 @@ function loadOn({ axis, position, rect: [x0, y0, x1, y1] }, side) {
     return x0 < x && x < x1 && y0 < y && y < y1 && isLower === (side === "lower");
   });
   if (cells.length === 0) return "No area";
-  const load = cells.reduce((sum, cell) => sum + cell.load, 0);
+  const load = sum(cells.map((cell) => cell.load));
   return `${counted(cells.length, "cell")}, mean load ${(load / cells.length).toFixed(2)}`;
 }
 
@@ -40,17 +44,19 @@ function decisionParts({ axis }, decision) {
       "Chunk limit": at(decision.chunk_limit) || noChunkLimit,
       "What held it": cause ? `${cause}${cell === null ? "" : ` (cell ${cell})`}` : "Nothing",
     }),
-    element(
-      "p",
-      "quiet",
-      "The entity limit is where the load would balance. The chunk limit is how far loaded chunks let a side grow. A split goes to the nearer of the two.",
-    ),
+    element("p", "note", LIMITS),
   ];
 }
 
+/** @param {Decision} move */
+const lastMoveParts = ({ tick, explanation }) => [
+  element("h3", "", `Last move, on tick ${figure(tick)}`),
+  element("p", "callout", explanation),
+];
+
 /** @type {(split: Split) => Node[]} */
 export function splitPanel(split) {
-  const { id, axis, position, decision } = split;
+  const { id, axis, position, decision, last_move: lastMove } = split;
   return [
     element("h2", "", `Split ${id}`),
     facts({
@@ -61,5 +67,6 @@ export function splitPanel(split) {
     ...(decision
       ? decisionParts(split, decision)
       : [element("p", "callout", "There has been no round of balancing yet.")]),
+    ...(lastMove ? lastMoveParts(lastMove) : []),
   ];
 }

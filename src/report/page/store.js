@@ -1,11 +1,11 @@
 // What the page is showing, and the calls that change it.
 
-import { loadSnapshot, run } from "report/data.js";
+import { firstIndex, lastIndex, loadSnapshot } from "report/data.js";
 
 export const state = {
   /** The snapshot asked for; `snapshot` follows once it is unpacked. */
-  index: 0,
-  snapshot: await loadSnapshot(0),
+  index: firstIndex,
+  snapshot: await loadSnapshot(firstIndex),
   isPlaying: false,
   /** @type {Choice | null} */
   choice: null,
@@ -16,6 +16,7 @@ export const state = {
 /** @type {(() => void)[]} */
 const listeners = [];
 let isUnpacking = false;
+let shownIndex = state.index;
 
 /** @param {() => void} listener Called now, and after every change. */
 export function subscribe(listener) {
@@ -31,11 +32,12 @@ export function update(changes) {
 
 /** @param {number} index Snapshots that are asked for while one unpacks are skipped, but the last. */
 export async function seek(index) {
-  state.index = Math.max(0, Math.min(index, run.snapshot_ticks.length - 1));
+  state.index = Math.max(firstIndex, Math.min(index, lastIndex));
   if (isUnpacking) return;
   isUnpacking = true;
-  while (state.snapshot.tick !== run.snapshot_ticks[state.index]) {
-    update({ snapshot: await loadSnapshot(state.index) });
+  while (shownIndex !== state.index) {
+    shownIndex = state.index;
+    update({ snapshot: await loadSnapshot(shownIndex) });
   }
   isUnpacking = false;
 }

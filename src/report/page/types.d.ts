@@ -35,6 +35,7 @@ interface Summary {
   handoffs?: number;
   ghost_distance?: number;
   entity_load?: number;
+  starting_load?: number;
   busiest_load?: number;
   mean_load?: number;
   tick_ms: Percentiles;
@@ -68,6 +69,7 @@ interface Point {
   largest_packet: number;
   staleness_ticks: (number | null)[];
   busiest_load: number;
+  busiest_load_found: number | null;
   mean_load: number;
   loads: number[];
   handoffs: number;
@@ -82,6 +84,7 @@ interface Overview {
   setup: Setup;
   sampling: { grid: { steps_per_unit: number }; entity_share: number };
   series: { ticks_per_point: number; budget: number; points: Point[] };
+  opening: Pick<Snapshot, "cells" | "splits"> | null;
   snapshot_ticks: number[];
   witnesses: { key: number; id: string; ticks: Pair }[];
 }
@@ -92,7 +95,7 @@ interface Cell {
   id: number;
   rect: Rect;
   entities: number;
-  ghosts: number;
+  ghosts: number | null;
   load: number;
   bounds: { required: Rect; interest: Rect; loaded: Rect | null } | null;
   chunks: {
@@ -123,6 +126,7 @@ interface Split {
   position: number;
   rect: Rect;
   decision: Decision | null;
+  last_move: Decision | null;
 }
 
 /** See views.rs. Positions are in grid steps. */
@@ -168,6 +172,7 @@ type Choice = { kind: "witness" | "split" | "cell"; id: number };
 type Layer = "entities" | "witnesses" | "cells" | "ghosts" | "bounds" | "chunks";
 /** The name of a variable in theme.css. */
 type Tint = string;
+type Pen = CanvasRenderingContext2D;
 type Stroke = { tint: Tint; width: number; dash?: number[] };
 type Finding = { isConcern: boolean; headline: string; detail: string };
 
@@ -183,4 +188,6 @@ interface Chart {
   lines: Line[];
   /** Lets a few outliers run off the top, so that the rest can be read. */
   clipsPeaks?: boolean;
+  /** Draws means of neighbouring points, where single ones would be a blur. */
+  isJagged?: boolean;
 }

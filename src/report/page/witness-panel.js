@@ -62,6 +62,6 @@ export function witnessPanel({ id, ticks: [first, last] }, view) {
     }),
     ...(isPartial ? [element("p", "callout", partial)] : []),
     table(["Entity", "Distance", "This tick", "Ticks stale", "Error"], listed.map(tableRow)),
-    ...(listed.length < rows.length ? [element("p", "quiet", "Pause to list them all.")] : []),
+    ...(listed.length < rows.length ? [element("p", "note", "Pause to list them all.")] : []),
   ];
 }

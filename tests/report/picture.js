@@ -1,0 +1,16 @@
+// Redraws docs/report.png from the default world. WORLDCELL names the build to use.
+
+import { join } from "node:path";
+
+import { launch, open, pick, report, scrubTo } from "./support.js";
+
+const browser = await launch();
+const { page } = await open(browser, report(["simulate"]).file);
+await scrubTo(page, 200);
+await pick(page, "Split", 0);
+await page.locator("h1").click();
+const { y, height } = await page.locator(".chart").first().boundingBox();
+const clip = { x: 0, y: 0, width: page.viewportSize().width, height: y + height + 10 };
+const path = join(import.meta.dirname, "../../docs/report.png");
+await page.screenshot({ path, clip, fullPage: true });
+await browser.close();
