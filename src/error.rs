@@ -18,6 +18,8 @@ pub(crate) enum Error {
         names = Scenario::names().collect::<Vec<_>>().join(", ")
     )]
     UnknownScenario(PathBuf),
+    #[error("{} is not a scenario; to run a recording, use `worldcell replay`", .0.display())]
+    TraceAsScenario(PathBuf),
     #[error(transparent)]
     Scenario(#[from] ScenarioError),
     #[error(transparent)]

@@ -112,8 +112,14 @@ pub(crate) fn find_scenario(name: &Path) -> Result<(Scenario, Option<PathBuf>)> 
     };
     match file.and_then(Scenario::read) {
         Ok(scenario) => Ok((scenario, Some(name.into()))),
+        Err(_) if is_table(name) => Err(Error::TraceAsScenario(name.into())),
         Err(cause) => Err(Error::ScenarioFile { path: name.into(), cause }),
     }
+}
+
+fn is_table(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["csv", "tsv"].iter().any(|usual| extension.eq_ignore_ascii_case(usual))
 }
 
 fn read_trace(command: &Replay) -> Result<Trace> {

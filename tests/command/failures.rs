@@ -59,6 +59,7 @@ fn a_setting_that_cannot_run_is_refused_with_its_cause() {
         ("replay trace.csv --ticks 0 --report page", "at least one tick"),
         ("simulate --hold-cells --chunk-size 0.01", "chunks"),
         ("simulate citadel", "open-world, crowd"),
+        ("simulate trace.csv", "use `worldcell replay`"),
         ("simulate missing.toml", "missing.toml"),
         ("simulate typo.toml", "typo.toml: line 2: unknown"),
         ("simulate --entities 4000000000", "entities"),

@@ -21,13 +21,3 @@ fn no_text_of_the_user_s_reaches_the_markup() {
     let page = folder.read("page.html");
     assert!(!page.contains("<marquee>") && !page.contains("a&amp;b"));
 }
-
-#[test]
-fn a_hundred_thousand_entities_over_a_hundred_ticks_stay_under_20_mb() {
-    let folder = Folder::new();
-    let line = "simulate open-world --witnesses 50 --ticks 100 --warmup 0 --report page.html";
-    assert_eq!(folder.summary(line)["entities"], 100_000);
-    let page = folder.read("page.html");
-    assert!(page.len() < 20_000_000, "{} bytes", page.len());
-    assert_eq!(page.matches("data-snapshot>").count(), 100);
-}

@@ -242,10 +242,7 @@ pageTest(
     // The second entity is in the middle of the world.
     await map.click();
     assert.equal(await page.locator("#panel h2").textContent(), `Witness ${IDS[1]}`);
-    assert.deepEqual(
-      (await tableRows(page)).map(([id]) => id).sort(),
-      [IDS[2], IDS[0]],
-    );
+    assert.deepEqual((await tableRows(page)).map(([id]) => id).sort(), [IDS[2], IDS[0]]);
     assert.equal(await page.locator("img, marquee").count(), 0);
 
     const picked = await mapImage(page);

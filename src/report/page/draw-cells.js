@@ -35,21 +35,20 @@ function drawChunks(pen) {
   const runs = (chosen ? [chosen] : state.snapshot.cells).flatMap((it) => it.chunks?.runs ?? []);
   // A gap tells one chunk from the next, and lets the cell's colour through.
   const gap = size * camera.scale >= 7 ? 0.5 / camera.scale : 0;
-  /** @type {(x: number, y: number, length: number) => void} */
-  const trace = (x, y, length) => {
-    const box = toBox([
-      x * size + gap,
-      y * size + gap,
-      (x + length) * size - gap,
-      (y + 1) * size - gap,
-    ]);
-    if (box[2] > 0 && box[3] > 0) pen.rect(...box);
-  };
+  /** @type {(x: number, y: number, length: number) => ReturnType<typeof toBox>} */
+  const boxOf = (x, y, length) =>
+    toBox([x * size + gap, y * size + gap, (x + length) * size - gap, (y + 1) * size - gap]);
+  /** @type {(x: number, y: number, length: number) => boolean} Whether any is on the canvas. */
+  const isVisible = (x, y, length) =>
+    boxOf(x, y, length)
+      .slice(2)
+      .every((side) => side > 0);
   for (const chunkState of CHUNK_STATES) {
     paintChunks(pen, chunkState, () => {
-      for (const [x, y, length] of runs.filter((it) => it[3] === chunkState)) {
-        if (gap === 0) trace(x, y, length);
-        else for (let offset = 0; offset < length; offset++) trace(x + offset, y, 1);
+      for (const [x, y, length, runState] of runs) {
+        if (runState !== chunkState || !isVisible(x, y, length)) continue;
+        if (gap === 0) pen.rect(...boxOf(x, y, length));
+        else for (let offset = 0; offset < length; offset++) pen.rect(...boxOf(x + offset, y, 1));
       }
     });
   }

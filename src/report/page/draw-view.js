@@ -15,7 +15,7 @@ const MAX_ROUND_DOTS = 1500;
 export function drawEntities(pen) {
   const { x, y } = state.snapshot.dots;
   const worldPixels = (run.setup.bounds[2] - run.setup.bounds[0]) * camera.scale;
-  const size = Math.max(1.25, Math.min(worldPixels / Math.sqrt(x.length) / 4, 5));
+  const size = Math.max(1.25, Math.min(worldPixels / Math.sqrt(x.length) / 5.5, 5));
   pen.fillStyle = colour("dot");
   pen.globalAlpha = chosenView() ? 0.3 : size < 2 ? 0.45 : 0.6;
   for (let index = 0; index < x.length; index++) {

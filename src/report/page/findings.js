@@ -13,8 +13,8 @@ const NOTABLE_WAIT_SECONDS = 1;
 /** @returns {Finding} */
 function budget() {
   const { budget_bound: share, bytes_per_client: bytes } = summary;
-  const use = `A client averages ${figure(bytes.mean)} bytes a tick`;
-  const deferred = `${counted(summary.deferred, "item")} a tick wait in all`;
+  const use = `Clients get ${figure(bytes.mean)} bytes a tick on average`;
+  const deferred = `the backlog is ${counted(summary.deferred, "item")} in all`;
   return {
     isConcern: share >= NOTABLE_BOUND_SHARE,
     headline: share

@@ -96,7 +96,7 @@ export function tag(pen, text, [x, y], tint = "ink") {
 
 /** @type {Record<ChunkState, { tint: Tint, opacity: number, hatch: Rect[] }>} */
 const CHUNKS = {
-  loaded: { tint: "green", opacity: 0.11, hatch: [] },
+  loaded: { tint: "quiet", opacity: 0.11, hatch: [] },
   loading: {
     tint: "blue",
     opacity: 0.55,
