@@ -13,8 +13,8 @@ const NOTABLE_WAIT_SECONDS = 1;
 /** @returns {Finding} */
 function budget() {
   const { budget_bound: share, bytes_per_client: bytes } = summary;
-  const use = `Clients get ${figure(bytes.mean)} bytes a tick on average`;
-  const deferred = `the backlog is ${counted(summary.deferred, "item")} in all`;
+  const use = `Clients average ${figure(bytes.mean)} bytes a tick`;
+  const deferred = `the backlog is ${counted(summary.deferred, "item")}`;
   return {
     isConcern: share >= NOTABLE_BOUND_SHARE,
     headline: share
