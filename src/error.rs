@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use worldcell_sim::{MAX_TICKS, Scenario, ScenarioError, TraceError};
 
+use crate::capacity::{MAX_CELLS, MAX_GHOSTS};
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +34,13 @@ pub(crate) enum Error {
     Tick { tick: u64, cause: worldcell::Error },
     #[error("a run of {0} ticks is over the limit of {MAX_TICKS} (100 million)")]
     TooManyTicks(u128),
+    #[error("{0} cells is over the limit of {MAX_CELLS} that one process can run")]
+    TooManyCells(u32),
+    #[error(
+        "the cells need about {0} ghosts, over the limit of {MAX_GHOSTS} in one process; \
+         use fewer cells or a smaller radius"
+    )]
+    TooManyGhosts(u64),
     #[error("--warmup {warmup} leaves none of the trace's {ticks} ticks to measure")]
     OnlyWarmup { warmup: u64, ticks: u64 },
     #[error("{flag} {} would overwrite the input file", path.display())]

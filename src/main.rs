@@ -1,6 +1,7 @@
 //! The `worldcell` command.
 
 mod arguments;
+mod capacity;
 mod cluster;
 mod console;
 mod error;

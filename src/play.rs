@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use worldcell_sim::{Frame, Run};
 
 use crate::arguments::OutputFlags;
+use crate::capacity;
 use crate::console::{self, Progress};
 use crate::error::{Error, Result};
 use crate::events::EventLog;
@@ -16,6 +17,7 @@ use crate::summary::{Summary, Tally};
 
 pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
     // Settings are checked before any file is emptied.
+    capacity::check_settings(&session.settings)?;
     let mut frames = session.frames()?;
     let mut run = Run::new(&session.settings)?;
     let mut observers = observers(session, flags)?;
@@ -25,6 +27,7 @@ pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
     for number in 0..session.total_ticks() {
         frames.fill(&mut frame);
         let tick = run.step(&frame).map_err(|cause| Error::Tick { tick: number, cause })?;
+        capacity::check_tick(&tick)?;
         tally.add(&tick);
         observers.iter_mut().try_for_each(|observer| observer.observe(&tick))?;
     }

@@ -58,6 +58,8 @@ fn a_setting_that_cannot_run_is_refused_with_its_cause() {
         ("replay trace.csv --events new --report ./new", "both name"),
         ("replay trace.csv --ticks 0 --report page", "at least one tick"),
         ("simulate --hold-cells --chunk-size 0.01", "chunks"),
+        ("replay trace.csv --cells 1025", "limit of 1024"),
+        ("simulate sparse --cells 64 --radius 2e7", "about 6300000 ghosts"),
         ("simulate citadel", "open-world, crowd"),
         ("simulate trace.csv", "use `worldcell replay`"),
         ("simulate missing.toml", "missing.toml"),

@@ -93,7 +93,7 @@ fn what_one_entity_or_witness_can_have_is_limited() {
 }
 
 #[test]
-#[ignore = "takes gigabytes; tests/trials/limits runs it"]
+#[ignore = "takes gigabytes; see docs/reliability.md"]
 fn a_world_holds_the_most_entities_and_witnesses() {
     const SIDE: usize = 4096;
     let mut world = world();
@@ -116,7 +116,7 @@ fn a_world_holds_the_most_entities_and_witnesses() {
 }
 
 #[test]
-#[ignore = "takes seconds; tests/trials/limits runs it"]
+#[ignore = "takes seconds; see docs/reliability.md"]
 fn a_streamer_holds_the_most_anchors_and_regions() {
     let config = streaming::Config::new().load_radius(0).unload_radius(0);
     let (mut streamer, spot) = (Streamer::new(config).unwrap(), Rect::new(1.0, 1.0, 2.0, 2.0));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldcell::partition::{Map, Plan};
 use worldcell::streaming::Anchor;
-use worldcell::{Result, SpaceId, WitnessId, World, handoff};
+use worldcell::{Result, WitnessId, World, handoff};
 
 use super::{CellTick, Engine, RunSettings};
 use crate::{Cluster, ClusterSettings, Frame};
@@ -14,7 +14,7 @@ pub(super) struct Cells(Cluster);
 impl Cells {
     pub(super) fn new(settings: &RunSettings) -> Result<Self> {
         let cells = &settings.scenario.cells;
-        let map = Map::new(SpaceId(0), settings.bounds, cells.count as usize)?;
+        let map = settings.map()?;
         // No cell dies here, so checkpoints would only cost time.
         let protocol = handoff::Config::new(settings.partition_config())
             .lease(settings.tick_length().saturating_mul(30))

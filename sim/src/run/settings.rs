@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use worldcell::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITY_LOAD};
-use worldcell::{Config, Delivery, Executor, Rect, Result, Simd, partition, streaming};
+use worldcell::{Config, Delivery, Executor, Rect, Result, Simd, SpaceId, partition, streaming};
 
 use crate::{Link, Scenario, Spawn, Streaming, Trace, View};
 
@@ -93,6 +93,31 @@ impl RunSettings {
         let enough =
             self.radius() + self.scenario.interest.hysteresis + 2.0 * self.offload_margin();
         self.scenario.cells.ghost_distance.unwrap_or(enough.min(MAX_DISTANCE))
+    }
+
+    /// The ghosts in all cells at the start, were the entities spread evenly over the bounds.
+    ///
+    /// # Errors
+    /// If the engine refuses the bounds or the number of cells.
+    pub fn expected_ghosts(&self) -> Result<u64> {
+        let (map, bounds, reach) = (self.map()?, self.bounds, self.ghost_distance());
+        let mut covered = 0.0;
+        for cell in map.cells() {
+            let rect = map.rect(cell)?;
+            let seen = Rect::new(
+                (rect.min_x - reach).max(bounds.min_x),
+                (rect.min_y - reach).max(bounds.min_y),
+                (rect.max_x + reach).min(bounds.max_x),
+                (rect.max_y + reach).min(bounds.max_y),
+            );
+            covered += seen.area() - rect.area();
+        }
+        Ok((covered / bounds.area() * self.peak_entities as f64) as u64)
+    }
+
+    /// The equal cells that a run starts with.
+    pub(super) fn map(&self) -> Result<partition::Map> {
+        partition::Map::new(SpaceId(0), self.bounds, self.scenario.cells.count as usize)
     }
 
     /// Small beside both the views and the cells, whatever the world's units.
