@@ -72,8 +72,8 @@ fn record(input: &mut Input) -> Record {
 /// The sweep, and the kernels that read what it writes.
 fn pairs(simd: Simd, len: usize, input: &mut Input) {
     let mut records = column(MOST_ITEMS, input, record);
-    for (slot, record) in (0..).zip(&mut records) {
-        record.state = record.state & !INDEX_BITS | (slot * 7 % MOST_ITEMS as u32);
+    for (seat, record) in (0..).zip(&mut records) {
+        record.state = record.state & !INDEX_BITS | (seat * 7 % MOST_ITEMS as u32);
     }
     records.push(Record::VACANT);
     let mut pairs = column(len, input, |input| {
@@ -119,7 +119,7 @@ fn pairs(simd: Simd, len: usize, input: &mut Input) {
     let squared = |margin: f32| edges.map(|edge| (edge + margin) * (edge + margin));
     let bands = Bands { inner_squared: squared(0.0), outer_squared: squared(hysteresis) };
     let curves = &curves[input.below(2)..];
-    detail(simd, &bands, curves, len, &mut pages, &swept);
+    detail(simd, &bands, curves, len, &mut pages, &mut swept);
     naive::detail(&bands, curves, len, &mut twin_pages, &swept);
     assert_eq!(pages, twin_pages);
 }
@@ -137,8 +137,8 @@ fn stray_indices(simd: Simd, len: usize, input: &mut Input) {
 
 fn grid(simd: Simd, len: usize, input: &mut Input) {
     let [xs, ys] = [(); 2].map(|()| column(len + LANES, input, coordinate));
-    let slots: Vec<_> = (1000..).take(len + LANES).collect();
-    let (disc, places) = (disc(input), Places { xs: &xs, ys: &ys, slots: &slots });
+    let seats: Vec<_> = (1000..).take(len + LANES).collect();
+    let (disc, places) = (disc(input), Places { xs: &xs, ys: &ys, seats: &seats });
     let spans: Vec<_> = (0..input.below(5))
         .map(|_| [(); 2].map(|()| input.u32() % (len as u32 + 1)))
         .map(|[a, b]| a.min(b)..a.max(b))
@@ -146,17 +146,20 @@ fn grid(simd: Simd, len: usize, input: &mut Input) {
     let mut marks = marks(len);
     marks.begin(1);
     let unmarked = naive::scan(disc, places, &spans, &marks);
-    assert_eq!(count_within(disc, places, &spans), unmarked.slots.len());
+    assert_eq!(count_within(disc, places, &spans), unmarked.seats.len());
 
     let is_marked = column(len, input, |input| input.flag());
     (0..len).filter(|&place| is_marked[place]).for_each(|place| marks.set(place, 0));
     let (mut found, twin) = (Candidates::default(), naive::scan(disc, places, &spans, &marks));
     scan(simd, disc, places, &spans, &marks, &mut found);
-    assert_eq!((&*found.slots, &*found.keys), (&*twin.slots, &*twin.keys));
+    assert_eq!((&*found.seats, &*found.keys), (&*twin.seats, &*twin.keys));
 }
 
 fn selection(simd: Simd, len: usize, input: &mut Input) {
-    let key = |input: &mut Input| if input.below(8) == 7 { NEVER } else { integer(input, 0) };
+    let key = |input: &mut Input| match input.below(8) {
+        7 => NEVER,
+        _ => integer(input, 0).max(LOWEST_KEY),
+    };
     let (coarse, fine) = (column(len, input, key), column(len, input, |input| input.byte()));
     let keys: Vec<_> = coarse.iter().zip(fine).map(|(a, b)| a.saturating_add(b.into())).collect();
     let costs = column(len, input, |input| input.count(100));
@@ -187,12 +190,11 @@ fn buckets(_: Simd, len: usize, input: &mut Input) {
         stride: integer(input, 0),
         mask: (1 << input.below(25)) - 1,
     };
-    let x_or_vacant =
-        |input: &mut Input| if input.flag() { coordinate(input) } else { f32::INFINITY };
-    let (xs, ys) = (column(len, input, x_or_vacant), column(len, input, coordinate));
+    let records =
+        column(len, input, |input| if input.flag() { record(input) } else { Record::VACANT });
     let mut buckets = vec![0; len];
-    lattice.buckets(&xs, &ys, &mut buckets);
-    assert!(xs.iter().zip(&ys).map(|(&x, &y)| lattice.bucket(x, y)).eq(buckets));
+    lattice.buckets(&records, &mut buckets);
+    assert!(records.iter().map(|record| lattice.bucket(record.x, record.y)).eq(buckets));
 }
 
 fn entity_limit(_: Simd, len: usize, input: &mut Input) {

@@ -53,13 +53,14 @@ impl Host {
         let mut config =
             Config::new().simd(simd).max_pairs(max_pairs).inbox_commands(4).streaming(chunks);
         for _ in 0..input.below(6) {
-            config = match input.below(7) {
+            config = match input.below(8) {
                 0 => config.default_curve(curve(input)?),
                 1 => config.window(input.amount(20.0)),
                 2 => config.leave_bytes(input.count(100)),
                 3 => config.enter_share(input.amount(1.0)),
                 4 => config.ack_timeout_ticks(input.count(10)),
                 5 => config.reserve(input.below(200), input.below(20), input.below(200)),
+                6 => config.updates(input.flag()),
                 _ => {
                     let edges = [(); 4].map(|()| input.amount(REACH));
                     config.detail_levels(&edges[..input.below(5)], input.amount(10.0))
@@ -82,7 +83,7 @@ impl Host {
         let id = input.pick(&self.entities).unwrap_or(EntityId::from_bits(0));
         let witness = input.pick(&self.witnesses).unwrap_or(WitnessId::from_bits(0));
         let curve_id = |input: &mut Input| CurveId(input.count(12) as u16);
-        match input.below(28) {
+        match input.below(29) {
             0 | 1 => {
                 let entity = entity(input).kind(input.count(3) as u16);
                 for _ in 0..input.below(40).min(MOST_ENTITIES.saturating_sub(self.entities.len())) {
@@ -122,6 +123,11 @@ impl Host {
             20 | 21 => drop(world.inbox().push(command(id, witness, input))),
             22 => world.begin_tick(self.now, &mut self.output)?,
             23 => self.finish_tick()?,
+            24 => {
+                let listed = (0..input.below(80)).filter_map(|_| input.pick(&self.entities));
+                let listed: Vec<_> = listed.collect();
+                world.set_view(witness, input.flag().then_some(&listed))?;
+            }
             _ => {
                 self.now += input.duration();
                 world.begin_tick(self.now, &mut self.output)?;
