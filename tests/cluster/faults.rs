@@ -49,9 +49,10 @@ fn a_cell_stopped_past_its_lease_never_acts_again() {
     let mut sleeper = space.cells.remove(0);
     sleeper.signal("STOP");
     space.coordinator.wait_for_log("recovered");
+    let before = sleeper.log().len();
     sleeper.signal("CONT");
-    let log = sleeper.error();
-    assert!(log.contains("longer than its lease") && log.matches("active").count() == 1, "{log}");
+    let log = sleeper.error().split_off(before);
+    assert!(log.contains("longer than its lease") && !log.contains("active"), "{log}");
     space.wait_for_handoffs();
     space.assert_each_entity_is_owned_once();
     assert!(space.restored() > 100.0);
