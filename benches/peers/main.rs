@@ -153,12 +153,14 @@ impl<'a> Contest<'a> {
 
     fn finish(self) {
         let pairs = self.ours.contender.pairs();
+        let pair_state = self.ours.contender.world.pair_memory_bytes() as f64;
         let bytes = self.ours.contender.into_bytes();
         println!(
-            "  {:<14}{:>9.1} bytes a pair{}; {:.1} all in",
+            "  {:<14}{:>9.1} bytes a pair{}; {:.1} in pair state alone; {:.1} all in",
             "worldcell",
             (bytes - Engine::bytes_without_witnesses(self.scenario)) / pairs,
             self.targets.map_or(String::new(), |targets| format!(" (target {})", targets.1)),
+            pair_state / pairs,
             bytes / pairs,
         );
     }
