@@ -162,6 +162,7 @@ impl Selector {
         (wanted, enough): (usize, usize),
     ) {
         if found > enough.max(MOST_SORTED / 2) {
+            // The numbers carry their own indices, so the shortlist is only dragged along.
             self.keys.set_len(found);
             self.shortlist.set_len(found);
             self.narrow(simd, wanted, enough);

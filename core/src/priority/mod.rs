@@ -7,11 +7,13 @@
 mod budget;
 mod compose;
 mod curve;
+mod enters;
 mod flights;
 mod leaves;
 mod outbox;
 mod policy;
 mod schedule;
+mod updates;
 
 pub(crate) use budget::ComposeScratch;
 pub(crate) use compose::{Composed, Composer, Draft};

@@ -65,7 +65,8 @@ impl Scene {
         &mut self,
         executor: &Executor,
         simd: Simd,
-        (row_height, news): (f32, usize),
+        row_height: f32,
+        news: usize,
         entities: &Entities,
         rules: &Rules,
     ) {

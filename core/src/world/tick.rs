@@ -68,13 +68,7 @@ impl World {
         let (row_height, news) = (self.row_height(), self.entities.count_news());
         let is_reseated = self.scene.reseat(&self.executor, news, &mut self.entities);
         output.prepare(self, self.roster.states.len().div_ceil(BATCH_WITNESSES), is_reseated);
-        self.scene.update(
-            &self.executor,
-            self.simd,
-            (row_height, news),
-            &self.entities,
-            &self.rules,
-        );
+        self.scene.update(&self.executor, self.simd, row_height, news, &self.entities, &self.rules);
         self.prepare_workbenches();
         let view_limit = self.view_limit();
         self.take_turns(view_limit, is_reseated, output);

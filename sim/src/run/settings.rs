@@ -174,7 +174,8 @@ fn streaming_config(settings: &Streaming, tick_length: Duration) -> streaming::C
     // Loads finish on the next tick, however long a tick is.
     let timeout = tick_length.saturating_mul(100);
     let mut config = Config::new().chunk_size(settings.chunk_size).timeout(timeout);
-    let counts: [(Option<u32>, fn(Config, u32) -> Config); _] = [
+    type Setter = fn(Config, u32) -> Config;
+    let counts: [(Option<u32>, Setter); _] = [
         (settings.load_radius, Config::load_radius),
         (settings.unload_radius, Config::unload_radius),
         (settings.prefetch_radius, Config::prefetch_radius),
