@@ -153,7 +153,7 @@ impl Cluster {
             if cell.checkpoint_due() {
                 let checkpoint = cell.checkpoint();
                 cell.checkpoint_stored(checkpoint.number()).unwrap();
-                assert!(self.is_damaged || Checkpoint::from_bytes(checkpoint.bytes()).is_ok());
+                assert!(self.is_damaged || Checkpoint::from_bytes(checkpoint.as_bytes()).is_ok());
                 self.checkpoints.insert(cell.id(), checkpoint.into_bytes());
             }
         }

@@ -223,7 +223,9 @@ impl Space {
             assert!(cell.predicted_load <= bound + rounding, "{cell:?} is overloaded\n{plan}");
             assert!(cell.shed_load <= self.max_shed + rounding, "{cell:?} sheds too much\n{plan}");
             if cell.retirement == Some(Retirement::Complete) {
-                assert!(old.area() == 0.0 && report.is_none_or(|report| report.entities() == 0));
+                assert!(
+                    old.area() == 0.0 && report.is_none_or(|report| report.entity_count() == 0)
+                );
             }
         }
         for (decision, split) in plan.decisions().iter().zip(map.splits()) {

@@ -47,12 +47,12 @@ impl Checkpoint {
     }
 
     /// How many entities the cell owned.
-    pub fn entities(&self) -> usize {
+    pub fn entity_count(&self) -> usize {
         self.entities
     }
 
     /// What to store.
-    pub fn bytes(&self) -> &[u8] {
+    pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }
 

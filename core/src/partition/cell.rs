@@ -63,7 +63,7 @@ impl CellState {
     pub(super) fn is_drained(&self) -> bool {
         let Some(since) = self.empty_since else { return false };
         self.report.as_ref().map_or(since == 0, |report| {
-            let is_idle = report.entities() == 0 && report.facts.pending_handoffs == 0;
+            let is_idle = report.entity_count() == 0 && report.facts.pending_handoffs == 0;
             is_idle && report.map_version() >= since
         })
     }

@@ -70,12 +70,12 @@ impl Report {
     }
 
     /// How many entities the cell owns.
-    pub fn entities(&self) -> usize {
+    pub fn entity_count(&self) -> usize {
         self.facts.entities as usize
     }
 
     /// How many ghosts it holds. A scan of logical cells counts them only if they have a load.
-    pub fn ghosts(&self) -> usize {
+    pub fn ghost_count(&self) -> usize {
         self.facts.ghosts as usize
     }
 

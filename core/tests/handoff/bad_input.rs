@@ -160,7 +160,7 @@ fn well_formed_lies_never_panic() {
             cell.finish_tick(output).unwrap();
         }
         outcomes
-            .push(Checkpoint::from_bytes(&forge(cell.checkpoint().bytes(), &mut rng)).map(drop));
+            .push(Checkpoint::from_bytes(&forge(cell.checkpoint().as_bytes(), &mut rng)).map(drop));
         outcomes.push(
             Coordinator::restore(&forge(&coordinator.save(), &mut rng), config(), 2).map(drop),
         );

@@ -208,7 +208,7 @@ fn a_truncated_corrupt_newer_or_foreign_checkpoint_is_refused_and_recovery_waits
         space.run(2);
         assert!(space.coordinator.is_recovering());
     }
-    assert_eq!(Checkpoint::from_bytes(&good).unwrap().entities(), 1);
+    assert_eq!(Checkpoint::from_bytes(&good).unwrap().entity_count(), 1);
     space.coordinator.provide_checkpoint(CellId(0), Some(&good)).unwrap();
     space.run(4);
     assert_eq!(space.owners(7), [1]);

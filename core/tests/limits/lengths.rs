@@ -93,7 +93,7 @@ fn a_lying_length_in_a_stored_format_costs_no_memory() {
 
     lie_everywhere(&coordinator.map().to_bytes(), |bytes| Map::from_bytes(bytes).map(drop));
     lie_everywhere(&Report::new().to_bytes(), |bytes| Report::from_bytes(bytes).map(drop));
-    lie_everywhere(cell.checkpoint().bytes(), |bytes| Checkpoint::from_bytes(bytes).map(drop));
+    lie_everywhere(cell.checkpoint().as_bytes(), |bytes| Checkpoint::from_bytes(bytes).map(drop));
     lie_everywhere(&coordinator.save(), |bytes| {
         Coordinator::restore(bytes, protocol(), 1).map(drop)
     });

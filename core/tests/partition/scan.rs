@@ -23,14 +23,14 @@ fn one_cell_counts_its_own_entities_and_its_ghosts_and_skips_holes() {
     let mut report = Report::new();
     scanner().scan_cell(&two_cells(), LOWER, columns(), &mut report).unwrap();
     assert_eq!((report.space(), report.cell(), report.map_version()), (SpaceId(5), LOWER, 1));
-    assert_eq!((report.entities(), report.ghosts(), report.load()), (2, 2, 3.5));
+    assert_eq!((report.entity_count(), report.ghost_count(), report.load()), (2, 2, 3.5));
 }
 
 #[test]
 fn logical_cells_count_by_owner_or_else_by_position() {
     let (mut reports, mut offloads) = (Vec::new(), Vec::new());
     scanner().scan_cells(&two_cells(), columns(), &mut reports).unwrap();
-    let found: Vec<_> = reports.iter().map(|it| (it.entities(), it.ghosts(), it.load())).collect();
+    let found: Vec<_> = reports.iter().map(|it| (it.entity_count(), it.ghost_count(), it.load())).collect();
     assert_eq!(found, [(2, 0, 3.0), (2, 2, 12.5)]);
 
     scanner().offloads(&two_cells(), columns(), &mut offloads).unwrap();
@@ -47,7 +47,7 @@ fn cells_whose_ids_share_low_bits_are_told_apart() {
     space.rounds_to_balance(3, |space| drop(space.round()));
     let owners = space.owners.clone();
     space.report_with(|report, _| {
-        assert_eq!(report.entities(), owners.iter().filter(|&&it| it == report.cell()).count());
+        assert_eq!(report.entity_count(), owners.iter().filter(|&&it| it == report.cell()).count());
     });
 }
 

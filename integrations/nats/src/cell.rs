@@ -169,7 +169,7 @@ impl CellNode {
             self.save(entity, key, host)?;
         }
         let checkpoint = self.cell.checkpoint();
-        self.meter.checkpoint_bytes = checkpoint.bytes().len();
+        self.meter.checkpoint_bytes = checkpoint.as_bytes().len();
         Ok(checkpoint)
     }
 

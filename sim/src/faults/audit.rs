@@ -62,7 +62,7 @@ impl Audit {
         self.saved_by_death.entry(cell).or_insert(self.vouched.get(&cell).copied().unwrap_or(0));
         self.recovering.insert(cell);
         self.abandoned.remove(&cell);
-        self.store.get(&cell).map(Checkpoint::bytes)
+        self.store.get(&cell).map(Checkpoint::as_bytes)
     }
 
     pub(super) fn end_recovery(&mut self) {

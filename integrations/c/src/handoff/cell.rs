@@ -339,9 +339,9 @@ pub unsafe extern "C" fn wc_cell_checkpoint(
         let kept = cell.checkpoint.insert(made);
         slot.put(wc_checkpoint {
             number: kept.number(),
-            entities: kept.entities(),
-            bytes: kept.bytes().as_ptr(),
-            length: kept.bytes().len(),
+            entities: kept.entity_count(),
+            bytes: kept.as_bytes().as_ptr(),
+            length: kept.as_bytes().len(),
         })
     })
 }

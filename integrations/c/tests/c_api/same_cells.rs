@@ -82,7 +82,7 @@ impl Script {
         if cell.checkpoint_due() {
             let checkpoint = self.checkpoints[id].insert(cell.checkpoint());
             cell.checkpoint_stored(checkpoint.number())?;
-            log.bytes("checkpoint", checkpoint.bytes());
+            log.bytes("checkpoint", checkpoint.as_bytes());
         }
         say_state(cell, log);
         Ok(())
@@ -106,7 +106,7 @@ impl Script {
                 _ => panic!("the script does not expect {event:?}"),
             }
             if let CheckpointWanted { cell, .. } = event {
-                let last = self.checkpoints[cell.0 as usize].as_ref().map(Checkpoint::bytes);
+                let last = self.checkpoints[cell.0 as usize].as_ref().map(Checkpoint::as_bytes);
                 self.coordinator.provide_checkpoint(cell, last)?;
             }
         }
