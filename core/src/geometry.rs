@@ -3,7 +3,7 @@
 use crate::check;
 use crate::error::{Error, Result};
 
-/// One of the ground plane's two axes.
+/// One of the ground plane's two axes. Splits and chunks divide only the ground, so there is no third.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Axis {
     /// The first coordinate.

@@ -3,7 +3,7 @@
 use crate::ids::{CellId, EntityId};
 
 /// An entity that should move to another cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Offload {
     /// The entity.

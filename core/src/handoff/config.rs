@@ -13,7 +13,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// The settings of a space that runs on many cells. Give the same ones to the
 /// [`Coordinator`](super::Coordinator) and to every [`Cell`](crate::Cell).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct Config {
     pub(crate) partition: partition::Config,
     keep_margin: Option<f32>,
@@ -24,6 +25,12 @@ pub struct Config {
     pub(super) max_message_bytes: usize,
     pub(super) max_queue_bytes: usize,
     pub(crate) hold_chunks: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new(partition::Config::new())
+    }
 }
 
 impl Config {

@@ -23,7 +23,7 @@ pub(super) const MESSAGE_OVERHEAD_BYTES: usize = 120;
 /// No honest counter gets here, so counters that were checked against it cannot overflow.
 const COUNTER_LIMIT: u64 = 1 << 62;
 
-/// Where a message goes.
+/// Where a message goes. A transport must route every kind, so no release adds one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Node {
     /// The space's coordinator.

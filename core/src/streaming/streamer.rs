@@ -29,7 +29,7 @@ pub enum Holder {
 }
 
 /// A streamer's counts at one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// Anchors.

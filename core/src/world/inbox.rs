@@ -11,7 +11,7 @@ use crate::queue::Queue;
 use crate::streaming::Completion;
 
 /// A call on a [`World`], to be made at the start of its next tick.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Command(Call);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,7 +116,7 @@ impl Command {
 pub struct Inbox(Arc<Queue<Command>>);
 
 /// The inbox had no room. The command is handed back, to push again after the next tick.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("the inbox is full")]
 pub struct InboxFull(pub Command);
 

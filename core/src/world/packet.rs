@@ -16,7 +16,7 @@ pub struct Packet<'a> {
 }
 
 /// One entity in a [`Packet`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Item {
     identity: Identity,
     detail: u8,

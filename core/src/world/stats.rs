@@ -3,7 +3,7 @@
 use crate::priority::Composed;
 
 /// Counts for one tick, over all witnesses. They are the same on any number of threads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct TickStats {
     /// Commands taken from the inbox.

@@ -11,7 +11,7 @@ fn a_full_inbox_hands_the_command_back_and_a_refused_one_is_reported() {
     let (spawn, bad) =
         (Command::spawn(Entity::at(1.0, 0.0).key(1)), Command::set_radius(rig.witness, -1.0));
     assert_eq!(
-        [bad, spawn, spawn].map(|command| inbox.push(command)),
+        [&bad, &spawn, &spawn].map(|command| inbox.push(command.clone())),
         [Ok(()), Ok(()), Err(InboxFull(spawn))]
     );
     assert_eq!(rig.tick().enters, [1]);
@@ -37,8 +37,9 @@ fn many_threads_lose_nothing_double_nothing_and_keep_their_order() {
             scope.spawn(move || {
                 for step in 1..=EACH {
                     let spawn = Command::spawn(Entity::at(9.0, 9.0).key(thread * 1_000_000 + step));
-                    for command in [spawn, Command::set_position(walker, step as f32, 0.0)] {
-                        while inbox.push(command).is_err() {
+                    for mut command in [spawn, Command::set_position(walker, step as f32, 0.0)] {
+                        while let Err(InboxFull(returned)) = inbox.push(command) {
+                            command = returned;
                             thread::yield_now();
                         }
                     }

@@ -30,7 +30,8 @@ fn one_cell_counts_its_own_entities_and_its_ghosts_and_skips_holes() {
 fn logical_cells_count_by_owner_or_else_by_position() {
     let (mut reports, mut offloads) = (Vec::new(), Vec::new());
     scanner().scan_cells(&two_cells(), columns(), &mut reports).unwrap();
-    let found: Vec<_> = reports.iter().map(|it| (it.entity_count(), it.ghost_count(), it.load())).collect();
+    let found: Vec<_> =
+        reports.iter().map(|it| (it.entity_count(), it.ghost_count(), it.load())).collect();
     assert_eq!(found, [(2, 0, 3.0), (2, 2, 12.5)]);
 
     scanner().offloads(&two_cells(), columns(), &mut offloads).unwrap();

@@ -49,7 +49,7 @@ struct Shared {
 }
 
 /// A connection's totals since it was opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Traffic {
     /// Messages sent.

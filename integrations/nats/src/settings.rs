@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 
 /// The settings of a [`Connection`](crate::Connection). Its `Debug` form shows no secret.
 #[derive(Clone)]
+#[must_use]
 pub struct Settings {
     url: String,
     pub(crate) space: String,

@@ -3,7 +3,7 @@
 use crate::ids::CellId;
 
 /// Something that happened to a space, or that its coordinator needs from the host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum CoordinatorEvent {
     /// A cell has turned up and is in the map.

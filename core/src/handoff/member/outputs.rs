@@ -20,7 +20,7 @@ pub enum Status {
 /// Something that other cells, or the coordinator, did to a cell's world.
 ///
 /// Events come in the order in which they happened, so a later one may have made a handle stale.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
     /// This cell now owns an entity, with its payload, witness and anchor. If it was a ghost
@@ -89,7 +89,7 @@ pub enum Event {
 }
 
 /// A cell's counters. Totals run from when it was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// Entities that it owns now.

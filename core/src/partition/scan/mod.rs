@@ -14,7 +14,7 @@ use crate::geometry::Rect;
 use crate::ids::CellId;
 
 /// An entity that should change owner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Offload {
     /// Its slot in the columns.
