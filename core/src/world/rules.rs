@@ -87,7 +87,7 @@ impl World {
     /// [`PairVisibility`], parents and the cap on pairs still apply. A [`Cell`](crate::Cell)'s
     /// world refuses a list, since it could not know which ghosts the next one will need.
     pub fn set_view(&mut self, witness: WitnessId, entities: Option<&[EntityId]>) -> Result<()> {
-        if entities.is_some() && self.max_reach.is_finite() {
+        if entities.is_some() && self.is_in_cell() {
             return Err(listed_view_in_a_cell());
         }
         for &entity in entities.unwrap_or_default() {

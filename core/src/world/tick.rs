@@ -28,6 +28,25 @@ impl World {
     ///
     /// Changes made before [`World::finish_tick`] still reach clients in this tick.
     pub fn begin_tick(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
+        self.check_alone()?;
+        self.first_half(now, output)
+    }
+
+    /// The second half of a tick: finds who sees whom, and selects what to send.
+    pub fn finish_tick(&mut self, output: &mut TickOutput) -> Result<()> {
+        self.check_alone()?;
+        self.second_half(output)
+    }
+
+    /// A tick that went round its cell would run without a lease, and hide changes from ghosts.
+    fn check_alone(&self) -> Result<()> {
+        if self.is_in_cell() {
+            return Err(Error::conflict("a cell's world is ticked only through its cell"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn first_half(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
         if self.is_mid_tick {
             return Err(Error::conflict("begin_tick was called twice without finish_tick"));
         }
@@ -40,8 +59,7 @@ impl World {
         self.balancer.as_mut().map_or(Ok(()), |balancer| balancer.balance(&self.entities, output))
     }
 
-    /// The second half of a tick: finds who sees whom, and selects what to send.
-    pub fn finish_tick(&mut self, output: &mut TickOutput) -> Result<()> {
+    pub(super) fn second_half(&mut self, output: &mut TickOutput) -> Result<()> {
         if !std::mem::take(&mut self.is_mid_tick) {
             return Err(Error::conflict("finish_tick was called without begin_tick"));
         }

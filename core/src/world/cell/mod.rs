@@ -47,6 +47,13 @@ enum Half {
     Ticking,
 }
 
+impl World {
+    /// Only a cell limits how far witnesses see.
+    pub(super) fn is_in_cell(&self) -> bool {
+        self.max_reach.is_finite()
+    }
+}
+
 /// Joining, ticking and messages.
 impl Cell {
     /// Makes `world` a cell of its space. It joins as soon as its messages are carried.
@@ -65,7 +72,7 @@ impl Cell {
         if world.balancer.is_some() {
             return Err(Error::conflict("a world with logical cells cannot be a cell itself"));
         }
-        if world.is_mid_tick || world.spare_keys != SPARE_KEYS || world.max_reach.is_finite() {
+        if world.is_mid_tick || world.spare_keys != SPARE_KEYS || world.is_in_cell() {
             return Err(Error::conflict(
                 "a world cannot become a cell in mid-tick, a second time, or after making up keys",
             ));
@@ -109,7 +116,7 @@ impl Cell {
         &self.hosted.world
     }
 
-    /// Its world, for everything but ticking it.
+    /// Its world, for everything but ticking it, which is refused.
     pub fn world_mut(&mut self) -> &mut World {
         self.may_have_changed = true;
         &mut self.hosted.world
@@ -151,7 +158,7 @@ impl Cell {
             if let Some(interest) = member.interest() {
                 reporter.hold(interest, &mut hosted.world)?;
             }
-            hosted.world.begin_tick(now, output)?;
+            hosted.world.first_half(now, output)?;
             *half = Half::Ticking;
         } else {
             output.start(hosted.world.tick_number);
@@ -171,7 +178,7 @@ impl Cell {
                 // The world is about to forget which entities were marked as changed.
                 self.notice_changes();
                 self.hosted.link_up();
-                self.hosted.world.finish_tick(output)
+                self.hosted.world.second_half(output)
             }
         }
     }
@@ -332,6 +339,15 @@ mod tests {
     fn made_up_key(cell: &mut Cell) -> Result<u64> {
         let world = cell.world_mut();
         world.spawn(Entity::at(0.0, 0.0)).and_then(|entity| world.key(entity))
+    }
+
+    #[test]
+    fn its_world_ticks_only_through_it() {
+        let (mut cell, mut output) = (cell(0), TickOutput::new());
+        let refusal = cell.world_mut().tick(Duration::ZERO, &mut output).unwrap_err();
+        assert!(refusal.to_string().contains("only through its cell"));
+        assert_eq!(cell.world_mut().finish_tick(&mut output), Err(refusal));
+        assert_eq!(cell.world().tick_number(), 0);
     }
 
     #[test]
