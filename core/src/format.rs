@@ -29,8 +29,7 @@ impl Format {
     pub(crate) fn encode(self, body: &impl Serialize, bytes: &mut Vec<u8>) {
         bytes.clear();
         bytes.resize(HEADER_BYTES, 0);
-        *bytes = postcard::to_extend(body, std::mem::take(bytes))
-            .expect("plain records always serialize into a Vec");
+        append(body, bytes);
         let (header, body) = bytes.split_at_mut(HEADER_BYTES);
         header[..4].copy_from_slice(&self.mark);
         header[4..6].copy_from_slice(&self.version.to_le_bytes());
@@ -71,6 +70,12 @@ impl Format {
     fn fault(self, fault: FormatFault) -> Error {
         Error::Format { format: self.name, fault }
     }
+}
+
+/// Adds a bare record, without an envelope.
+pub(crate) fn append(record: &impl Serialize, bytes: &mut Vec<u8>) {
+    *bytes = postcard::to_extend(record, std::mem::take(bytes))
+        .expect("plain records always serialize into a Vec");
 }
 
 #[cfg(test)]

@@ -9,8 +9,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::wire::{self, MESSAGE, MESSAGE_OVERHEAD_BYTES};
+use super::wire::{MESSAGE, MESSAGE_OVERHEAD_BYTES};
 use crate::error::Result;
+use crate::format;
 
 /// Segments in flight: one for each bit of [`Ack::later`].
 const WINDOW: usize = u128::BITS as usize;
@@ -41,7 +42,7 @@ struct Ack {
 struct Segment<'a> {
     number: u64,
     ends_frame: bool,
-    #[serde(serialize_with = "wire::bytes")]
+    #[serde(serialize_with = "super::wire::bytes")]
     bytes: &'a [u8],
 }
 
@@ -102,7 +103,7 @@ impl Link {
 
     /// Adds a record to the open frame.
     pub(super) fn push(&mut self, record: &impl Serialize) {
-        wire::append(record, &mut self.open_frame);
+        format::append(record, &mut self.open_frame);
     }
 
     pub(super) fn push_encoded(&mut self, record: &[u8]) {

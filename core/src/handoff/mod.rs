@@ -20,4 +20,4 @@ pub(crate) use member::Member;
 pub use member::{Event, Stats, Status};
 pub(crate) use store::{Interests, Row, Store};
 pub use wire::{Dismissal, Node};
-pub(crate) use wire::{append, read, to_bytes};
+pub(crate) use wire::{read, to_bytes};

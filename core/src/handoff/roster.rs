@@ -64,7 +64,7 @@ impl Roster {
     }
 }
 
-fn is_draining(map: &Map, cell: CellId) -> bool {
+pub(super) fn is_draining(map: &Map, cell: CellId) -> bool {
     map.is_retiring(cell) && !has_area(map, cell)
 }
 

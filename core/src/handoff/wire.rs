@@ -10,7 +10,7 @@ use super::roster::{Edition, Roster, Term};
 use super::store::Interests;
 use crate::check;
 use crate::error::{Error, Result};
-use crate::format::Format;
+use crate::format::{Format, append};
 use crate::geometry::Rect;
 use crate::ids::{CellId, SpaceId};
 use crate::limits::MAX_MESSAGE_BYTES;
@@ -395,11 +395,6 @@ pub(super) enum CoordinatorRecord<'a> {
     },
     Restore(Packed),
     Sync(u64),
-}
-
-pub(crate) fn append(record: &impl Serialize, bytes: &mut Vec<u8>) {
-    *bytes = postcard::to_extend(record, std::mem::take(bytes))
-        .expect("plain records always serialize into a Vec");
 }
 
 pub(crate) fn to_bytes(record: &impl Serialize) -> Vec<u8> {

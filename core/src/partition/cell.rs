@@ -17,7 +17,8 @@ pub struct LoadBounds {
     pub logical: Rect,
     /// What it needs now: `logical` plus the ghost margin, clipped to the space.
     pub required: Rect,
-    /// What it should hold loaded: `required` plus a look-ahead to where its splits want to go.
+    /// What it should hold loaded: `required` plus a look-ahead to where the last applied plan
+    /// wanted its splits to go.
     pub interest: Rect,
     /// What it last reported as wholly loaded, if it reports chunks.
     pub loaded: Option<Rect>,

@@ -15,7 +15,7 @@ use recovery::{Recovery, Remains};
 
 use super::config::Config;
 use super::roster::{Edition, Roster, Term};
-use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Node, apply_records};
+use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Message, Node, apply_records};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::format::Format;
@@ -161,7 +161,7 @@ impl Coordinator {
     /// Takes in a message from a cell. One that is damaged, of a newer version or meant for
     /// another node is refused, and can be dropped.
     pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) -> Result<()> {
-        let (Node::Cell(cell), message @ super::wire::Message { body: Body::Link(carried), .. }) =
+        let (Node::Cell(cell), message @ Message { body: Body::Link(carried), .. }) =
             self.address.read(bytes)?
         else {
             return Err(MESSAGE.corrupt("only a coordinator may send it"));

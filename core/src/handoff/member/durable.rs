@@ -56,9 +56,7 @@ impl Member {
             clock: self.clock,
             roster: self.session.roster.clone(),
             cells: self.peers.0.iter().map(|peer| peer.id.0).chain([self.id.0]).collect(),
-            owned: owned
-                .map(|tracked| transfer::pack(tracked, store, &mut self.settings))
-                .collect(),
+            owned: owned.map(|tracked| transfer::pack(tracked, store, &mut self.encoded)).collect(),
             sent: self.ledger.sent.values().map(|sent| (sent.era, sent.parcel.clone())).collect(),
             despawned: self.ledger.despawns().collect(),
         })

@@ -245,7 +245,7 @@ impl Member {
             if self.reach.covers(&tracked.row, self.config.sight(), store) {
                 self.wanted_next_tick.push(key);
             } else {
-                self.ledger.add_release(tracked.image(store, &mut self.settings), self.clock.era);
+                self.ledger.add_release(tracked.image(store, &mut self.encoded), self.clock.era);
                 self.remove_ghost(slot, store);
             }
         }

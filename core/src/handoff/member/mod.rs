@@ -74,7 +74,7 @@ pub(crate) struct Member {
     next_peer: usize,
     // Scratch space.
     near_peers: Vec<usize>,
-    settings: Vec<u8>,
+    encoded: Vec<u8>,
     frame: Vec<u8>,
 }
 
@@ -105,7 +105,7 @@ impl Member {
             totals: Stats::default(),
             next_peer: 0,
             near_peers: Vec::new(),
-            settings: Vec::new(),
+            encoded: Vec::new(),
             frame: Vec::new(),
         };
         member.open_session(Term::default());

@@ -79,8 +79,8 @@ pub enum Event {
         /// What was sent.
         bytes: Vec<u8>,
     },
-    /// An entity ended here without being despawned: this world refused it, its key was spawned
-    /// in two cells, or it was spawned here as the cell's retirement ended.
+    /// An entity ended here without being despawned: this world refused it, it arrived with a
+    /// key that is owned here already, or it was spawned here as the cell's retirement ended.
     #[non_exhaustive]
     Lost {
         /// Its key.

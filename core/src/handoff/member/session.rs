@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::geometry::Rect;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
-use crate::handoff::roster::{Roster, Term, has_area};
+use crate::handoff::roster::{Roster, Term, is_draining};
 use crate::handoff::store::Store;
 use crate::handoff::wire::{
     Body, CellRecord, CoordinatorRecord, Dismissal, Heartbeat, MESSAGE, Message, apply_records,
@@ -112,8 +112,8 @@ impl Member {
             // A recovery may still need what this cell knows, so it cannot be deleted yet.
             let unsettled = self.ledger.sent.len() + self.ledger.despawns().take(1).count();
             report.set_pending_handoffs(unsettled as u32);
-            report.write_bytes(&mut self.settings);
-            self.session.link.push(&CellRecord::Report(&self.settings));
+            report.write_bytes(&mut self.encoded);
+            self.session.link.push(&CellRecord::Report(&self.encoded));
         }
     }
 
@@ -162,8 +162,8 @@ impl Member {
         let owned = self.table.iter().filter(|tracked| tracked.is_owned());
         let keys: Vec<u64> = owned.map(|tracked| tracked.row.key).collect();
         // A restarted coordinator no longer knows why a cell left the map.
-        let is_drained = |map: &Map| map.is_retiring(self.id) && !has_area(map, self.id);
-        if keys.is_empty() && self.ledger.sent.is_empty() && self.map().is_some_and(is_drained) {
+        let was_draining = self.map().is_some_and(|map| is_draining(map, self.id));
+        if was_draining && keys.is_empty() && self.ledger.sent.is_empty() {
             dismissal = Dismissal::Retired;
         }
         if dismissal == Dismissal::Retired {

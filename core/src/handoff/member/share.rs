@@ -125,9 +125,9 @@ impl Member {
             }
             let Row { key, x, y, .. } = row;
             peer.link.push(&match holder.version.replace(version) {
-                _ if !stays => PeerRecord::Release(tracked.image(store, &mut self.settings)),
+                _ if !stays => PeerRecord::Release(tracked.image(store, &mut self.encoded)),
                 Some(sent) if sent >= described_at => PeerRecord::Step { key, version, x, y },
-                _ => PeerRecord::Ghost(tracked.image(store, &mut self.settings)),
+                _ => PeerRecord::Ghost(tracked.image(store, &mut self.encoded)),
             });
             self.totals.ghost_updates_sent += u64::from(stays);
             stays

@@ -208,7 +208,7 @@ impl Member {
         let tracked = &self.table[slot];
         let step = (tracked.row.x - x).abs().max((tracked.row.y - y).abs());
         if step > self.config.sight() / 8.0 {
-            let record = PeerRecord::Jumped(tracked.image(store, &mut self.settings));
+            let record = PeerRecord::Jumped(tracked.image(store, &mut self.encoded));
             self.ledger.add_news(&record, self.clock.era);
         }
     }

@@ -68,7 +68,7 @@ impl Member {
         let epoch = self.clock.next_epoch();
         let tracked = &mut self.table[entity.index()];
         tracked.epoch = epoch;
-        let parcel = pack(tracked, store, &mut self.settings);
+        let parcel = pack(tracked, store, &mut self.encoded);
         let ghost = Role::Ghost(Ghost { source: self.id, owner: to, is_confirmed: true });
         let mut holders = vec![self.id.0];
         if let Role::Owned(owned) = std::mem::replace(&mut tracked.role, ghost) {
@@ -104,7 +104,7 @@ impl Member {
                     }
                     Role::Ghost(ghost) => (ghost.source, ghost.owner),
                 };
-                let image = tracked.image(store, &mut self.settings);
+                let image = tracked.image(store, &mut self.encoded);
                 peer.link.push(&PeerRecord::Viewed { image, source, owner });
             }
         }
