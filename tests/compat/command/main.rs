@@ -1,0 +1,9 @@
+//! Scripts written against release 0.1 of the command. See ../README.md.
+
+// These files cannot follow a later lint or deprecation.
+#![allow(deprecated, unreachable_pub, clippy::all)]
+
+mod broker;
+mod nats;
+mod run;
+mod scripts;

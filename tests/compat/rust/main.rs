@@ -1,0 +1,15 @@
+//! Programs written against release 0.1. See ../README.md.
+
+// These files cannot follow a later lint or deprecation.
+#![allow(deprecated, clippy::all)]
+
+mod formats;
+mod game_server;
+mod handoff;
+mod interest;
+mod nats;
+mod partition;
+mod space;
+mod streaming;
+mod types;
+mod world;
