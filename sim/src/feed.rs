@@ -1,11 +1,10 @@
 //! Playing frames into a world.
 
-use worldcell::{
-    Config, Curve, CurveId, Delivery, Entity, EntityId, Result, Witness, WitnessId, World,
-};
+use worldcell::{Config, Curve, CurveId, Delivery, EntityId, Result, WitnessId, World};
 
 use crate::frame::{Frame, Spawn};
 use crate::scenario::{NamedCurve, Scenario};
+use crate::spawn::{ALIVE, spawn_in};
 
 /// Applies [`Frame`]s to one [`World`], and remembers the handles behind their indices.
 #[derive(Clone, Debug, Default)]
@@ -16,9 +15,6 @@ pub struct Feed {
     witnesses: Vec<Option<WitnessId>>,
     moved: Vec<EntityId>,
 }
-
-/// A frame that breaks its own rules is a fault in the code that made it, not bad input.
-const ALIVE: &str = "a frame names only living entities";
 
 impl Feed {
     /// A feed that has applied nothing yet.
@@ -82,24 +78,8 @@ impl Feed {
             self.entities.resize(index + 1, None);
             self.witnesses.resize(index + 1, None);
         }
-        let mut entity = Entity::at(spawn.x, spawn.y)
-            .key(spawn.key)
-            .update_bytes(spawn.update_bytes)
-            .enter_bytes(spawn.enter_bytes)
-            .load(spawn.load);
-        if let Some(curve) = spawn.curve {
-            entity = entity.curve(self.curves[usize::from(curve)]);
-        }
-        let entity = world.spawn(entity)?;
-        self.entities[index] = Some(entity);
-        if let Some(view) = spawn.view {
-            let witness = Witness::on(entity)
-                .radius(view.radius)
-                .hysteresis(view.hysteresis)
-                .budget_bytes(view.budget_bytes)
-                .delivery(self.delivery);
-            self.witnesses[index] = Some(world.add_witness(witness)?);
-        }
+        let (entity, witness) = spawn_in(world, spawn, &self.curves, self.delivery)?;
+        (self.entities[index], self.witnesses[index]) = (Some(entity), witness);
         Ok(())
     }
 }

@@ -52,15 +52,15 @@ impl Engine for Cells {
 
     fn cells(&self) -> Vec<CellTick<'_>> {
         let coordinator = self.0.coordinator();
-        let hosts = self.0.cells();
+        let hosts = self.0.cells().map(|host| (host, host.cell().stats()));
         hosts
-            .map(|host| CellTick {
+            .map(|(host, stats)| CellTick {
                 id: host.id(),
                 world: host.cell().world(),
                 output: host.output(),
                 rect: coordinator.map().rect(host.id()).unwrap_or_default(),
-                entities: host.cell().stats().owned,
-                ghosts: host.cell().stats().ghosts,
+                entities: stats.owned,
+                ghosts: stats.ghosts,
                 load: 0.0,
                 load_bounds: coordinator.controller().load_bounds(host.id()).ok(),
             })

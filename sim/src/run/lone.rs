@@ -13,7 +13,6 @@ pub(super) struct Lone {
     output: TickOutput,
     feed: Feed,
     bounds: Rect,
-    entities: usize,
 }
 
 impl Lone {
@@ -21,14 +20,13 @@ impl Lone {
         let mut world = World::new(settings.world_config()?)?;
         let mut feed = Feed::new().delivery(settings.delivery());
         feed.add_curves(&mut world, &settings.scenario.curves)?;
-        Ok(Self { world, output: TickOutput::new(), feed, bounds: settings.bounds, entities: 0 })
+        Ok(Self { world, output: TickOutput::new(), feed, bounds: settings.bounds })
     }
 }
 
 impl Engine for Lone {
     fn apply(&mut self, frame: &Frame) -> Result<()> {
         self.feed.apply(frame, &mut self.world)?;
-        self.entities = self.entities + frame.spawns.len() - frame.despawns.len();
         let Ok(streamer) = self.world.streamer_mut() else { return Ok(()) };
         for request in self.output.chunk_requests() {
             streamer.complete(request.done());
@@ -54,7 +52,7 @@ impl Engine for Lone {
             world: &self.world,
             output: &self.output,
             rect: self.bounds,
-            entities: self.entities,
+            entities: self.world.entity_count(),
             ghosts: 0,
             load: 0.0,
             load_bounds: None,
