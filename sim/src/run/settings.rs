@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcell::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITY_LOAD};
+use worldcell::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_COORDINATE, MAX_DISTANCE};
 use worldcell::{Config, Delivery, Executor, Rect, Result, Simd, SpaceId, partition, streaming};
 
 use crate::{Link, Scenario, Spawn, Streaming, Trace, View};
@@ -83,9 +83,7 @@ impl RunSettings {
 
     /// Each entity's load: as set, or such that the mean cell load peaks at 0.5.
     pub fn entity_load(&self) -> f32 {
-        let cells = &self.scenario.cells;
-        let half_busy = 0.5 * f64::from(cells.count) / self.peak_entities as f64;
-        cells.entity_load.unwrap_or((half_busy as f32).min(MAX_ENTITY_LOAD))
+        self.scenario.cells.load_of_each(self.peak_entities)
     }
 
     /// As set, or enough for the radius.

@@ -66,12 +66,11 @@ impl Frames {
     pub(super) fn new(scenario: &Scenario) -> Self {
         let mut herds: Vec<Herd> =
             (0..scenario.groups.len()).map(|number| Herd::new(scenario, number)).collect();
-        let half_busy = 0.5 * f64::from(scenario.cells.count) / f64::from(scenario.entities());
         Self {
             tick: 0,
             next_key: 0,
             witnesses: scenario.witnesses,
-            load: scenario.cells.entity_load.unwrap_or(half_busy as f32),
+            load: scenario.cells.load_of_each(scenario.entities() as usize),
             interest: scenario.interest.clone(),
             walkers: deal(&mut herds, scenario.entities()),
             herds,

@@ -1,6 +1,7 @@
 //! The tables of a scenario file, and their defaults.
 
 use serde::Deserialize;
+use worldcell::limits::MAX_ENTITY_LOAD;
 
 use super::file::whole;
 
@@ -110,6 +111,14 @@ pub struct Cells {
     pub ghost_distance: Option<f32>,
     /// Whether each cell keeps its interest bounds loaded.
     pub hold: bool,
+}
+
+impl Cells {
+    /// As set, or such that this many entities keep the cells half busy.
+    pub(crate) fn load_of_each(&self, entities: usize) -> f32 {
+        let half_busy = 0.5 * f64::from(self.count) / entities as f64;
+        self.entity_load.unwrap_or((half_busy as f32).min(MAX_ENTITY_LOAD))
+    }
 }
 
 impl Default for Cells {
