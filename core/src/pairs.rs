@@ -8,6 +8,8 @@ use crate::baselines::Baselines;
 use crate::queue::Queue;
 use crate::seating::Seat;
 
+const PAGES_TAKEN_TOGETHER: usize = 8;
+
 /// A pair's entity and flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Word(pub(crate) u32);
@@ -188,17 +190,13 @@ impl Pairs {
     #[inline]
     pub(crate) fn push(&mut self, pair: Pair, pool: &PagePool) {
         if self.len == self.pages.len() * PAGE_PAIRS {
-            if self.pages.len() == self.pages.capacity() {
-                // Tripling, so that a view that merely swells and ebbs seldom allocates.
-                self.pages.reserve_exact(2 * self.pages.len());
-            }
-            self.pages.push(pool.take());
+            self.add_page(pool);
         }
         self.set(self.len, pair);
         self.len += 1;
     }
 
-    /// Moves the last pair into `index`. An emptied page stays until [`Pairs::trim`].
+    /// Moves the last pair into `index`. An emptied page stays until [`Pairs::fit`].
     #[inline]
     pub(crate) fn swap_remove(&mut self, index: usize) {
         self.len -= 1;
@@ -215,18 +213,33 @@ impl Pairs {
         }
     }
 
-    /// Returns the pages that hold no pair.
+    /// Holds the pages for its pairs and some of those `waiting` to enter, and returns the rest.
+    /// Pages taken together are mostly neighbours in memory, which spares address translations.
     #[inline]
-    pub(crate) fn trim(&mut self, pool: &PagePool) {
-        while self.pages.len() > self.len.div_ceil(PAGE_PAIRS) {
+    pub(crate) fn fit(&mut self, waiting: usize, pool: &PagePool) {
+        let needed = self.len.div_ceil(PAGE_PAIRS);
+        let wanted =
+            (needed + waiting / PAGE_PAIRS).min(needed.next_multiple_of(PAGES_TAKEN_TOGETHER));
+        while self.pages.len() < wanted {
+            self.add_page(pool);
+        }
+        while self.pages.len() > wanted + usize::from(waiting > 0) {
             self.pages.pop().into_iter().for_each(|page| pool.give(page));
         }
+    }
+
+    fn add_page(&mut self, pool: &PagePool) {
+        if self.pages.len() == self.pages.capacity() {
+            // Tripling, so that a view that merely swells and ebbs seldom allocates.
+            self.pages.reserve_exact(2 * self.pages.len());
+        }
+        self.pages.push(pool.take());
     }
 
     pub(crate) fn clear(&mut self, pool: &PagePool) {
         self.pages.iter_mut().for_each(|page| **page = Page::VACANT);
         self.len = 0;
         self.baselines.clear();
-        self.trim(pool);
+        self.fit(0, pool);
     }
 }

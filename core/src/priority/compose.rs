@@ -90,7 +90,7 @@ impl Composer<'_> {
         let advance = if is_stalled { 0 } else { self.advance(draft, &choice) };
         draft.schedule.pace = draft.schedule.pace.midpoint(advance);
         draft.schedule.clock += advance;
-        draft.pairs.trim(self.pool);
+        draft.pairs.fit(candidates - (first_update - first_item), self.pool);
 
         let Draft { schedule, outbox, .. } = draft;
         let header = Header {
