@@ -77,7 +77,13 @@ impl View {
     }
 
     fn sweep(&mut self, simd: Simd) {
-        let input = Sweep { keep: KEEP, records: &self.records, len: self.len, upcoming: &[] };
+        let input = Sweep {
+            keep: KEEP,
+            records: &self.records,
+            len: self.len,
+            is_marking: true,
+            upcoming: &[],
+        };
         worldcell_kernels::sweep(simd, input, &mut self.pages, &mut self.marks, &mut self.swept);
     }
 

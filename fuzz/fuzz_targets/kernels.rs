@@ -85,7 +85,8 @@ fn pairs(simd: Simd, len: usize, input: &mut Input) {
 
     let (mut pages, mut twin_pages, upcoming) = (pages(&pairs), pages(&pairs), pages(&pairs));
     let (mut marks, mut twin_marks) = (marks(MOST_ITEMS), marks(MOST_ITEMS));
-    let request = Sweep { keep: disc(input), records: &records, len, upcoming: &upcoming };
+    let request =
+        Sweep { keep: disc(input), records: &records, len, is_marking: true, upcoming: &upcoming };
     let (mut swept, twin) =
         (Swept::default(), naive::sweep(request, &mut twin_pages, &mut twin_marks));
     sweep(simd, request, &mut pages, &mut marks, &mut swept);
@@ -129,7 +130,8 @@ fn pairs(simd: Simd, len: usize, input: &mut Input) {
 fn stray_indices(simd: Simd, len: usize, input: &mut Input) {
     let records = column(1 + input.below(64), input, record).into_boxed_slice();
     let mut pages = pages(&column(len, input, |input| (integer(input, 0) as u32, 0, 0)));
-    let request = Sweep { keep: disc(input), records: &records, len, upcoming: &[] };
+    let request =
+        Sweep { keep: disc(input), records: &records, len, is_marking: true, upcoming: &[] };
     let mut swept = Swept::default();
     sweep(simd, request, &mut pages, &mut marks(input.below(64)), &mut swept);
     assert!(swept.traits[..len].iter().all(|&it| records.iter().any(|record| record.traits == it)));

@@ -19,7 +19,9 @@ pub fn sweep(input: Sweep, pages: &mut [Box<Page>], marks: &mut Marks) -> Swept 
         let distance_squared = input.keep.distance_squared(record.x, record.y);
         out.distances_squared.push(distance_squared);
         out.traits.push(record.traits);
-        marks.set(record.place(), index);
+        if input.is_marking {
+            marks.set(record.place(), index);
+        }
         if page.waits[lane] > 0 || record.state & Record::CHANGED != 0 {
             page.waits[lane] = page.waits[lane].saturating_add(1);
         }

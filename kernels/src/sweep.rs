@@ -26,6 +26,8 @@ pub struct Sweep<'a> {
     pub records: &'a [Record],
     /// The number of pairs in the pages.
     pub len: usize,
+    /// Whether to write the marks, which are emptied either way.
+    pub is_marking: bool,
     /// The pages of the next sweep, which are prefetched along the way.
     pub upcoming: &'a [Box<Page>],
 }
@@ -120,8 +122,10 @@ mod portable {
                 let rows: [Record; LANES] = std::array::from_fn(|lane| {
                     let seat = (words[vector][lane] & INDEX_BITS) as usize;
                     let record = &records[seat.min(last_record)];
-                    table[record.place().min(last_mark)] =
-                        marks.base + (first + vector * LANES + lane) as i32;
+                    if input.is_marking {
+                        table[record.place().min(last_mark)] =
+                            marks.base + (first + vector * LANES + lane) as i32;
+                    }
                     *record
                 });
                 let [x, y, state, traits] = transpose(|lane| cast(rows[lane]));
@@ -188,7 +192,7 @@ mod avx2 {
             let mut review = 0;
             for vector in 0..out.traits.len() {
                 out.prefetch_beside(vector);
-                if first > 0 {
+                if input.is_marking && first > 0 {
                     mark(&places[vector]);
                 }
                 let [x, y, state, traits] = transpose(|lane| {
@@ -220,7 +224,8 @@ mod avx2 {
             review
         });
         let vectors = input.len.min(pages.len() * PAGE_PAIRS).div_ceil(LANES);
-        for vector in vectors.saturating_sub(places.len())..vectors {
+        let unmarked = if input.is_marking { places.len() } else { 0 };
+        for vector in vectors.saturating_sub(unmarked)..vectors {
             mark(&places[vector % places.len()]);
         }
     }

@@ -72,7 +72,7 @@ fn swept(simd: Simd, len: usize, pages: &mut [Box<Page>], rng: &mut Pcg64) -> Sw
     let (records, mut out) = (records(rng), Swept::default());
     sweep(
         simd,
-        Sweep { keep: DISC, records: &records, len, upcoming: &[] },
+        Sweep { keep: DISC, records: &records, len, is_marking: true, upcoming: &[] },
         pages,
         &mut marks(),
         &mut out,
@@ -86,7 +86,13 @@ fn sweep_equals_its_twin() {
         let (mut records, mut pages) = (records(rng), pages(len, rng));
         records[33] = Record { x: f32::INFINITY, y: 0.0, state: INDEX_BITS, traits: 0 };
         let (mut twin_pages, mut twin_marks, upcoming) = (pages.clone(), marks(), pages.clone());
-        let input = Sweep { keep: DISC, records: &records, len, upcoming: &upcoming };
+        let input = Sweep {
+            keep: DISC,
+            records: &records,
+            len,
+            is_marking: rng.random_bool(0.9),
+            upcoming: &upcoming,
+        };
         let twin = naive::sweep(input, &mut twin_pages, &mut twin_marks);
         let (mut out, mut marks) = (Swept::default(), marks());
         sweep(simd, input, &mut pages, &mut marks, &mut out);

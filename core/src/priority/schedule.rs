@@ -113,6 +113,12 @@ impl Schedule {
         }
     }
 
+    /// Whether its next turn will look pairs up by their entities.
+    #[inline]
+    pub(crate) fn looks_up_pairs(&self) -> bool {
+        self.flights.is_some() || !self.overrides.is_empty() || !self.leaves.is_empty()
+    }
+
     /// Whether the client is owed no leave and no packet awaits an answer.
     #[inline]
     pub(crate) fn is_clear(&self) -> bool {

@@ -83,21 +83,33 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Measures the witness's pairs and fills a fresh worksheet.
+    /// Measures the witness's pairs and fills a fresh worksheet. Unless `needs_marks`, a view that
+    /// holds the whole world and loses nothing goes unmarked, since it has nothing to scan for.
     #[inline]
-    pub(crate) fn measure(&self, survey: &mut Survey, upcoming: &[Box<Page>]) {
+    pub(crate) fn measure(&self, survey: &mut Survey, needs_marks: bool, upcoming: &[Box<Page>]) {
         let Survey { sight, pairs, sheet, .. } = survey;
         // Only despawning takes a listed entity out of range.
         let reach =
             if sight.listed().is_some() { MAX_DISTANCE } else { sight.radius + sight.hysteresis };
         let (keep, records) = (self.disc(sight, reach), &self.scene.records[..]);
-        let input = Sweep { keep, records, len: pairs.len(), upcoming };
+        let is_marking = needs_marks || sight.must_review || !self.sees_all(pairs);
+        let input = Sweep { keep, records, len: pairs.len(), is_marking, upcoming };
         kernels::sweep(self.simd, input, &mut pairs.pages, &mut sheet.marks, &mut sheet.swept);
+        if !is_marking && !sheet.swept.review.is_empty() {
+            for (index, pair) in pairs.iter().enumerate() {
+                sheet.marks.set(records[pair.word.seat().index()].place(), index);
+            }
+        }
         sheet.marks.set(self.record(sight.slot as usize).place(), own_mark(pairs));
         (sheet.centre, sheet.has_families) = (keep, self.rules.has_had_parents);
         sheet.candidates.truncate(0);
         sheet.leaves.clear();
         sheet.held.clear();
+    }
+
+    #[inline]
+    fn sees_all(&self, pairs: &Pairs) -> bool {
+        pairs.len() + 1 == self.scene.len()
     }
 
     /// Removes the pairs that have no reason to stay.
@@ -160,7 +172,7 @@ impl Surveyor<'_> {
     #[inline]
     pub(crate) fn find_candidates(&self, survey: &mut Survey) {
         let Survey { sight, pairs, sheet, scratch } = survey;
-        if pairs.len() + 1 == self.scene.len() {
+        if self.sees_all(pairs) {
             return;
         }
         let (disc, grid) = (self.disc(sight, sight.radius), &self.scene.grid);

@@ -85,7 +85,11 @@ impl Turns<'_> {
         let Workbench { sheet, survey: scratch, compose } = bench;
 
         let survey = &mut Survey { sight, pairs, sheet, scratch };
-        surveyor.measure(survey, next.map_or(&[], |next| &next.pairs.pages));
+        surveyor.measure(
+            survey,
+            schedule.looks_up_pairs(),
+            next.map_or(&[], |next| &next.pairs.pages),
+        );
         let lost = composer.settle_answers(schedule, survey.pairs, survey.sheet);
         surveyor.drop_leavers(survey);
         // A processor drops prefetches that come in a burst, so these are spread over the turn.
