@@ -38,6 +38,19 @@ fn a_ghost_is_read_only() {
 }
 
 #[test]
+fn a_ghost_is_refused_among_many_entities_that_move_together() {
+    let mut space = Space::new(2, config());
+    (10..20).for_each(|key| _ = space.spawn(1, key, 500.0, 0.0));
+    space.spawn(0, 7, -10.0, 0.0);
+    space.run(1);
+    (20..41).for_each(|key| _ = space.spawn(1, key, 500.0, 0.0));
+    let world = space.cell(1).world_mut();
+    let entities = Vec::from_iter(world.entities());
+    let refusal = world.set_positions(&entities, &[600.0; 32], &[0.0; 32]).unwrap_err();
+    assert!(refusal.to_string().contains("entity 7 is a ghost"));
+}
+
+#[test]
 fn a_ghost_payload_is_versioned_and_its_change_reaches_clients() {
     let mut space = Space::new(2, config());
     let (entity, eye) = (space.spawn(0, 7, -10.0, 0.0), space.spawn(1, 8, 10.0, 0.0));
