@@ -152,9 +152,11 @@ impl<'a> Contest<'a> {
     }
 
     fn finish(self) {
-        let pairs = self.ours.contender.pairs();
-        let pair_state = self.ours.contender.world.pair_memory_bytes() as f64;
-        let bytes = self.ours.contender.into_bytes();
+        // Towns disperse while the peers run, and memory stays at its peak, so this starts afresh.
+        drop(self.ours);
+        let ours = Runner::warm(self.scenario, Engine::new(self.scenario)).contender;
+        let (pairs, pair_state) = (ours.pairs(), ours.world.pair_memory_bytes() as f64);
+        let bytes = ours.into_bytes();
         println!(
             "  {:<14}{:>9.1} bytes a pair{}; {:.1} in pair state alone; {:.1} all in",
             "worldcell",

@@ -4,7 +4,7 @@ use crate::buffer::Buffer;
 use crate::due::CurveRow;
 use crate::lanes::LANES;
 use crate::layout::pair::DETAIL_SHIFT;
-use crate::layout::{PAGE_PAIRS, Page, vectors_in_page};
+use crate::layout::{PAGE_PAIRS, Page};
 use crate::simd::{Simd, dispatch};
 use crate::sweep::Swept;
 
@@ -88,12 +88,13 @@ impl View<'_> {
                 distances = &scaled;
             }
             let mut bits = 0;
-            for vector in (0..vectors_in_page(number, self.len)).rev() {
+            for vector in (0..PAGE_PAIRS / LANES).rev() {
                 let mask =
                     is_stray(distances.as_chunks().0[vector], page.words.as_chunks().0[vector]);
                 bits = bits << LANES | u64::from(mask);
             }
-            strays.push_set_bits(first as u32, bits);
+            let vacant = (first + PAGE_PAIRS).saturating_sub(self.len) as u32;
+            strays.push_set_bits(first as u32, bits & u64::MAX.unbounded_shr(vacant));
         }
     }
 }

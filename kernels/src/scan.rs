@@ -142,7 +142,7 @@ mod avx2 {
         let base = _mm256_set1_epi32(marks.base);
         let (before, most) = (out.seats.len(), spans.iter().map(Range::len).sum());
         let (found, mut count) = (out.seats.spare(most), 0);
-        // Places are listed without a branch, since a few are found and nobody can guess where.
+        // Only places are listed here, so that a find waits on no further memory.
         for span in spans {
             let positions = vectors(places.xs, span).iter().zip(vectors(places.ys, span));
             let (mut first, mut mask) = (_mm256_set1_epi32(span.start as i32), 0);
@@ -151,9 +151,11 @@ mod avx2 {
                 let inside =
                     _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LE_OQ>(distances, radius_squared));
                 mask = sign_bits(_mm256_and_si256(inside, _mm256_cmpgt_epi32(base, cast(mark))));
-                let packed: [u32; LANES] = cast(_mm256_add_epi32(first, packed_lanes(mask)));
-                found[count..count + LANES].copy_from_slice(&packed);
-                count += mask.count_ones() as usize;
+                if mask != 0 {
+                    let packed: [u32; LANES] = cast(_mm256_add_epi32(first, packed_lanes(mask)));
+                    found[count..count + LANES].copy_from_slice(&packed);
+                    count += mask.count_ones() as usize;
+                }
                 first = _mm256_add_epi32(first, _mm256_set1_epi32(LANES as i32));
             }
             let in_last_vector = span.len().wrapping_sub(1) % LANES + 1;

@@ -13,8 +13,6 @@ use crate::pairs::{Pair, Pairs, Word};
 use crate::seating::Seat;
 use crate::worksheet::Leave;
 
-const RUN_ITEMS: usize = 32;
-
 #[derive(Clone, Copy, Debug)]
 struct Flight {
     tick: u64,
@@ -130,19 +128,11 @@ impl Flights {
                     self.settle_enter(pairs, index, self.items[at], flight.tick, arrived);
                 }
             }
-            // A run is located before any of it is written, so that the lookups overlap.
-            for first in updates.clone().step_by(RUN_ITEMS) {
-                let run = self.items.range(first..updates.end.min(first + RUN_ITEMS));
-                let mut indices = [None; RUN_ITEMS];
-                for (index, item) in indices.iter_mut().zip(run.clone()) {
-                    *index = locate(pairs, item.word.seat());
+            self.items.range(updates).for_each(|item| {
+                if let Some(index) = locate(pairs, item.word.seat()) {
+                    settle_update(pairs, index, item, (flight.tick, tick), arrived);
                 }
-                for (&index, item) in indices.iter().zip(run) {
-                    if let Some(index) = index {
-                        settle_update(pairs, index, item, (flight.tick, tick), arrived);
-                    }
-                }
-            }
+            });
         }
         while let Some(flight) = self.packets.pop_front_if(|flight| flight.is_settled) {
             self.leaves.drain(..flight.leaves as usize);

@@ -156,6 +156,7 @@ impl Surveyor<'_> {
             prefetch(&self.entities.identities[self.entities.slot(seat)]);
         }
         for &seat in survey.sheet.candidates.seats.iter().take(16) {
+            prefetch(&self.scene.records[seat as usize]);
             prefetch(&self.entities.enter_bytes[self.entities.slot(Seat(seat))]);
         }
     }
