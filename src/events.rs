@@ -109,16 +109,16 @@ struct CellsRecord {
 }
 
 #[derive(Serialize)]
-struct CellEntry {
-    id: u32,
-    rect: [Short; 4],
-    entities: usize,
-    load: Short,
-    ghosts: usize,
+pub(crate) struct CellEntry {
+    pub(crate) id: u32,
+    pub(crate) rect: [Short; 4],
+    pub(crate) entities: usize,
+    pub(crate) load: Short,
+    pub(crate) ghosts: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    interest: Option<[Short; 4]>,
+    pub(crate) interest: Option<[Short; 4]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    loaded: Option<[Short; 4]>,
+    pub(crate) loaded: Option<[Short; 4]>,
 }
 
 impl CellEntry {

@@ -14,6 +14,7 @@ use super::messages::{Listener, Overview, Progress, Radio};
 use super::process::{POLL_PERIOD, StopSignal};
 use super::summary::Tally;
 use crate::error::Result;
+use crate::events::CellEntry;
 use crate::json::Short;
 use crate::output_file::OutputFile;
 
@@ -100,6 +101,8 @@ impl<'a> Watch<'a> {
             entities: report.map_or(0, |report| report.owned),
             load: Short(cell.load),
             ghosts: report.map_or(0, |report| report.ghosts),
+            interest: None,
+            loaded: None,
         });
         let record = CellsRecord {
             tick: overview.tick,
@@ -132,13 +135,4 @@ struct CellsRecord<'a> {
     tick: u64,
     cells: Vec<CellEntry>,
     decisions: &'a serde_json::Value,
-}
-
-#[derive(Serialize)]
-struct CellEntry {
-    id: u32,
-    rect: [Short; 4],
-    entities: usize,
-    load: Short,
-    ghosts: usize,
 }
