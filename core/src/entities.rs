@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use worldcell_kernels::Record;
 
-use crate::error::{Error, Result};
-use crate::handle::{Slots, run_of};
-use crate::ids::EntityId;
-use crate::limits::MAX_ENTITIES;
+use crate::base::error::{Error, Result};
+use crate::base::handle::{Slots, run_of};
+use crate::base::ids::EntityId;
+use crate::base::limits::MAX_ENTITIES;
 use crate::seating::{Seat, Seating};
 
 /// Bits of [`Entities::flags`]. The top two become the top two of a [`Record`]'s state.

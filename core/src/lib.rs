@@ -62,37 +62,31 @@
 //! - Programs keep compiling, and stored bytes keep opening, in every later release. Settings and
 //!   outputs may gain members, so give a `match` a last arm.
 
+mod base;
 mod baselines;
-mod check;
+mod cell;
 mod entities;
-mod error;
-mod executor;
-mod format;
-mod geometry;
-mod handle;
 pub mod handoff;
-mod ids;
-pub mod limits;
-mod offload;
 mod pairs;
 pub mod partition;
 mod priority;
-mod queue;
 mod seating;
 pub mod streaming;
 mod visibility;
 mod worksheet;
 mod world;
 
-pub use error::{Error, FormatFault, Result};
-pub use executor::Executor;
-pub use geometry::{Axis, Rect};
-pub use ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
-pub use offload::Offload;
+pub use base::error::{Error, FormatFault, Result};
+pub use base::executor::Executor;
+pub use base::geometry::{Axis, Rect};
+pub use base::ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
+pub use base::limits;
+pub use base::offload::Offload;
+pub use cell::Cell;
 pub use priority::{Curve, CurveId, Delivery};
 pub use visibility::{PairVisibility, Reason};
 pub use world::{
-    Cell, Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection,
-    TickOutput, TickStats, Witness, World,
+    Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection, TickOutput,
+    TickStats, Witness, World,
 };
 pub use worldcell_kernels::Simd;

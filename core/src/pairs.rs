@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use worldcell_kernels::{INDEX_BITS, PAGE_PAIRS, Page, pair};
 
+use crate::base::queue::Queue;
 use crate::baselines::Baselines;
-use crate::queue::Queue;
 use crate::seating::Seat;
 
 const PAGES_TAKEN_TOGETHER: usize = 8;

@@ -3,7 +3,7 @@
 //! A slot never changes, so handles and rules can name it. A seat does: pairs name their entities
 //! by seat, so that a view's records share cache lines, and seats are dealt again as entities drift.
 
-use crate::executor::Executor;
+use crate::base::executor::Executor;
 
 /// Below this many seats a thread, sharing the work costs more than it saves.
 pub(crate) const SEATS_PER_JOB: usize = 8192;

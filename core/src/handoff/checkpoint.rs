@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::Roster;
 use super::wire::{Clock, Packed, check_counters};
-use crate::error::Result;
-use crate::format::Format;
-use crate::ids::CellId;
+use crate::base::error::Result;
+use crate::base::format::Format;
+use crate::base::ids::CellId;
 
 pub(super) const CHECKPOINT: Format = Format { name: "checkpoint", mark: *b"WCCP", version: 1 };
 

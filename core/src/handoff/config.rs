@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::wire::SharedSettings;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::limits::{MAX_MESSAGE_BYTES, MAX_QUEUE_BYTES};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_MESSAGE_BYTES, MAX_QUEUE_BYTES};
 use crate::partition;
 
 const MIN_MESSAGE_BYTES: usize = 256;

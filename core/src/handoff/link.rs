@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::config::Config;
 use super::wire::{MESSAGE, MESSAGE_OVERHEAD_BYTES};
-use crate::error::Result;
-use crate::format;
+use crate::base::error::Result;
+use crate::base::format;
 
 /// Segments in flight: one for each bit of [`Ack::later`].
 const WINDOW: usize = u128::BITS as usize;

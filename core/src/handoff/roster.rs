@@ -12,9 +12,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::wire::{Clock, check_counters};
-use crate::error::Result;
-use crate::format::Format;
-use crate::ids::CellId;
+use crate::base::error::Result;
+use crate::base::format::Format;
+use crate::base::ids::CellId;
 use crate::partition::Map;
 
 pub(super) const ERAS_TO_SETTLE: u64 = 3;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::ids::EntityId;
+use crate::base::error::Result;
+use crate::base::ids::EntityId;
 
 /// What is read of every entity on every tick.
 #[derive(Clone, Copy, Debug, PartialEq)]

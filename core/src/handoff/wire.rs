@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::link::Carried;
 use super::roster::{Edition, Roster, Term};
 use super::store::Interests;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::format::{Format, append};
-use crate::geometry::Rect;
-use crate::ids::{CellId, SpaceId};
-use crate::limits::MAX_MESSAGE_BYTES;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::format::{Format, append};
+use crate::base::geometry::Rect;
+use crate::base::ids::{CellId, SpaceId};
+use crate::base::limits::MAX_MESSAGE_BYTES;
 
 pub(super) const MESSAGE: Format = Format { name: "message", mark: *b"WCHM", version: 1 };
 

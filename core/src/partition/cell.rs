@@ -6,8 +6,8 @@ use super::config::Config;
 use super::map::Map;
 use super::patch;
 use super::report::Report;
-use crate::geometry::Rect;
-use crate::ids::CellId;
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
 
 /// What a cell has loaded, and what it should have.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

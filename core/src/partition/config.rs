@@ -1,9 +1,9 @@
 //! The settings of a space's controller and scanners.
 
 use super::elastic::Elastic;
-use crate::check;
-use crate::error::Result;
-use crate::limits::{MAX_DISTANCE, MAX_ENTITY_LOAD};
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::limits::{MAX_DISTANCE, MAX_ENTITY_LOAD};
 
 /// How a space is balanced. [`Controller::new`](super::Controller::new) and
 /// [`Scanner::new`](super::Scanner::new) check it.

@@ -7,8 +7,8 @@ use super::map::{Leaf, Map, SplitId};
 use super::plan::Plan;
 use super::planner::{self, Inputs, Wobble};
 use super::report::Report;
-use crate::error::{Error, Result};
-use crate::ids::CellId;
+use crate::base::error::{Error, Result};
+use crate::base::ids::CellId;
 
 /// Balances one space. It reads reports and never entities, so it can run anywhere.
 ///

@@ -7,11 +7,11 @@ use super::config::Config;
 use super::map::{Leaf, Node, Side};
 use super::planner::Inputs;
 use super::report::Report;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::geometry::Axis;
-use crate::ids::CellId;
-use crate::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::Axis;
+use crate::base::ids::CellId;
+use crate::base::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
 
 /// When the number of cells should change. The gap between the two loads is the hysteresis.
 #[derive(Clone, Debug, PartialEq)]

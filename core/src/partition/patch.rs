@@ -1,7 +1,7 @@
 //! The unit in which reports and the planner say where load lies.
 
 use super::map::{Kind, Map, Side};
-use crate::geometry::{Axis, Rect};
+use crate::base::geometry::{Axis, Rect};
 
 /// Load spread evenly over a closed rectangle, which may be a line or a point.
 #[derive(Clone, Copy, Debug, PartialEq)]

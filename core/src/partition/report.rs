@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::map::Map;
 use super::patch::Patch;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::format::Format;
-use crate::geometry::Rect;
-use crate::ids::{CellId, SpaceId};
-use crate::limits::{MAX_CELL_LOAD, MAX_REPORT_BYTES};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::format::Format;
+use crate::base::geometry::Rect;
+use crate::base::ids::{CellId, SpaceId};
+use crate::base::limits::{MAX_CELL_LOAD, MAX_REPORT_BYTES};
 
 const FORMAT: Format = Format { name: "cell report", mark: *b"WCPR", version: 1 };
 

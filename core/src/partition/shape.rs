@@ -1,7 +1,7 @@
 //! What partitioning asks of rectangles.
 
 use super::map::Side;
-use crate::geometry::{Axis, Rect};
+use crate::base::geometry::{Axis, Rect};
 
 const FAR: f32 = f32::INFINITY;
 

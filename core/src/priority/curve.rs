@@ -2,9 +2,9 @@
 
 use worldcell_kernels::CurveRow;
 
-use crate::check;
-use crate::error::{Error, Result};
-use crate::limits::{MAX_CURVES, MAX_DELTA};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_CURVES, MAX_DELTA};
 
 /// Clock units in a delta of 1. The clock is an integer so that it is exact at any age.
 pub(crate) const UNITS_PER_DELTA: f32 = 4096.0;

@@ -3,9 +3,9 @@
 use worldcell_kernels::Bands;
 
 use super::curve::{Curve, Curves, UNITS_PER_DELTA};
-use crate::check;
-use crate::error::{Error, Result};
-use crate::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_DELTA, MAX_DETAIL_LEVELS};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_DELTA, MAX_DETAIL_LEVELS};
 
 /// The settings as the host gave them.
 #[derive(Clone, Debug, PartialEq)]

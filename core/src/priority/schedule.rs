@@ -9,7 +9,7 @@ use super::curve::CurveId;
 use super::flights::Flights;
 use super::outbox::{Contents, Header, Sent};
 use super::policy::Policy;
-use crate::ids::EntityId;
+use crate::base::ids::EntityId;
 use crate::pairs::{PagePool, Pair, Pairs, Word};
 use crate::worksheet::Leave;
 

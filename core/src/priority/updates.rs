@@ -6,9 +6,9 @@ use super::budget::{Choice, Oversized};
 use super::compose::{Composer, Draft};
 use super::curve::{UNITS_PER_DELTA, per_range};
 use super::outbox::Sent;
+use crate::base::limits::MAX_DELTA;
 use crate::baselines::FORGOTTEN_AGE;
 use crate::entities::{pack_traits, update_bytes_of};
-use crate::limits::MAX_DELTA;
 use crate::pairs::{Pair, Word};
 
 impl Composer<'_> {

@@ -10,11 +10,11 @@ use super::grid::{Chunk, Grid};
 use super::order::Band;
 use super::pages::Slot;
 use super::placement::{self, Placement, Shift};
-use crate::check;
-use crate::error::{Error, Result};
-use crate::handle::{Slots, handle};
-use crate::ids::EntityId;
-use crate::limits::{MAX_ANCHORS, MAX_CHUNK_CLAIMS};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::handle::{Slots, handle};
+use crate::base::ids::EntityId;
+use crate::base::limits::{MAX_ANCHORS, MAX_CHUNK_CLAIMS};
 
 handle! {
     /// An anchor in one streamer.

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::check;
-use crate::error::{Error, Result};
-use crate::limits::{MAX_CHUNK_RADIUS, MAX_CHUNKS, MAX_DISTANCE, MIN_CHUNK_SIZE};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_CHUNK_RADIUS, MAX_CHUNKS, MAX_DISTANCE, MIN_CHUNK_SIZE};
 
 /// Settings for a [`Streamer`](super::Streamer), which checks them. Radii are in chunks.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,9 +4,9 @@ use arrayvec::ArrayVec;
 
 use super::grid::{self, ChunkBox, Grid};
 use super::pages::{self, PAGE_CHUNKS, Pages};
-use crate::check;
-use crate::error::Result;
-use crate::geometry::Rect;
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::geometry::Rect;
 
 /// What [`Streamer::coverage`](super::Streamer::coverage) found. A cell *needs* its logical
 /// rectangle and a margin around it, clipped to the space.

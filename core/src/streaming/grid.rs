@@ -2,7 +2,7 @@
 
 pub(super) use worldcell_kernels::ChunkBox;
 
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 
 /// A chunk's column and row: `floor(position / chunk size)` on each axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -2,7 +2,7 @@
 
 use super::grid::Chunk;
 use super::order::Band;
-use crate::handle::handle;
+use crate::base::handle::handle;
 
 handle! {
     /// Names one [`Request`]. It goes stale once the request is answered.

@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::grid::{self, Chunk, ChunkBox};
-use crate::check;
-use crate::error::Result;
+use crate::base::check;
+use crate::base::error::Result;
 
 const SHIFT: u32 = 3;
 const SIDE: i32 = 1 << SHIFT;

@@ -5,9 +5,9 @@ use super::footprint::Footprint;
 use super::grid::{self, Chunk, ChunkBox};
 use super::pages::Slot;
 use super::queues::Queue;
-use crate::error::Result;
-use crate::handle::{Slots, handle};
-use crate::limits::MAX_REGIONS;
+use crate::base::error::Result;
+use crate::base::handle::{Slots, handle};
+use crate::base::limits::MAX_REGIONS;
 
 handle! {
     /// A rectangle that one streamer holds loaded.

@@ -13,10 +13,10 @@ use super::pages::Slot;
 use super::queues::Queue;
 use super::regions::{RegionId, Regions};
 use super::transfers::Transfers;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::geometry::Rect;
-use crate::ids::EntityId;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::Rect;
+use crate::base::ids::EntityId;
 
 /// Something that keeps a chunk from unloading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,7 +9,7 @@ use super::grid::{self, Chunk};
 use super::output::{Completion, Event, EventKind, Outcome, Request, RequestKind, Ticket};
 use super::pages::Slot;
 use super::queues::{BACK_OFF_LEVELS, Queue};
-use crate::handle::Slots;
+use crate::base::handle::Slots;
 
 /// How many of the latest timed-out loads can still be answered.
 const MAX_OVERDUE: usize = 4096;

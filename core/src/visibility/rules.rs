@@ -3,11 +3,11 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::check;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::GroupId;
+use crate::base::limits::{MAX_GROUPS_EACH, MAX_PARENT_DEPTH};
 use crate::entities::{Entities, flag};
-use crate::error::{Error, Result};
-use crate::ids::GroupId;
-use crate::limits::{MAX_GROUPS_EACH, MAX_PARENT_DEPTH};
 use crate::worksheet::Leave;
 
 /// Slots that are quick to walk and to take out, in an order that no hash decides.

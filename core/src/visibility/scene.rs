@@ -6,8 +6,8 @@ use worldcell_kernels::{Record, Simd};
 
 use super::grid::Grid;
 use super::rules::Rules;
+use crate::base::executor::Executor;
 use crate::entities::{Entities, flag};
-use crate::executor::Executor;
 use crate::seating::SEATS_PER_JOB;
 
 /// Seats are rearranged once the mean entity has changed this often.

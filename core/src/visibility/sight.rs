@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::rules::{Rules, toggle_group};
+use crate::base::error::Result;
+use crate::base::ids::{EntityId, GroupId};
 use crate::entities::Entities;
-use crate::error::Result;
-use crate::ids::{EntityId, GroupId};
 
 /// Whether one witness sees one entity, whatever else holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

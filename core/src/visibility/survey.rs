@@ -9,8 +9,8 @@ use worldcell_kernels::{
 use super::rules::Rules;
 use super::scene::{Scene, Stir};
 use super::sight::{PairVisibility, Sight};
+use crate::base::limits::MAX_DISTANCE;
 use crate::entities::Entities;
-use crate::limits::MAX_DISTANCE;
 use crate::pairs::Pairs;
 use crate::seating::Seat;
 use crate::worksheet::Worksheet;

@@ -2,14 +2,14 @@
 
 use super::World;
 use super::output::TickOutput;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{CellId, EntityId};
+use crate::base::offload::Offload;
 use crate::entities::{Entities, put};
-use crate::error::{Error, Result};
-use crate::ids::{CellId, EntityId};
-use crate::offload::Offload;
 use crate::partition::{self, Columns, Controller, Report, Scanner, VACANT};
 
 #[derive(Debug)]
-pub(super) struct Balancer {
+pub(crate) struct Balancer {
     controller: Controller,
     scanner: Scanner,
     /// Each slot's cell.
@@ -19,7 +19,7 @@ pub(super) struct Balancer {
 }
 
 impl Balancer {
-    pub(super) fn new(controller: Controller) -> Result<Self> {
+    pub(crate) fn new(controller: Controller) -> Result<Self> {
         let scanner = Scanner::new(controller.config())?;
         Ok(Self {
             controller,
@@ -31,16 +31,16 @@ impl Balancer {
     }
 
     /// A new entity belongs to the cell that it is in.
-    pub(super) fn entity_spawned(&mut self, slot: usize, x: f32, y: f32) {
+    pub(crate) fn entity_spawned(&mut self, slot: usize, x: f32, y: f32) {
         put(&mut self.owners, slot, self.controller.map().cell_at(x, y));
     }
 
-    pub(super) fn entity_removed(&mut self, slot: usize) {
+    pub(crate) fn entity_removed(&mut self, slot: usize) {
         self.owners[slot] = VACANT;
     }
 
     /// Scans, plans, applies the plan, and moves the entities that are now in other cells.
-    pub(super) fn balance(&mut self, entities: &Entities, output: &mut TickOutput) -> Result<()> {
+    pub(crate) fn balance(&mut self, entities: &Entities, output: &mut TickOutput) -> Result<()> {
         let columns =
             Columns::new(&entities.xs, &entities.ys, &entities.loads).owners(&self.owners);
         self.scanner.scan_cells(self.controller.map(), columns, &mut self.reports)?;

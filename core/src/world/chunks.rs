@@ -2,11 +2,11 @@
 
 use super::World;
 use super::output::TickOutput;
-use crate::error::{Error, Result};
-use crate::ids::EntityId;
+use crate::base::error::{Error, Result};
+use crate::base::ids::EntityId;
 use crate::streaming::{Anchor, AnchorId, Streamer};
 
-pub(super) fn streaming_is_off() -> Error {
+pub(crate) fn streaming_is_off() -> Error {
     Error::conflict("this world does not stream chunks; turn that on with Config::streaming")
 }
 
@@ -30,7 +30,7 @@ impl World {
         self.streamer.as_mut().ok_or_else(streaming_is_off)
     }
 
-    pub(super) fn stream_chunks(&mut self, output: &mut TickOutput) -> Result<()> {
+    pub(crate) fn stream_chunks(&mut self, output: &mut TickOutput) -> Result<()> {
         let Some(streamer) = &mut self.streamer else { return Ok(()) };
         streamer.follow_entities(|slot| (self.entities.xs[slot], self.entities.ys[slot]));
         streamer.tick(self.now, &mut output.chunks)

@@ -1,7 +1,7 @@
 //! A world's settings.
 
-use crate::executor::Executor;
-use crate::ids::SpaceId;
+use crate::base::executor::Executor;
+use crate::base::ids::SpaceId;
 use crate::partition::Controller;
 use crate::priority::{Curve, PolicySettings};
 use crate::{Simd, streaming};
@@ -10,22 +10,22 @@ use crate::{Simd, streaming};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
-    pub(super) space: SpaceId,
-    pub(super) executor: Executor,
-    pub(super) simd: Simd,
-    pub(super) policy: PolicySettings,
-    pub(super) max_pairs: usize,
-    pub(super) inbox_commands: usize,
-    pub(super) reserved: Reserved,
-    pub(super) streaming: Option<streaming::Config>,
-    pub(super) partition: Option<Controller>,
+    pub(crate) space: SpaceId,
+    pub(crate) executor: Executor,
+    pub(crate) simd: Simd,
+    pub(crate) policy: PolicySettings,
+    pub(crate) max_pairs: usize,
+    pub(crate) inbox_commands: usize,
+    pub(crate) reserved: Reserved,
+    pub(crate) streaming: Option<streaming::Config>,
+    pub(crate) partition: Option<Controller>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Reserved {
-    pub(super) entities: usize,
-    pub(super) witnesses: usize,
-    pub(super) pairs: usize,
+pub(crate) struct Reserved {
+    pub(crate) entities: usize,
+    pub(crate) witnesses: usize,
+    pub(crate) pairs: usize,
 }
 
 impl Default for Config {

@@ -2,9 +2,9 @@
 
 use super::World;
 use super::packet::Packet;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::ids::WitnessId;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::WitnessId;
 
 /// Delivery.
 impl World {

@@ -1,26 +1,26 @@
 //! Spawning, moving and describing entities.
 
 use super::World;
-use crate::check;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::EntityId;
+use crate::base::limits::{MAX_COORDINATE, MAX_ENTITY_LOAD, MAX_UPDATE_BYTES};
 use crate::entities::{Row, curve_of, flag, pack_traits, update_bytes_of};
-use crate::error::{Error, Result};
-use crate::ids::EntityId;
-use crate::limits::{MAX_COORDINATE, MAX_ENTITY_LOAD, MAX_UPDATE_BYTES};
 use crate::priority::CurveId;
 
 /// An entity to [`spawn`](World::spawn).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Entity {
-    pub(super) x: f32,
-    pub(super) y: f32,
-    pub(super) key: Option<u64>,
-    pub(super) update_bytes: u32,
-    pub(super) enter_bytes: u32,
-    pub(super) load: f32,
-    pub(super) layers: u32,
-    pub(super) kind: u16,
-    pub(super) curve: Option<CurveId>,
+    pub(crate) x: f32,
+    pub(crate) y: f32,
+    pub(crate) key: Option<u64>,
+    pub(crate) update_bytes: u32,
+    pub(crate) enter_bytes: u32,
+    pub(crate) load: f32,
+    pub(crate) layers: u32,
+    pub(crate) kind: u16,
+    pub(crate) curve: Option<CurveId>,
 }
 
 impl Entity {
@@ -125,7 +125,7 @@ impl World {
     }
 
     /// As `despawn`, but for ghosts too.
-    pub(super) fn remove_entity(&mut self, entity: EntityId) -> Result<()> {
+    pub(crate) fn remove_entity(&mut self, entity: EntityId) -> Result<()> {
         let slot = self.entities.remove(entity)?;
         self.streamer.iter_mut().for_each(|streamer| streamer.entity_removed(entity));
         self.balancer.iter_mut().for_each(|balancer| balancer.entity_removed(slot));
@@ -137,7 +137,7 @@ impl World {
 
     /// The slot of an entity that the host may change.
     #[inline]
-    pub(super) fn owned_slot(&self, entity: EntityId) -> Result<usize> {
+    pub(crate) fn owned_slot(&self, entity: EntityId) -> Result<usize> {
         match self.entities.slots.resolve(entity)? {
             slot if self.entities.is_ghost(slot) => Err(self.ghost_is_read_only(slot)),
             slot => Ok(slot),
@@ -211,13 +211,13 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn set_traits(&mut self, slot: usize, curve: u16, update_bytes: u16) {
+    pub(crate) fn set_traits(&mut self, slot: usize, curve: u16, update_bytes: u16) {
         let traits = pack_traits(curve, update_bytes);
         let changed = std::mem::replace(&mut self.entities.traits[slot], traits) != traits;
         self.entities.revise(slot, if changed { flag::RESTYLED } else { 0 });
     }
 
-    pub(super) fn refresh_curve(&mut self, slot: usize) {
+    pub(crate) fn refresh_curve(&mut self, slot: usize) {
         let curve = self.curve_in_effect(self.entities.own_curves[slot], self.entities.kinds[slot]);
         self.set_traits(slot, curve, update_bytes_of(self.entities.traits[slot]));
     }

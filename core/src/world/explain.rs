@@ -6,9 +6,9 @@ use worldcell_kernels::Disc;
 
 use super::World;
 use super::roster::WitnessState;
+use crate::base::error::Result;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::curve_of;
-use crate::error::Result;
-use crate::ids::{EntityId, WitnessId};
 use crate::pairs::Word;
 use crate::priority::CurveId;
 use crate::visibility::Reason;

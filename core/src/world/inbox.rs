@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::World;
 use super::entity::Entity;
 use super::output::TickOutput;
-use crate::error::{Error, Result};
-use crate::ids::{EntityId, WitnessId};
-use crate::queue::Queue;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{EntityId, WitnessId};
+use crate::base::queue::Queue;
 use crate::streaming::Completion;
 
 /// A call on a [`World`], to be made at the start of its next tick.
@@ -131,7 +131,7 @@ pub struct Rejection {
 }
 
 impl Inbox {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(crate) fn new(capacity: usize) -> Self {
         Self(Arc::new(Queue::new(capacity)))
     }
 
@@ -149,7 +149,7 @@ impl World {
     }
 
     /// Takes only what was there at the start, so that busy producers cannot hold the tick up.
-    pub(super) fn drain_inbox(&mut self, output: &mut TickOutput) {
+    pub(crate) fn drain_inbox(&mut self, output: &mut TickOutput) {
         let mut commands = 0;
         for _ in 0..self.inbox.0.len() {
             let Some(command) = self.inbox.0.pop() else { break };

@@ -1,7 +1,6 @@
 //! The world: it holds the entities and witnesses, and runs the tick.
 
 mod balancing;
-mod cell;
 mod chunks;
 mod config;
 mod delivery;
@@ -10,8 +9,8 @@ mod explain;
 mod inbox;
 mod output;
 mod packet;
-mod roster;
-mod rules;
+pub(crate) mod roster;
+pub(crate) mod rules;
 mod stats;
 mod tick;
 mod turn;
@@ -23,7 +22,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub use cell::Cell;
 pub use config::Config;
 pub use entity::Entity;
 pub use explain::Explanation;
@@ -34,59 +32,59 @@ pub use stats::TickStats;
 pub use witness::Witness;
 use worldcell_kernels::{PAGE_PAIRS, Simd};
 
-use crate::check;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::executor::Executor;
+use crate::base::ids::SpaceId;
+use crate::base::limits::{MAX_ENTITIES, MAX_INBOX_COMMANDS, MAX_PAIRS, MAX_WITNESSES};
+use crate::base::queue::Queue;
 use crate::entities::Entities;
-use crate::error::{Error, Result};
-use crate::executor::Executor;
-use crate::ids::SpaceId;
-use crate::limits::{MAX_ENTITIES, MAX_INBOX_COMMANDS, MAX_PAIRS, MAX_WITNESSES};
 use crate::pairs::PagePool;
 use crate::priority::Policy;
-use crate::queue::Queue;
 use crate::streaming::Streamer;
 use crate::visibility::{Rules, Scene};
 
 /// The keys that are made up for entities that are spawned without one.
-const SPARE_KEYS: Range<u64> = (1 << 63) + 1..u64::MAX;
+pub(crate) const SPARE_KEYS: Range<u64> = (1 << 63) + 1..u64::MAX;
 
 /// One space's entities and witnesses. A process may hold many worlds.
 ///
 /// A call that returns an error has changed nothing.
 pub struct World {
-    space: SpaceId,
+    pub(crate) space: SpaceId,
     /// Tells this world's outputs from any other's.
-    serial: u64,
-    executor: Executor,
-    simd: Simd,
-    inbox: Inbox,
+    pub(crate) serial: u64,
+    pub(crate) executor: Executor,
+    pub(crate) simd: Simd,
+    pub(crate) inbox: Inbox,
 
-    now: Duration,
-    tick_number: u64,
-    is_mid_tick: bool,
+    pub(crate) now: Duration,
+    pub(crate) tick_number: u64,
+    pub(crate) is_mid_tick: bool,
 
-    entities: Entities,
-    spare_keys: Range<u64>,
-    kind_curves: Vec<u16>,
-    rules: Rules,
-    scene: Scene,
+    pub(crate) entities: Entities,
+    pub(crate) spare_keys: Range<u64>,
+    pub(crate) kind_curves: Vec<u16>,
+    pub(crate) rules: Rules,
+    pub(crate) scene: Scene,
 
-    roster: roster::Roster,
-    policy: Policy,
-    pool: PagePool,
-    workbenches: Queue<Box<turn::Workbench>>,
-    largest_view: usize,
+    pub(crate) roster: roster::Roster,
+    pub(crate) policy: Policy,
+    pub(crate) pool: PagePool,
+    pub(crate) workbenches: Queue<Box<turn::Workbench>>,
+    pub(crate) largest_view: usize,
     /// The most that a witness's radius and hysteresis may add up to.
-    max_reach: f32,
+    pub(crate) max_reach: f32,
 
-    max_pairs: usize,
+    pub(crate) max_pairs: usize,
     /// No fewer than the pairs that there are.
-    pair_count: usize,
+    pub(crate) pair_count: usize,
     /// No more than any entity's enter size; with the budgets, it bounds a tick's new pairs.
-    smallest_enter_bytes: u32,
-    demands: Vec<u32>,
+    pub(crate) smallest_enter_bytes: u32,
+    pub(crate) demands: Vec<u32>,
 
-    streamer: Option<Streamer>,
-    balancer: Option<balancing::Balancer>,
+    pub(crate) streamer: Option<Streamer>,
+    pub(crate) balancer: Option<balancing::Balancer>,
 }
 
 impl World {

@@ -4,9 +4,9 @@ use super::World;
 use super::inbox::Rejection;
 use super::packet::Packet;
 use super::stats::TickStats;
+use crate::base::ids::WitnessId;
+use crate::base::offload::Offload;
 use crate::entities::Identity;
-use crate::ids::WitnessId;
-use crate::offload::Offload;
 use crate::partition::Plan;
 use crate::priority::{Header, Outbox};
 use crate::seating::SEATS_PER_JOB;
@@ -17,20 +17,20 @@ const MOST_SHARED_ROOM: usize = 1 << 14;
 
 /// A packet's header and address.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Parcel {
-    pub(super) witness: WitnessId,
-    pub(super) key: u64,
-    pub(super) header: Header,
+pub(crate) struct Parcel {
+    pub(crate) witness: WitnessId,
+    pub(crate) key: u64,
+    pub(crate) header: Header,
 }
 
 /// The output of a run of witnesses, which one thread writes.
 #[derive(Clone, Debug, Default)]
 #[repr(align(128))]
-pub(super) struct Batch {
-    pub(super) parcels: Vec<Parcel>,
-    pub(super) outbox: Outbox,
-    pub(super) stats: TickStats,
-    pub(super) largest_view: usize,
+pub(crate) struct Batch {
+    pub(crate) parcels: Vec<Parcel>,
+    pub(crate) outbox: Outbox,
+    pub(crate) stats: TickStats,
+    pub(crate) largest_view: usize,
     packets_before: usize,
 }
 
@@ -43,16 +43,16 @@ pub struct TickOutput {
     tick_number: u64,
     batches: Vec<Batch>,
     /// Items name entities by seat. This copy of the world's identities turns them into keys.
-    pub(super) identities: Vec<Identity>,
+    pub(crate) identities: Vec<Identity>,
     /// The world and tick that `identities` is a copy from.
-    pub(super) source: (u64, u64),
+    pub(crate) source: (u64, u64),
     room: usize,
     stats: TickStats,
-    pub(super) rejections: Vec<Rejection>,
-    pub(super) chunks: streaming::Output,
-    pub(super) plan: Plan,
-    pub(super) has_plan: bool,
-    pub(super) offloads: Vec<Offload>,
+    pub(crate) rejections: Vec<Rejection>,
+    pub(crate) chunks: streaming::Output,
+    pub(crate) plan: Plan,
+    pub(crate) has_plan: bool,
+    pub(crate) offloads: Vec<Offload>,
 }
 
 impl TickOutput {
@@ -114,7 +114,7 @@ impl TickOutput {
     }
 
     /// Empties it for a new tick.
-    pub(super) fn start(&mut self, tick_number: u64) {
+    pub(crate) fn start(&mut self, tick_number: u64) {
         self.tick_number = tick_number;
         self.stats = TickStats::default();
         self.rejections.clear();
@@ -132,12 +132,12 @@ impl TickOutput {
         }
     }
 
-    pub(super) fn count_commands(&mut self, commands: usize) {
+    pub(crate) fn count_commands(&mut self, commands: usize) {
         self.stats.commands = commands;
     }
 
     /// Makes it ready for the second half of a tick.
-    pub(super) fn prepare(&mut self, world: &World, batches: usize, is_reseated: bool) {
+    pub(crate) fn prepare(&mut self, world: &World, batches: usize, is_reseated: bool) {
         if self.tick_number != world.tick_number || self.stats.witnesses > 0 {
             self.start(world.tick_number);
         }
@@ -171,11 +171,11 @@ impl TickOutput {
         self.source = (world.serial, world.tick_number);
     }
 
-    pub(super) fn batches_mut(&mut self) -> &mut [Batch] {
+    pub(crate) fn batches_mut(&mut self) -> &mut [Batch] {
         &mut self.batches
     }
 
-    pub(super) fn sum_up(&mut self, world: &World) {
+    pub(crate) fn sum_up(&mut self, world: &World) {
         (self.stats.entities, self.stats.witnesses) = (world.entity_count(), world.witness_count());
         for batch in &mut self.batches {
             batch.packets_before = self.stats.packets;
@@ -187,7 +187,7 @@ impl TickOutput {
         }
     }
 
-    pub(super) fn largest_view(&self) -> usize {
+    pub(crate) fn largest_view(&self) -> usize {
         self.batches.iter().map(|batch| batch.largest_view).max().unwrap_or(0)
     }
 }

@@ -3,16 +3,16 @@
 use std::fmt;
 
 use super::output::{Parcel, TickOutput};
+use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::Identity;
-use crate::ids::{EntityId, WitnessId};
 use crate::priority::{Contents, Sent};
 
 /// One witness's items for one tick. Send them in order: leaves, enters, updates.
 #[derive(Clone, Copy)]
 pub struct Packet<'a> {
-    pub(super) output: &'a TickOutput,
-    pub(super) parcel: &'a Parcel,
-    pub(super) contents: Contents<'a>,
+    pub(crate) output: &'a TickOutput,
+    pub(crate) parcel: &'a Parcel,
+    pub(crate) contents: Contents<'a>,
 }
 
 /// One entity in a [`Packet`].

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::error::{Error, Result};
+use crate::base::handle::Slots;
+use crate::base::ids::WitnessId;
+use crate::base::limits::MAX_WITNESSES;
 use crate::entities::{Entities, put};
-use crate::error::{Error, Result};
-use crate::handle::Slots;
-use crate::ids::WitnessId;
-use crate::limits::MAX_WITNESSES;
 use crate::pairs::Pairs;
 use crate::priority::Schedule;
 use crate::visibility::Sight;
@@ -15,41 +15,41 @@ use crate::visibility::Sight;
 const TICKS_BETWEEN_SORTS: u32 = 64;
 
 #[derive(Debug)]
-pub(super) struct WitnessState {
-    pub(super) id: WitnessId,
+pub(crate) struct WitnessState {
+    pub(crate) id: WitnessId,
     /// Its entity's key.
-    pub(super) key: u64,
+    pub(crate) key: u64,
     /// Its client has or has been sent everything, so it can sleep while nothing near it changes.
-    pub(super) is_settled: bool,
-    pub(super) sight: Sight,
-    pub(super) pairs: Pairs,
-    pub(super) schedule: Schedule,
+    pub(crate) is_settled: bool,
+    pub(crate) sight: Sight,
+    pub(crate) pairs: Pairs,
+    pub(crate) schedule: Schedule,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Roster {
+pub(crate) struct Roster {
     slots: Slots<WitnessId>,
     /// For each witness's slot, its index in `states`.
     indices: Vec<u32>,
     by_entity: FxHashMap<u32, WitnessId>,
-    pub(super) states: Vec<WitnessState>,
-    pub(super) total_budget_bytes: u64,
+    pub(crate) states: Vec<WitnessState>,
+    pub(crate) total_budget_bytes: u64,
     /// A radius that most witnesses are at or below, as of the last sort.
-    pub(super) typical_radius: f32,
+    pub(crate) typical_radius: f32,
     changes_since_sort: usize,
     ticks_since_sort: u32,
     order: Vec<u64>,
 }
 
 impl Roster {
-    pub(super) fn reserve(&mut self, witnesses: usize) {
+    pub(crate) fn reserve(&mut self, witnesses: usize) {
         self.indices.reserve(witnesses);
         self.by_entity.reserve(witnesses);
         self.states.reserve(witnesses);
         self.order.reserve(witnesses);
     }
 
-    pub(super) fn insert(
+    pub(crate) fn insert(
         &mut self,
         entity: usize,
         key: u64,
@@ -72,7 +72,7 @@ impl Roster {
         Ok(id)
     }
 
-    pub(super) fn remove(&mut self, id: WitnessId) -> Result<WitnessState> {
+    pub(crate) fn remove(&mut self, id: WitnessId) -> Result<WitnessState> {
         let index = self.indices[self.slots.remove(id)?];
         let state = self.states.swap_remove(index as usize);
         if let Some(moved) = self.states.get(index as usize) {
@@ -83,23 +83,23 @@ impl Roster {
         Ok(state)
     }
 
-    pub(super) fn on_entity(&self, entity: usize) -> Option<WitnessId> {
+    pub(crate) fn on_entity(&self, entity: usize) -> Option<WitnessId> {
         self.by_entity.get(&(entity as u32)).copied()
     }
 
-    pub(super) fn get(&self, id: WitnessId) -> Result<&WitnessState> {
+    pub(crate) fn get(&self, id: WitnessId) -> Result<&WitnessState> {
         Ok(&self.states[self.indices[self.slots.resolve(id)?] as usize])
     }
 
     /// For a change, which the witness must be awake in the next tick to act on.
     #[inline]
-    pub(super) fn wake(&mut self, id: WitnessId) -> Result<&mut WitnessState> {
+    pub(crate) fn wake(&mut self, id: WitnessId) -> Result<&mut WitnessState> {
         let state = &mut self.states[self.indices[self.slots.resolve(id)?] as usize];
         state.is_settled = false;
         Ok(state)
     }
 
-    pub(super) fn set_budget_bytes(&mut self, id: WitnessId, budget_bytes: u32) -> Result<()> {
+    pub(crate) fn set_budget_bytes(&mut self, id: WitnessId, budget_bytes: u32) -> Result<()> {
         let before = std::mem::replace(&mut self.wake(id)?.schedule.budget_bytes, budget_bytes);
         self.total_budget_bytes =
             self.total_budget_bytes + u64::from(budget_bytes) - u64::from(before);
@@ -108,7 +108,7 @@ impl Roster {
 
     /// Now and then, sorts the witnesses along a Z-order curve. Each then finds in cache most of
     /// the entities that the one before it read.
-    pub(super) fn keep_sorted(&mut self, entities: &Entities) {
+    pub(crate) fn keep_sorted(&mut self, entities: &Entities) {
         self.ticks_since_sort += 1;
         let is_due = self.ticks_since_sort >= TICKS_BETWEEN_SORTS
             || self.changes_since_sort > self.states.len() / 8;

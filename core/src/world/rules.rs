@@ -1,13 +1,13 @@
 //! Reasons to see other than distance.
 
 use super::World;
-use crate::check;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{EntityId, GroupId, WitnessId};
 use crate::entities::flag;
-use crate::error::{Error, Result};
-use crate::ids::{EntityId, GroupId, WitnessId};
 use crate::visibility::PairVisibility;
 
-pub(super) fn listed_view_in_a_cell() -> Error {
+pub(crate) fn listed_view_in_a_cell() -> Error {
     Error::conflict("a view cannot be listed in a cell; use set_pair_visibility")
 }
 

@@ -42,7 +42,7 @@ pub struct TickStats {
 
 impl TickStats {
     #[inline]
-    pub(super) fn add_turn(&mut self, composed: &Composed, lost_packets: u32, is_capped: bool) {
+    pub(crate) fn add_turn(&mut self, composed: &Composed, lost_packets: u32, is_capped: bool) {
         if let Some(header) = &composed.header {
             self.packets += 1;
             self.leaves += header.leaves as usize;
@@ -58,7 +58,7 @@ impl TickStats {
         self.longest_wait_ticks = self.longest_wait_ticks.max(composed.longest_wait);
     }
 
-    pub(super) fn add_batch(&mut self, batch: &Self) {
+    pub(crate) fn add_batch(&mut self, batch: &Self) {
         self.witnesses_visited += batch.witnesses_visited;
         self.capped_witnesses += batch.capped_witnesses;
         self.visible_pairs += batch.visible_pairs;

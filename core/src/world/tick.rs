@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::World;
 use super::output::TickOutput;
 use super::turn::{Turns, Workbench};
-use crate::check;
-use crate::error::{Error, Result};
+use crate::base::check;
+use crate::base::error::{Error, Result};
 use crate::priority::Composer;
 use crate::seating::SEATS_PER_JOB;
 use crate::visibility::{Surveyor, fair_view_limit};
@@ -46,7 +46,7 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn first_half(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
+    pub(crate) fn first_half(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
         if self.is_mid_tick {
             return Err(Error::conflict("begin_tick was called twice without finish_tick"));
         }
@@ -59,7 +59,7 @@ impl World {
         self.balancer.as_mut().map_or(Ok(()), |balancer| balancer.balance(&self.entities, output))
     }
 
-    pub(super) fn second_half(&mut self, output: &mut TickOutput) -> Result<()> {
+    pub(crate) fn second_half(&mut self, output: &mut TickOutput) -> Result<()> {
         if !std::mem::take(&mut self.is_mid_tick) {
             return Err(Error::conflict("finish_tick was called without begin_tick"));
         }

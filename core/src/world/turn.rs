@@ -10,14 +10,14 @@ use crate::worksheet::Worksheet;
 
 /// What one thread works with. Each batch of witnesses borrows one.
 #[derive(Debug, Default)]
-pub(super) struct Workbench {
+pub(crate) struct Workbench {
     sheet: Worksheet,
-    pub(super) survey: SurveyScratch,
+    pub(crate) survey: SurveyScratch,
     compose: ComposeScratch,
 }
 
 impl Workbench {
-    pub(super) fn reserve(&mut self, entities: usize, view: usize) {
+    pub(crate) fn reserve(&mut self, entities: usize, view: usize) {
         self.sheet.marks.fit(entities);
         self.sheet.reserve(view);
         self.survey.reserve(view);
@@ -26,17 +26,17 @@ impl Workbench {
 }
 
 /// What every turn reads.
-pub(super) struct Turns<'a> {
-    pub(super) surveyor: Surveyor<'a>,
-    pub(super) composer: Composer<'a>,
+pub(crate) struct Turns<'a> {
+    pub(crate) surveyor: Surveyor<'a>,
+    pub(crate) composer: Composer<'a>,
     /// The most pairs that one witness may keep.
-    pub(super) view_limit: usize,
+    pub(crate) view_limit: usize,
     /// What each seat has become, if the seats were rearranged in this tick.
-    pub(super) moves: Option<&'a [u32]>,
+    pub(crate) moves: Option<&'a [u32]>,
 }
 
 impl Turns<'_> {
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         mut witnesses: &mut [WitnessState],
         bench: &mut Workbench,

@@ -1,9 +1,9 @@
 //! Curves and boosts: how often what is seen is sent.
 
 use super::World;
-use crate::check;
-use crate::error::Result;
-use crate::ids::{EntityId, WitnessId};
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::priority::{Curve, CurveId};
 
 /// Priority. A pair's curve is its own, else its entity's, else its kind's, else the default.

@@ -2,10 +2,10 @@
 
 use super::World;
 use super::roster::WitnessState;
-use crate::check;
-use crate::error::{Error, Result};
-use crate::ids::{EntityId, WitnessId};
-use crate::limits::MAX_WAIT_TICKS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{EntityId, WitnessId};
+use crate::base::limits::MAX_WAIT_TICKS;
 use crate::pairs::Pairs;
 use crate::priority::{Delivery, Schedule};
 use crate::visibility::Sight;
@@ -14,13 +14,13 @@ use crate::visibility::Sight;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Witness {
-    pub(super) entity: EntityId,
-    pub(super) radius: f32,
-    pub(super) hysteresis: f32,
-    pub(super) budget_bytes: u32,
-    pub(super) layers: u32,
-    pub(super) delivery: Delivery,
-    pub(super) longest_wait_ticks: Option<u32>,
+    pub(crate) entity: EntityId,
+    pub(crate) radius: f32,
+    pub(crate) hysteresis: f32,
+    pub(crate) budget_bytes: u32,
+    pub(crate) layers: u32,
+    pub(crate) delivery: Delivery,
+    pub(crate) longest_wait_ticks: Option<u32>,
 }
 
 impl Witness {
@@ -107,7 +107,7 @@ impl World {
         })
     }
 
-    pub(super) fn check_reach(&self, radius: f32, hysteresis: f32) -> Result<()> {
+    pub(crate) fn check_reach(&self, radius: f32, hysteresis: f32) -> Result<()> {
         let reach =
             check::distance("the radius", radius)? + check::distance("the hysteresis", hysteresis)?;
         if reach > self.max_reach {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Coordinator, CoordinatorEvent};
-use crate::error::Result;
-use crate::geometry::Rect;
+use crate::base::error::Result;
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_ENTITIES;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
 use crate::handoff::roster::{ERAS_TO_SETTLE, Edition, Roster};
 use crate::handoff::wire::{CellRecord, CoordinatorRecord, Dismissal, Heartbeat, MESSAGE};
-use crate::ids::CellId;
-use crate::limits::MAX_ENTITIES;
 use crate::partition::{Controller, Map, Report};
 
 /// A spawn or despawn that the cell's stored checkpoint does not know of.

@@ -1,6 +1,6 @@
 //! What a coordinator tells its host.
 
-use crate::ids::CellId;
+use crate::base::ids::CellId;
 
 /// Something that happened to a space, or that its coordinator needs from the host.
 #[derive(Clone, Debug, PartialEq)]

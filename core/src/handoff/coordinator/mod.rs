@@ -16,11 +16,11 @@ use recovery::{Recovery, Remains};
 use super::config::Config;
 use super::roster::{Edition, Roster, Term};
 use super::wire::{Address, Body, Clock, Dismissal, MESSAGE, Message, Node, apply_records};
-use crate::check;
-use crate::error::{Error, Result};
-use crate::format::Format;
-use crate::ids::CellId;
-use crate::limits::MAX_CELLS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::format::Format;
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_CELLS;
 use crate::partition::{Controller, Map, Plan, SplitId};
 
 const STATE: Format = Format { name: "coordinator's state", mark: *b"WCCO", version: 1 };

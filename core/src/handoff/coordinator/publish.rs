@@ -2,9 +2,9 @@
 
 use super::contact::Standing;
 use super::{Coordinator, CoordinatorEvent};
+use crate::base::ids::CellId;
 use crate::handoff::roster::{ERAS_TO_SETTLE, Edition, has_area};
 use crate::handoff::wire::CoordinatorRecord;
-use crate::ids::CellId;
 
 impl Coordinator {
     pub(super) fn advance_era(&mut self) {

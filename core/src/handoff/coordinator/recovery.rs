@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::contact::{Contact, Note, Standing};
 use super::{Coordinator, CoordinatorEvent};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::ids::CellId;
 use crate::handoff::checkpoint::{CHECKPOINT, Contents};
 use crate::handoff::wire::{CoordinatorRecord, Dismissal, MESSAGE, Packed, Stamp};
-use crate::ids::CellId;
 
 /// More epochs than a cell can have used without any other hearing of it.
 const EPOCH_LEAP: u64 = 1 << 32;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::contact::Standing;
 use super::{Coordinator, CoordinatorEvent};
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_CELLS;
 use crate::handoff::roster::Term;
 use crate::handoff::wire::Dismissal;
-use crate::ids::CellId;
-use crate::limits::MAX_CELLS;
 
 /// Dismissals that are remembered, to be repeated to a cell that missed its own.
 const MAX_DISMISSALS: usize = 16 * MAX_CELLS;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::outputs::Status;
 use super::{Member, transfer};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits::MAX_QUEUE_BYTES;
 use crate::handoff::checkpoint::{Checkpoint, Contents};
 use crate::handoff::store::Store;
 use crate::handoff::wire::CellRecord;
-use crate::limits::MAX_QUEUE_BYTES;
 
 /// Checkpoints that the host may be storing at once. Storing an older one has no effect.
 const MAX_UNSTORED: usize = 16;

@@ -6,10 +6,10 @@
 use super::Member;
 use super::outputs::Event;
 use super::table::{Ghost, Role, Tracked};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::ids::CellId;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Errand, Image, MESSAGE, PeerRecord, check_counters};
-use crate::ids::CellId;
 
 impl Member {
     pub(super) fn on_ghost(

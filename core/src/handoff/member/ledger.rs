@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_ENTITIES;
 use crate::handoff::wire::{self, Image, Packed, PeerRecord};
-use crate::ids::CellId;
-use crate::limits::MAX_ENTITIES;
 
 /// Bytes of news that are kept to be passed on with a view.
 const MAX_NEWS_BYTES: usize = 1 << 20;

@@ -25,12 +25,12 @@ use super::config::Config;
 use super::roster::Term;
 use super::store::Store;
 use super::wire::{Address, Body, Clock, Demand, MESSAGE, Node, PeerRecord, apply_records};
-use crate::check;
-use crate::error::{Error, Result};
-use crate::geometry::Rect;
-use crate::handle::Handle;
-use crate::ids::{CellId, EntityId, SpaceId};
-use crate::limits::MAX_PENDING_EVENTS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::Rect;
+use crate::base::handle::Handle;
+use crate::base::ids::{CellId, EntityId, SpaceId};
+use crate::base::limits::MAX_PENDING_EVENTS;
 use crate::partition::{Map, Report};
 
 /// Work that waits until the host asks for messages, so that it is done once and sent in one batch.

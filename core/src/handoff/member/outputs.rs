@@ -1,7 +1,7 @@
 //! What a cell tells its host.
 
+use crate::base::ids::{CellId, EntityId};
 use crate::handoff::wire::Dismissal;
-use crate::ids::{CellId, EntityId};
 
 /// Whether a cell may act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

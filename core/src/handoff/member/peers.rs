@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Demand, PeerRecord};
-use crate::ids::CellId;
 use crate::partition::Map;
 
 /// Where a cell's witnesses may stand, and what else they see.

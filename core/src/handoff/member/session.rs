@@ -6,8 +6,10 @@ use std::time::Duration;
 use super::Member;
 use super::outputs::{Event, Status};
 use super::peers::Peer;
-use crate::error::Result;
-use crate::geometry::Rect;
+use crate::base::error::Result;
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_CELLS;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
 use crate::handoff::roster::{Roster, Term, is_draining};
@@ -15,8 +17,6 @@ use crate::handoff::store::Store;
 use crate::handoff::wire::{
     Body, CellRecord, CoordinatorRecord, Dismissal, Heartbeat, MESSAGE, Message, apply_records,
 };
-use crate::ids::CellId;
-use crate::limits::MAX_CELLS;
 use crate::partition::{Map, Report};
 
 #[derive(Debug)]

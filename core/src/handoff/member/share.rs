@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Member;
 use super::peers::Peer;
 use super::table::Tracked;
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Demand, PeerRecord};
 

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Member;
+use crate::base::ids::{CellId, EntityId};
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Image, PeerRecord, Stamp};
-use crate::ids::{CellId, EntityId};
 
 #[derive(Debug)]
 pub(super) struct Tracked {

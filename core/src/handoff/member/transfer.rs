@@ -4,13 +4,13 @@ use super::Member;
 use super::ledger::Sent;
 use super::outputs::{Event, Status};
 use super::table::{Ghost, Owned, Role, Tracked};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{CellId, EntityId};
+use crate::base::limits::MAX_CELLS;
+use crate::base::offload::Offload;
 use crate::handoff::link::MAX_FRAME_BYTES;
 use crate::handoff::store::{Row, Store};
 use crate::handoff::wire::{Errand, MESSAGE, Packed, Parcel, PeerRecord};
-use crate::ids::{CellId, EntityId};
-use crate::limits::MAX_CELLS;
-use crate::offload::Offload;
 
 impl Member {
     /// Lists the entities that belong elsewhere, so that they pop in slot order.

@@ -1,11 +1,11 @@
 //! Changes to the tree. Each raises the map's version.
 
 use super::{Branch, Kind, Leaf, Map, Node, Side, SplitId, VACANT};
-use crate::check;
-use crate::error::{Error, Result};
-use crate::geometry::Axis;
-use crate::ids::CellId;
-use crate::limits::MAX_CELLS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::Axis;
+use crate::base::ids::CellId;
+use crate::base::limits::MAX_CELLS;
 
 impl Map {
     /// Moves every split, in the order of [`Self::splits`].

@@ -5,11 +5,11 @@ mod stored;
 
 use std::fmt;
 
-use crate::check;
-use crate::error::{Error, Result};
-use crate::geometry::{Axis, Rect};
-use crate::ids::{CellId, SpaceId};
-use crate::limits::MAX_CELLS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::{Axis, Rect};
+use crate::base::ids::{CellId, SpaceId};
+use crate::base::limits::MAX_CELLS;
 
 /// Marks an unused slot in a column of owners. No cell has this id.
 pub const VACANT: CellId = CellId(u32::MAX);

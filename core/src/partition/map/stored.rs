@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Branch, Kind, Leaf, Map, Node, SplitId, checked_bounds};
-use crate::check;
-use crate::error::Result;
-use crate::format::Format;
-use crate::geometry::{Axis, Rect};
-use crate::ids::{CellId, SpaceId};
-use crate::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::format::Format;
+use crate::base::geometry::{Axis, Rect};
+use crate::base::ids::{CellId, SpaceId};
+use crate::base::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
 
 const FORMAT: Format = Format { name: "partition map", mark: *b"WCPM", version: 1 };
 

@@ -5,8 +5,8 @@ mod words;
 use super::elastic::Advice;
 use super::map::{Map, Side, SplitId};
 use super::planner::{Wobble, Workspace};
-use crate::geometry::{Axis, Rect};
-use crate::ids::{CellId, SpaceId};
+use crate::base::geometry::{Axis, Rect};
+use crate::base::ids::{CellId, SpaceId};
 
 /// Where every split should go and why, and what that does to every cell.
 ///

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Constraint, Decision, Objective, Plan, Retirement};
-use crate::geometry::Axis;
+use crate::base::geometry::Axis;
 
 impl Objective {
     /// A name for logs and scripts, such as `"unloaded_area"`.

@@ -5,7 +5,7 @@ use super::profile::{Profile, Stop};
 use super::survey::Tally;
 use super::wobble::Wobble;
 use super::{Aim, Context, unloaded};
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 use crate::partition::map::{Branch, Side};
 use crate::partition::plan::{Constraint, Decision, Objective};
 

@@ -5,7 +5,7 @@ use super::choice::{Choice, Verdict};
 use super::profile::{Divider, Profile, Span};
 use super::survey::Piece;
 use super::wobble::Wobble;
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 use crate::partition::map::{Branch, Kind, Side};
 use crate::partition::plan::{Constraint, Decision, Objective};
 

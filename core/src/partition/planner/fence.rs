@@ -5,8 +5,8 @@
 //! limit allows the present map, so whatever a split chooses, those below it can obey theirs.
 
 use super::Inputs;
-use crate::geometry::{Axis, Rect};
-use crate::ids::CellId;
+use crate::base::geometry::{Axis, Rect};
+use crate::base::ids::CellId;
 use crate::partition::cell::CellState;
 use crate::partition::map::{Branch, Kind, Leaf, Map, Node, Side};
 use crate::partition::plan::Constraint;

@@ -26,7 +26,7 @@ use super::elastic;
 use super::map::{Map, Node};
 use super::plan::{Constraint, Forecast, Plan, Retirement};
 use super::report::MAX_PATCHES;
-use crate::ids::CellId;
+use crate::base::ids::CellId;
 
 /// If this many drafts all break a rule, the round moves nothing.
 const MAX_DRAFTS: usize = 32;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::survey::Piece;
-use crate::geometry::Axis;
+use crate::base::geometry::Axis;
 use crate::partition::patch::{Patch, fraction_below};
 
 /// A position for a split, and the load below it.

@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::fence::Restraint;
 use super::survey::{Piece, Survey};
 use super::{Inputs, exceeds};
-use crate::geometry::{Axis, Rect};
+use crate::base::geometry::{Axis, Rect};
 use crate::partition::map::Side;
 use crate::partition::plan::Constraint;
 

@@ -1,7 +1,7 @@
 //! Where the load lies under the present map, and what each subtree can take.
 
 use super::Inputs;
-use crate::ids::CellId;
+use crate::base::ids::CellId;
 use crate::partition::map::Kind;
 use crate::partition::patch::{self, Patch};
 

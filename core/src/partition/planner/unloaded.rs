@@ -1,7 +1,7 @@
 //! Evens out the area that cells have yet to load.
 
 use super::Inputs;
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 use crate::partition::cell::{CellState, required};
 use crate::partition::map::{Branch, Side};
 

@@ -1,9 +1,9 @@
 //! The host's entity columns, and their checks.
 
-use crate::check;
-use crate::error::Result;
-use crate::ids::CellId;
-use crate::limits::{MAX_COORDINATE, MAX_ENTITIES, MAX_ENTITY_LOAD};
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::ids::CellId;
+use crate::base::limits::{MAX_COORDINATE, MAX_ENTITIES, MAX_ENTITY_LOAD};
 use crate::partition::map::VACANT;
 
 /// Entities as columns of equal length, one slot an entity.

@@ -9,9 +9,9 @@ use self::summary::{SKIPPED, Summary};
 use super::config::Config;
 use super::map::{Map, VACANT};
 use super::report::Report;
-use crate::error::{Error, Result};
-use crate::geometry::Rect;
-use crate::ids::CellId;
+use crate::base::error::{Error, Result};
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
 
 /// An entity that should change owner.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,7 +8,7 @@
 use worldcell_kernels::{LOAD_PER_UNIT, LoadBin, LoadColumns, LoadGrid, bin_loads};
 
 use super::Columns;
-use crate::geometry::Rect;
+use crate::base::geometry::Rect;
 use crate::partition::patch::Patch;
 use crate::partition::report::{MAX_PATCHES, Report};
 

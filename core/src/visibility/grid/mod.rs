@@ -156,7 +156,7 @@ mod tests {
     use worldcell_kernels::{Disc, Record, Simd};
 
     use super::*;
-    use crate::executor::Executor;
+    use crate::base::executor::Executor;
 
     #[test]
     fn a_cover_holds_every_entity_in_range_exactly_once_at_any_scale() {

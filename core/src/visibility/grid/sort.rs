@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use worldcell_kernels::{Buffer, INDEX_BITS, Record, Simd, find_between};
 
 use super::Grid;
-use crate::executor::Executor;
+use crate::base::executor::Executor;
 use crate::seating::SEATS_PER_JOB;
 
 pub(super) const MAX_BANDS: usize = 64;

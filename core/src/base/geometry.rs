@@ -1,7 +1,7 @@
 //! Shapes on the ground plane.
 
-use crate::check;
-use crate::error::{Error, Result};
+use crate::base::check;
+use crate::base::error::{Error, Result};
 
 /// One of the ground plane's two axes. Splits and chunks divide only the ground, so there is no third.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

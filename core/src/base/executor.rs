@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::check;
-use crate::error::{Error, Result};
-use crate::limits::MAX_THREADS;
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::limits::MAX_THREADS;
 
 /// The threads that a world's tick runs on. Clones share them, so many worlds can use one pool.
 ///

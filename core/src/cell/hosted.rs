@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::attachments::PairRule;
-use crate::check;
+use crate::base::check;
+use crate::base::error::Result;
+use crate::base::format::append;
+use crate::base::ids::{EntityId, GroupId};
 use crate::entities::{flag, update_bytes_of};
-use crate::error::Result;
-use crate::format::append;
 use crate::handoff::{Interests, Row, Store, read, to_bytes};
-use crate::ids::{EntityId, GroupId};
 use crate::priority::CurveId;
 use crate::world::{Entity, World};
 

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
-use crate::limits::{MAX_COORDINATE, MAX_DISTANCE};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_COORDINATE, MAX_DISTANCE};
 
 /// NaN is in no range, so it is always refused.
 #[inline]

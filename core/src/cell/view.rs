@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Result;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::{Identity, flag};
-use crate::error::Result;
-use crate::ids::{EntityId, WitnessId};
 use crate::pairs::{Pair, Word};
 use crate::priority::set_back;
 use crate::worksheet::Leave;

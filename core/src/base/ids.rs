@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::handle::handle;
+use crate::base::handle::handle;
 
 handle! {
     /// An entity in one world. It goes stale when the entity despawns or leaves the world.

@@ -1,9 +1,9 @@
 //! A cell's load report, and the chunks that it holds so that its splits can move.
 
-use crate::error::Result;
-use crate::geometry::Rect;
+use crate::base::error::Result;
+use crate::base::geometry::Rect;
+use crate::base::ids::CellId;
 use crate::handoff::Config;
-use crate::ids::CellId;
 use crate::partition::{Columns, LoadBounds, Map, Report, Scanner, VACANT};
 use crate::streaming::RegionId;
 use crate::world::World;

@@ -1,6 +1,6 @@
 //! The intent to move an entity, as logical cells and real ones both give it.
 
-use crate::ids::{CellId, EntityId};
+use crate::base::ids::{CellId, EntityId};
 
 /// An entity that should move to another cell.
 #[derive(Clone, Copy, Debug, PartialEq)]

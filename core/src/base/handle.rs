@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::check;
-use crate::error::{Error, Result};
+use crate::base::check;
+use crate::base::error::{Error, Result};
 
 /// A slot's index, and the generation of its occupant.
 pub(crate) trait Handle: Copy {
@@ -65,7 +65,7 @@ macro_rules! handle {
             }
         }
 
-        impl $crate::handle::Handle for $name {
+        impl $crate::base::handle::Handle for $name {
             const KIND: &'static str = $kind;
 
             #[inline]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::hosted::Hosted;
-use crate::error::Result;
-use crate::ids::{EntityId, GroupId, WitnessId};
+use crate::base::error::Result;
+use crate::base::ids::{EntityId, GroupId, WitnessId};
 use crate::priority::{CurveId, Delivery};
 use crate::streaming::Anchor;
 use crate::visibility::PairVisibility;

@@ -10,15 +10,15 @@ use std::time::Duration;
 use hosted::Hosted;
 use reporter::Reporter;
 
-use super::{SPARE_KEYS, TickOutput, World};
-use crate::check;
-use crate::error::{Error, Result};
+use crate::base::check;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{CellId, EntityId};
+use crate::base::limits::MAX_PAYLOAD_BYTES;
+use crate::base::offload::Offload;
 use crate::handoff::{Checkpoint, Config, Event, Member, Node, Stats, Status};
-use crate::ids::{CellId, EntityId};
-use crate::limits::MAX_PAYLOAD_BYTES;
-use crate::offload::Offload;
 use crate::partition::{LoadBounds, Map, Report, VACANT};
 use crate::world::rules::listed_view_in_a_cell;
+use crate::world::{SPARE_KEYS, TickOutput, World};
 
 /// Each id has a share of its own, so that no two cells make up the same key.
 const SPARE_KEYS_EACH: u64 = 1 << 31;
@@ -49,7 +49,7 @@ enum Half {
 
 impl World {
     /// Only a cell limits how far witnesses see.
-    pub(super) fn is_in_cell(&self) -> bool {
+    pub(crate) fn is_in_cell(&self) -> bool {
         self.max_reach.is_finite()
     }
 }

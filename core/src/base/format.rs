@@ -10,7 +10,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, FormatFault, Result};
+use crate::base::error::{Error, FormatFault, Result};
 
 const HEADER_BYTES: usize = 14;
 
