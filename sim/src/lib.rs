@@ -30,8 +30,8 @@ pub use scenario::{
 pub use spawn::spawn_in;
 pub use spread::{Recorder, Spread};
 pub use trace::{
-    BadRow, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames, TraceOptions,
-    Warning,
+    BadRow, Column, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames,
+    TraceOptions, Warning,
 };
 
 /// The most ticks in one run, warm-up included.

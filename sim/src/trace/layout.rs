@@ -4,12 +4,12 @@
 
 use std::io::Read;
 
-use super::TraceError;
-use super::cells::{Cells, Separator, Width, trim};
-use super::columns::{Columns, ID, TIME, USE_THE_FLAG, X, Y};
+use super::columns::{Indices, TIME, USE_THE_FLAG, Wanted, X, Y};
+use super::error::TraceError;
+use super::fields::{Fields, Separator, Width, trim};
 use super::lines::{Line, Lines};
 use super::number::Number;
-use super::time;
+use super::time::{self, DateFault};
 
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_BYTES: usize = 2 << 20;
@@ -17,9 +17,11 @@ const SAMPLE_BYTES: usize = 2 << 20;
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub(super) separator: Separator,
-    /// The indices of the time, id, x and y.
-    pub(super) columns: [usize; 4],
+    pub(super) columns: Indices,
+    /// The line in which the columns were found by name.
     pub(super) header: Option<Header>,
+    /// The header's names or, if the columns were given by number, a title that may hold them.
+    pub(super) names: Fields,
     /// The header's width, or else that of most rows.
     pub(super) width: Width,
     /// Whether a row that ends early can be trusted to have its cells in the right columns.
@@ -31,20 +33,30 @@ pub(super) struct Layout {
 #[derive(Clone, Debug)]
 pub(super) struct Header {
     pub(super) line: u32,
-    pub(super) names: Cells,
+    /// The same, unless a name holds a line break.
+    last_line: u32,
+    pub(super) names: Fields,
 }
 
-/// A line that is neither blank nor a comment, split by the separator on trial.
+/// A row or a title, split by the separator on trial as far as its quotes allow.
 struct Record {
     line: u32,
-    cells: Cells,
+    last_line: u32,
+    cells: Fields,
 }
 
 impl Layout {
+    /// The role's column: by name if a header was used, or else by number.
+    pub(super) fn name(&self, role: usize) -> Option<String> {
+        let index = self.columns.0[role]?;
+        let name = self.header.as_ref().map_or("", |header| header.names.get(index));
+        Some(if name.is_empty() { (index + 1).to_string() } else { name.to_owned() })
+    }
+
     /// Reads ahead, and puts back what it read.
     pub(super) fn detect(
         lines: &mut Lines<impl Read>,
-        columns: &Columns,
+        columns: &Wanted,
     ) -> Result<Self, TraceError> {
         let sample = read_sample(lines)?;
         check_is_text(&sample)?;
@@ -59,8 +71,9 @@ impl Layout {
             }
         }
         let has_rows = sample.iter().any(|line| line.comment().is_none());
+        let no_rows = if sample.is_empty() { TraceError::Empty } else { TraceError::OnlyComments };
         lines.put_back(sample);
-        best.filter(|_| has_rows).map_or(Err(TraceError::Empty), |(_, layout)| layout)
+        best.filter(|_| has_rows).map_or(Err(no_rows), |(_, layout)| layout)
     }
 }
 
@@ -104,7 +117,7 @@ fn check_is_text(sample: &[Line]) -> Result<(), TraceError> {
 /// would close up. It is the latter if a line just as wide has no such gap.
 fn has_empty_cells_between_tabs(sample: &[Line]) -> bool {
     let records = Trial::new(sample, Separator::Char(b'\t')).records;
-    let has_gap = |cells: &Cells| cells.iter().take(cells.width().filled).any(str::is_empty);
+    let has_gap = |cells: &Fields| cells.iter().take(cells.width().filled).any(str::is_empty);
     let mut rows = records.iter().map(|record| &record.cells);
     rows.clone().find(|cells| has_gap(cells)).is_some_and(|gapped| {
         rows.any(|cells| !has_gap(cells) && cells.width().filled == gapped.width().total)
@@ -120,18 +133,26 @@ struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     fn new(sample: &'a [Line], separator: Separator) -> Self {
-        let split = |line: &Line| {
-            let cells = Cells::of(&line.text, separator)?;
-            (cells.width().filled > 0).then_some(Record { line: line.number, cells })
-        };
-        let records = sample.iter().filter(|line| line.comment().is_none()).filter_map(split);
-        Self { sample, separator, records: records.collect() }
+        let (mut records, mut rest) = (Vec::new(), sample);
+        while let [line, later @ ..] = rest {
+            let (mut cells, mut taken) = (Fields::default(), 0);
+            if line.comment().is_none() {
+                let mut texts = later.iter().map(|line| line.text.clone());
+                taken = line.split_row(separator, &mut cells, || texts.next()).unwrap_or(0);
+            }
+            if cells.width().filled > 0 {
+                records.push(Record { line: line.number, last_line: rest[taken].number, cells });
+            }
+            rest = &later[taken..];
+        }
+        Self { sample, separator, records }
     }
 
     /// The layout or the reason why there is none, and a score for how well this separator fits.
-    fn run(&self, wanted: &Columns) -> (usize, Result<Layout, TraceError>) {
+    fn run(&self, wanted: &Wanted) -> (usize, Result<Layout, TraceError>) {
         if let Some(columns) = wanted.numbered() {
-            return (self.score(columns), Ok(self.layout(columns, None)));
+            let score = columns.as_ref().map_or(0, |&columns| self.score(columns));
+            return (score, columns.map(|columns| self.layout(columns, None)));
         }
         let Some(header) = self.find_header(wanted) else {
             let message = format!(
@@ -149,13 +170,17 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn score(&self, columns: [usize; 4]) -> usize {
+    fn score(&self, columns: Indices) -> usize {
         self.records.iter().map(|record| values_read(&record.cells, columns)).sum()
     }
 
     /// A plain header, else one in a comment, else the line that comes nearest to being one.
-    fn find_header(&self, wanted: &Columns) -> Option<Header> {
-        let as_header = |record: &Record| Header { line: record.line, names: record.cells.clone() };
+    fn find_header(&self, wanted: &Wanted) -> Option<Header> {
+        let as_header = |&Record { line, last_line, ref cells }: &Record| Header {
+            line,
+            last_line,
+            names: cells.clone(),
+        };
         let is_complete = |record: &&Record| wanted.find_in(&record.cells).complete();
         let titles = || self.records.iter().take_while(|record| !has_numbers(&record.cells));
         // A title may mention every name too, so the line nearest to the rows wins.
@@ -168,25 +193,25 @@ impl<'a> Trial<'a> {
     }
 
     /// Prose can mention every name too, so a comment must also be as wide as the rows.
-    fn commented_header(&self, wanted: &Columns) -> Option<Header> {
+    fn commented_header(&self, wanted: &Wanted) -> Option<Header> {
         let rows: Vec<&Record> = self.records.iter().filter(|r| has_numbers(&r.cells)).collect();
         let (first_line, width) = (rows.first()?.line, usual_row(&rows)?.cells.width());
         let above = self.sample.iter().take_while(|line| line.number < first_line);
         let header = |line: &Line| {
             let names = names_in_comment(line.comment()?, wanted, width)?;
-            Some(Header { line: line.number, names })
+            Some(Header { line: line.number, last_line: line.number, names })
         };
         above.filter_map(header).last()
     }
 
-    fn layout(&self, columns: [usize; 4], header: Option<Header>) -> Layout {
+    fn layout(&self, columns: Indices, header: Option<Header>) -> Layout {
         let whole = |record: &&Record| values_read(&record.cells, columns) == 3;
         let rows: Vec<&Record> = self.records.iter().filter(whole).collect();
         let usual = usual_row(&rows).map(|record| &record.cells);
-        let width = header.as_ref().map(|header| &header.names).or(usual).map(Cells::width);
+        let width = header.as_ref().map(|header| &header.names).or(usual).map(Fields::width);
 
         // Were a cell missing, the text after the last column would have slid into it and failed.
-        let last = columns.into_iter().max().unwrap_or(0);
+        let last = columns.last();
         let text_follows = usual.is_some_and(|cells| !is_value(cells.get(last + 1)));
         let cells_are_delimited = header.is_some() && self.separator != Separator::Spaces;
 
@@ -199,12 +224,16 @@ impl<'a> Trial<'a> {
             }
         };
         let first_row = self.records.iter().find(starts_rows).map(|record| record.line);
-        let after_header = header.as_ref().map(|header| header.line + 1);
+        let after_header = header.as_ref().map(|header| header.last_line + 1);
+        let last_title = self.records.iter().take_while(|record| !starts_rows(record)).last();
+        let last_title = last_title.map(|record| &record.cells);
+        let names = header.as_ref().map(|header| &header.names).or(last_title);
         Layout {
+            names: names.cloned().unwrap_or_default(),
             separator: self.separator,
             columns,
             width: width.unwrap_or(Width { filled: last + 1, total: usize::MAX }),
-            short_rows_align: cells_are_delimited || (text_follows && last != columns[ID]),
+            short_rows_align: cells_are_delimited || (text_follows && columns.ends_with_a_value()),
             first_line: first_row.into_iter().chain(after_header).min().unwrap_or(0),
             header,
         }
@@ -213,13 +242,13 @@ impl<'a> Trial<'a> {
 
 /// The names in a comment, if it is a header for rows of this width. It may use another separator
 /// than they do, and start with a label such as `Fields:`.
-pub(super) fn names_in_comment(comment: &str, wanted: &Columns, width: Width) -> Option<Cells> {
+pub(super) fn names_in_comment(comment: &str, wanted: &Wanted, width: Width) -> Option<Fields> {
     let unlabelled = comment.split_once(':').map(|(_, names)| names);
     // A unit stays with its name, even between spaces.
     let texts = unlabelled.into_iter().chain([comment]);
     let texts = texts.map(|text| trim(text).replace(" (", "(").replace(" [", "["));
     texts
-        .flat_map(|text| Separator::ALL.map(|separator| Cells::of(&text, separator)))
+        .flat_map(|text| Separator::ALL.map(|separator| Fields::of(&text, separator)))
         .flatten()
         .find(|names| names.width().agrees_with(width) && wanted.find_in(names).complete())
 }
@@ -232,14 +261,14 @@ fn usual_row<'a>(rows: &[&'a Record]) -> Option<&'a Record> {
 }
 
 pub(super) fn is_value(cell: &str) -> bool {
-    Number::parse(cell).is_some() || time::from_iso_8601(cell).is_some()
+    Number::parse(cell).is_some() || time::from_date(cell) != Err(DateFault::Malformed)
 }
 
-fn has_numbers(cells: &Cells) -> bool {
+fn has_numbers(cells: &Fields) -> bool {
     cells.iter().filter_map(Number::parse).nth(1).is_some()
 }
 
 /// How many of the time, x and y can be read.
-pub(super) fn values_read(cells: &Cells, columns: [usize; 4]) -> usize {
-    [TIME, X, Y].into_iter().filter(|&role| is_value(cells.get(columns[role]))).count()
+pub(super) fn values_read(cells: &Fields, columns: Indices) -> usize {
+    [TIME, X, Y].into_iter().filter(|&role| is_value(columns.get(cells, role))).count()
 }

@@ -5,8 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::cells::trim;
-use super::{MAX_LINE_BYTES, MAX_LINES, TraceError};
+use super::error::{MAX_LINE_BYTES, MAX_LINES, TraceError};
+use super::fields::{Fields, QuoteFault, Separator, starts_with_spreadsheet_error, trim};
+
+/// The most lines that one quoted cell may run over.
+const MAX_LINES_IN_A_ROW: usize = 100;
 
 /// One line, without its end. Bytes that are not text have become U+FFFD.
 #[derive(Clone, Debug, Default)]
@@ -18,10 +21,39 @@ pub(super) struct Line {
 impl Line {
     /// What follows the `#`, if this is a comment.
     pub(super) fn comment(&self) -> Option<&str> {
-        // A leading tab is an empty first cell, so `#N/A` after it is a value.
+        // A leading tab is an empty first cell, so `#a` after it is a value.
         let text = self.text.trim_start_matches([' ', '\u{feff}']);
         let indented = || trim(text).strip_prefix("# ");
-        text.strip_prefix('#').or_else(indented).map(|rest| rest.trim_start_matches('#'))
+        let rest = text.strip_prefix('#').or_else(indented)?;
+        (!starts_with_spreadsheet_error(text)).then(|| rest.trim_start_matches('#'))
+    }
+
+    /// Splits the row that starts here, asking for more lines while a quote is open, and returns
+    /// how many of those belong to it. If the quote never closes properly none does: one stray quote
+    /// must not swallow good rows.
+    pub(super) fn split_row(
+        &self,
+        separator: Separator,
+        fields: &mut Fields,
+        mut next_line: impl FnMut() -> Option<String>,
+    ) -> Result<usize, QuoteFault> {
+        let mut outcome = fields.split(&self.text, separator);
+        if outcome != Err(QuoteFault::Unclosed) {
+            return outcome.map(|()| 0);
+        }
+        let (mut text, mut taken) = (self.text.clone(), 0);
+        while outcome == Err(QuoteFault::Unclosed)
+            && taken < MAX_LINES_IN_A_ROW
+            && text.len() <= MAX_LINE_BYTES
+            && let Some(next) = next_line()
+        {
+            text.extend(["\n", &next]);
+            taken += 1;
+            if next.contains('"') {
+                outcome = fields.split(&text, separator);
+            }
+        }
+        outcome.map(|()| taken).or_else(|_| fields.split(&self.text, separator).map(|()| 0))
     }
 }
 
@@ -65,6 +97,28 @@ impl<R: Read> Lines<R> {
             Err(_) => line.text.push_str(&String::from_utf8_lossy(&self.bytes)),
         }
         Ok(true)
+    }
+
+    /// Splits the row that starts with `first`, and reads on to its end.
+    pub(super) fn finish_row(
+        &mut self,
+        first: &Line,
+        separator: Separator,
+        fields: &mut Fields,
+    ) -> Result<Result<(), QuoteFault>, TraceError> {
+        let (mut taken, mut failure) = (Vec::new(), None);
+        let outcome = first.split_row(separator, fields, || {
+            let mut next = Line::default();
+            let is_read = self.read(&mut next).map_err(|error| failure = Some(error));
+            is_read.ok()?.then(|| {
+                taken.push(next.clone());
+                next.text
+            })
+        });
+        if outcome.is_err() {
+            self.put_back(taken);
+        }
+        failure.map_or(Ok(outcome.map(drop)), Err)
     }
 
     /// Makes `lines` the next to be read.

@@ -1,69 +1,44 @@
 //! Recordings of movement, read as people save them.
 //!
 //! Bytes become [`lines`], whose first thousand give the [`layout`]. With it, lines become
-//! [`rows`], and rows a [`timeline`] that yields frames.
+//! [`rows`], which [`checks`] looks over, and rows a [`timeline`] that yields [`frames`].
 
-mod cells;
+mod checks;
 mod columns;
 mod error;
+mod extent;
+mod fields;
+mod frames;
 mod layout;
 mod lines;
 mod number;
+mod options;
 mod rows;
 mod time;
 mod timeline;
+mod warning;
 
 use std::fs::File;
 use std::io::Read;
+use std::mem;
 use std::path::Path;
 
 use worldcell::Rect;
 
-pub use columns::Columns;
-pub use error::{BadRow, TraceError, Warning};
+pub use columns::{Column, Columns};
+pub use error::{BadRow, MAX_LINE_BYTES, MAX_LINES, TraceError};
+pub use frames::TraceFrames;
+pub use options::TraceOptions;
 pub use time::Step;
+pub use warning::Warning;
 
+use self::columns::{FACING, HEIGHT, ID, TIME, X, Y};
+use self::extent::Extents;
 use self::layout::Layout;
 use self::lines::Lines;
 use self::rows::RowReader;
-use self::timeline::{Sample, Timeline};
-use crate::{Despawn, Frame, Spawn};
-
-/// The longest line that a trace may have.
-pub const MAX_LINE_BYTES: usize = 1 << 20;
-
-/// The most lines that a trace may have.
-pub const MAX_LINES: u32 = 1_000_000_000;
-
-/// How to read a trace.
-#[derive(Clone, Debug, Default)]
-pub struct TraceOptions {
-    columns: Columns,
-    step: Option<Step>,
-    skip_bad_rows: bool,
-}
-
-impl TraceOptions {
-    /// Finds the columns by the header, makes a tick of each distinct time, and refuses bad rows.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Where the time, id and position are.
-    pub fn columns(self, columns: Columns) -> Self {
-        Self { columns, ..self }
-    }
-
-    /// Makes ticks of this length. In each, an entity's latest row wins.
-    pub fn step(self, step: Step) -> Self {
-        Self { step: Some(step), ..self }
-    }
-
-    /// Counts bad rows in a [`Warning`] instead of refusing the trace.
-    pub fn skip_bad_rows(self, skip_bad_rows: bool) -> Self {
-        Self { skip_bad_rows, ..self }
-    }
-}
+use self::timeline::Timeline;
+use crate::frame::Spawn;
 
 /// A recording: which entities exist on each tick, and where. It has at least one row.
 ///
@@ -71,32 +46,54 @@ impl TraceOptions {
 #[derive(Clone, Debug)]
 pub struct Trace {
     timeline: Timeline,
+    extents: Extents,
     column_names: [String; 4],
+    height_name: Option<String>,
+    facing_name: Option<String>,
     warnings: Vec<Warning>,
 }
 
 impl Trace {
     /// Reads a file.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read), or if the file cannot be opened.
     pub fn open(path: impl AsRef<Path>, options: &TraceOptions) -> Result<Self, TraceError> {
         Self::read(File::open(path)?, options)
     }
 
     /// Reads `input` once, to its end. It needs no buffering.
+    ///
+    /// ```
+    /// # use worldcell_sim::{Trace, TraceOptions};
+    /// let text = "frame,id,x,y\n0,ann,1.5,2\n1,ann,5,6.5\n";
+    /// let trace = Trace::read(text.as_bytes(), &TraceOptions::new())?;
+    /// assert_eq!((trace.ticks(), trace.id(0)), (2, Some("ann")));
+    /// # Ok::<(), worldcell_sim::TraceError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it is not a table, can be read in more than one way, has a bad row or is over a limit.
     pub fn read(input: impl Read, options: &TraceOptions) -> Result<Self, TraceError> {
-        let mut lines = Lines::new(input);
-        let layout = Layout::detect(&mut lines, &options.columns)?;
-        let table = RowReader::new(&layout, options).read(&mut lines)?;
-        let (timeline, warnings) = Timeline::new(table, options.step)?;
-        let column_names = layout.columns.map(|index| match &layout.header {
-            Some(header) if !header.names.get(index).is_empty() => header.names.get(index).into(),
-            _ => (index + 1).to_string(),
-        });
-        Ok(Self { timeline, column_names, warnings })
+        let (mut lines, wanted) = (Lines::new(input), options.wanted());
+        let layout = Layout::detect(&mut lines, &wanted)?;
+        let mut table = RowReader::new(&layout, &wanted).read(&mut lines, options.skip_bad_rows)?;
+        let (extents, strays) = Extents::of(&table.rows);
+        let mut warnings = mem::take(&mut table.warnings);
+        warnings.extend(checks::check(&table, &layout, options, extents.usual).chain(strays));
+        Ok(Self {
+            timeline: Timeline::new(table, options.step)?,
+            extents,
+            column_names: [TIME, ID, X, Y].map(|role| layout.name(role).unwrap_or("-".to_owned())),
+            height_name: layout.name(HEIGHT),
+            facing_name: layout.name(FACING),
+            warnings,
+        })
     }
 
     /// The number of ticks.
     pub fn ticks(&self) -> u64 {
-        self.timeline.samples.last().map_or(0, |last| u64::from(last.tick) + 1)
+        self.timeline.keyframes.last().map_or(0, |last| u64::from(last.tick) + 1)
     }
 
     /// The number of distinct ids.
@@ -120,15 +117,27 @@ impl Trace {
 
     /// The smallest rectangle that holds every position.
     pub fn extent(&self) -> Rect {
-        let nothing = Rect::new(f32::MAX, f32::MAX, f32::MIN, f32::MIN);
-        self.timeline.samples.iter().fold(nothing, |rect, &Sample { x, y, .. }| {
-            Rect::new(rect.min_x.min(x), rect.min_y.min(y), rect.max_x.max(x), rect.max_y.max(y))
-        })
+        self.extents.whole
+    }
+
+    /// The same without the few rows, if any, that lie far from all the others.
+    pub fn usual_extent(&self) -> Rect {
+        self.extents.usual
     }
 
     /// The columns that were read as the time, id, x and y: by name, or else by number.
     pub fn column_names(&self) -> &[String; 4] {
         &self.column_names
+    }
+
+    /// The column that was read as the height, if any.
+    pub fn height_name(&self) -> Option<&str> {
+        self.height_name.as_deref()
+    }
+
+    /// The column that was read as the facing, if any.
+    pub fn facing_name(&self) -> Option<&str> {
+        self.facing_name.as_deref()
     }
 
     /// What was odd about the file.
@@ -139,47 +148,6 @@ impl Trace {
     /// Plays the trace from tick 0. Every entity takes its sizes, load and curve from `template`,
     /// and the first `witnesses` to appear take its view too.
     pub fn frames(&self, template: Spawn, witnesses: usize) -> TraceFrames<'_> {
-        let Timeline { samples, departures, .. } = &self.timeline;
-        TraceFrames { timeline: &self.timeline, samples, departures, template, witnesses, tick: 0 }
-    }
-}
-
-/// A [`Trace`] being played.
-#[derive(Clone, Debug)]
-pub struct TraceFrames<'a> {
-    timeline: &'a Timeline,
-    /// Those still to come, like `departures`.
-    samples: &'a [Sample],
-    departures: &'a [u32],
-    template: Spawn,
-    witnesses: usize,
-    tick: u32,
-}
-
-impl TraceFrames<'_> {
-    /// Overwrites `frame` with the next tick. The tick after the last despawns whoever is left.
-    pub fn fill(&mut self, frame: &mut Frame) {
-        frame.clear();
-        let entities = &self.timeline.entities;
-        while let [index, rest @ ..] = self.departures
-            && entities[*index as usize].last_tick < self.tick
-        {
-            frame.despawns.push(Despawn { index: *index, key: (*index).into() });
-            self.departures = rest;
-        }
-        while let &[Sample { tick, entity: index, x, y }, ref rest @ ..] = self.samples
-            && tick == self.tick
-        {
-            let entity = &entities[index as usize];
-            if entity.first_tick == tick {
-                let view =
-                    self.template.view.filter(|_| (entity.arrival as usize) < self.witnesses);
-                frame.spawns.push(Spawn { index, key: index.into(), x, y, view, ..self.template });
-            } else {
-                frame.moves.push(index, x, y);
-            }
-            self.samples = rest;
-        }
-        self.tick = self.tick.saturating_add(1);
+        TraceFrames::new(&self.timeline, template, witnesses)
     }
 }

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use worldcell::limits::MAX_COORDINATE;
 
-use super::TraceError;
-use super::cells::Separator;
-use super::error::quoted;
+use super::error::{TraceError, quoted};
+use super::fields::Separator;
 
 /// A number's text, taken apart.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +91,9 @@ impl<'a> Number<'a> {
     pub(super) fn integer_text(self) -> Option<Cow<'a, str>> {
         const MAX_EXPONENT: i16 = 40;
         let padded = self.whole.len() > 1 && self.whole.starts_with('0');
-        if padded || self.exponent.is_some_and(|exponent| exponent > MAX_EXPONENT) {
+        // `4007e2` is more likely hexadecimal, which has neither a mark nor a sign.
+        let is_hex = self.exponent.is_some() && self.mark.is_none() && !self.text.contains('+');
+        if padded || is_hex || self.exponent.is_some_and(|exponent| exponent > MAX_EXPONENT) {
             return None;
         }
         if self.whole.len() == self.text.len() {
@@ -146,12 +147,12 @@ pub(super) fn has_grouped_digits(text: &str) -> bool {
 /// What the whole file says about its decimal mark.
 #[derive(Default)]
 pub(super) struct DecimalMarks {
-    points: Sightings,
-    commas: Sightings,
+    points: MarkUse,
+    commas: MarkUse,
 }
 
 #[derive(Default)]
-struct Sightings {
+struct MarkUse {
     /// The mark has been seen where it can only be a decimal mark.
     certain: bool,
     /// Where it first could have grouped thousands instead.
@@ -160,22 +161,22 @@ struct Sightings {
 
 impl DecimalMarks {
     pub(super) fn note(&mut self, number: Number<'_>, line: u32, column: usize) {
-        let sightings = match number.mark {
+        let uses = match number.mark {
             None => return,
             Some(Mark::Point) => &mut self.points,
             Some(Mark::Comma) => &mut self.commas,
         };
         if !number.could_group_thousands() {
-            sightings.certain = true;
-        } else if sightings.doubtful.is_none() {
+            uses.certain = true;
+        } else if uses.doubtful.is_none() {
             let place = format!("line {line}, column {}: {}", column + 1, quoted(number.text));
-            sightings.doubtful = Some(place);
+            uses.doubtful = Some(place);
         }
     }
 
     /// Refuses a file in which a mark that was read as decimal may have grouped thousands.
     pub(super) fn check(&self, separator: Separator) -> Result<(), TraceError> {
-        let seen = |sightings: &Sightings| sightings.certain || sightings.doubtful.is_some();
+        let seen = |uses: &MarkUse| uses.certain || uses.doubtful.is_some();
         let commas_are_decimal = self.commas.certain || separator == Separator::Char(b';');
         let comma = self.commas.doubtful.as_ref();
         let comma =

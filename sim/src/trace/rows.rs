@@ -1,4 +1,4 @@
-//! Lines to rows of a time, an id and a position.
+//! Lines to rows of a time, an id and a pose.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -6,91 +6,129 @@ use std::io::Read;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::cells::{Cells, QuoteFault, Separator};
-use super::columns::{ID, ROLES, TIME, X, Y};
-use super::error::quoted;
+use super::columns::{FACING, HEIGHT, ID, ROLES, TIME, Wanted, X, Y};
+use super::error::{BadRow, TraceError, quoted};
+use super::fields::{Fields, QuoteFault, starts_with_spreadsheet_error};
 use super::layout::{Layout, is_value, names_in_comment, values_read};
 use super::lines::{Line, Lines};
 use super::number::{DecimalMarks, Number, has_grouped_digits};
-use super::time::{self, TimeKind};
-use super::{BadRow, MAX_LINE_BYTES, TraceError, TraceOptions, Warning};
+use super::time::{self, DateFault, TimeKind};
+use super::warning::Warning;
 
-/// The most lines that one quoted cell may run over.
-const MAX_LINES_IN_A_ROW: usize = 100;
+/// The id of a file that has no column for one.
+const SOLE_ID: &str = "1";
+
+/// Where an entity is, and which way it looks. What has no column is 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Pose {
+    pub(super) x: f32,
+    pub(super) y: f32,
+    pub(super) height: f32,
+    pub(super) facing_degrees: f32,
+}
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(super) struct TableRow {
     pub(super) time: i128,
     pub(super) line: u32,
     pub(super) entity: u32,
-    pub(super) x: f32,
-    pub(super) y: f32,
+    pub(super) pose: Pose,
 }
 
-/// A file's rows, in its own order.
 pub(super) struct Table {
-    pub(super) rows: Vec<Row>,
-    /// Indexed by [`Row::entity`].
+    /// By time, then entity, then line. There is at least one.
+    pub(super) rows: Vec<TableRow>,
+    /// Indexed by [`TableRow::entity`].
     pub(super) ids: Vec<Box<str>>,
     pub(super) time_kind: TimeKind,
+    pub(super) unread_z: Option<UnreadColumn>,
     pub(super) warnings: Vec<Warning>,
 }
 
-/// How often something happened, and its first instance.
-struct Tally<T>(Option<(u64, T)>);
+impl Table {
+    /// From the first time to the last.
+    pub(super) fn span(&self) -> i128 {
+        self.rows.last().zip(self.rows.first()).map_or(0, |(last, first)| last.time - first.time)
+    }
+}
 
-impl<T> Tally<T> {
+/// A column that has no role, and the range of the numbers in it.
+pub(super) struct UnreadColumn {
+    pub(super) index: usize,
+    pub(super) min: f32,
+    pub(super) max: f32,
+}
+
+/// How often something happened, and its first instance.
+struct Occurrences<T>(Option<(u64, T)>);
+
+impl<T> Occurrences<T> {
     fn add(&mut self, instance: T) {
         self.0.get_or_insert((0, instance)).0 += 1;
     }
 }
 
+/// The index of the column at fault, and what is wrong there.
+type Fault = (usize, String);
+
 pub(super) struct RowReader<'a> {
     layout: &'a Layout,
-    options: &'a TraceOptions,
-    rows: Vec<Row>,
+    wanted: &'a Wanted,
+    rows: Vec<TableRow>,
     entities: FxHashMap<Box<str>, u32>,
     time_kind: Option<TimeKind>,
     marks: DecimalMarks,
-    skipped: Tally<BadRow>,
-    short: Tally<u32>,
-    commented: Tally<u32>,
+    unread_z: Option<UnreadColumn>,
+    skipped: Occurrences<BadRow>,
+    short: Occurrences<u32>,
+    commented: Occurrences<u32>,
 }
 
 impl<'a> RowReader<'a> {
-    pub(super) fn new(layout: &'a Layout, options: &'a TraceOptions) -> Self {
+    pub(super) fn new(layout: &'a Layout, wanted: &'a Wanted) -> Self {
+        let unread_z = layout.columns.unread_z(&layout.names);
         Self {
             layout,
-            options,
+            wanted,
             rows: Vec::new(),
             entities: FxHashMap::default(),
             time_kind: None,
             marks: DecimalMarks::default(),
-            skipped: Tally(None),
-            short: Tally(None),
-            commented: Tally(None),
+            unread_z: unread_z.map(|index| UnreadColumn { index, min: f32::MAX, max: f32::MIN }),
+            skipped: Occurrences(None),
+            short: Occurrences(None),
+            commented: Occurrences(None),
         }
     }
 
-    pub(super) fn read(mut self, lines: &mut Lines<impl Read>) -> Result<Table, TraceError> {
-        let (mut line, mut cells) = (Line::default(), Cells::default());
+    pub(super) fn read(
+        mut self,
+        lines: &mut Lines<impl Read>,
+        skip_bad_rows: bool,
+    ) -> Result<Table, TraceError> {
+        let (mut line, mut cells) = (Line::default(), Fields::default());
         while lines.read(&mut line)? {
-            if line.number < self.layout.first_line {
+            let is_title = line.number < self.layout.first_line;
+            if let Some(comment) = line.comment() {
+                if self.may_be_a_row(comment) {
+                    self.commented.add(line.number);
+                } else if !is_title {
+                    self.check_commented_header(comment, line.number)?;
+                }
                 continue;
             }
-            if let Some(comment) = line.comment() {
-                self.check_comment(comment, line.number)?;
+            if is_title {
                 continue;
             }
             self.rows.try_reserve(1).map_err(|_| TraceError::OutOfMemory(self.rows.len()))?;
-            let outcome = match split_row(lines, &line, self.layout.separator, &mut cells)? {
+            let outcome = match lines.finish_row(&line, self.layout.separator, &mut cells)? {
                 Ok(()) if cells.width().filled == 0 => continue,
                 Ok(()) => self.push(&cells, line.number),
                 Err(fault) => Err((cells.width().total, describe_quote(fault))),
             };
             let Err((index, problem)) = outcome else { continue };
             let bad = BadRow { line: line.number, column: index + 1, problem };
-            match self.options.skip_bad_rows {
+            match skip_bad_rows {
                 _ if self.repeats_header(&cells) => {}
                 true => self.skipped.add(bad),
                 false => return Err(TraceError::BadRow(bad)),
@@ -99,58 +137,70 @@ impl<'a> RowReader<'a> {
         self.finish()
     }
 
-    /// Fails with the index of the column at fault, and then changes nothing.
-    fn push(&mut self, cells: &Cells, line: u32) -> Result<(), (usize, String)> {
+    /// Changes nothing if it fails.
+    fn push(&mut self, cells: &Fields, line: u32) -> Result<(), Fault> {
         let columns = self.layout.columns;
-        let cell = |role: usize| cells.get(columns[role]);
         let refuse = |role: usize, expected: &str| {
-            let problem = match cell(role) {
-                _ if columns[role] >= cells.width().total => "is missing".to_owned(),
+            let index = columns.0[role].unwrap_or(0);
+            let problem = match cells.get(index) {
+                _ if index >= cells.width().total => "is missing".to_owned(),
                 "" => "is empty".to_owned(),
                 text if role != ID && has_grouped_digits(text) => {
                     format!("is {}; save numbers without thousands separators", quoted(text))
                 }
                 text => format!("is {}, not {expected}", quoted(text)),
             };
-            (columns[role], format!("the {} value {problem}", ROLES[role]))
+            (index, format!("the {} value {problem}", ROLES[role]))
         };
-        let coordinate = |role: usize| {
-            let number = Number::parse(cell(role)).ok_or_else(|| refuse(role, "a plain number"))?;
-            let value = number.coordinate().ok_or_else(|| refuse(role, "within ±1e7"))?;
-            Ok((number, value))
+        let numbers = [TIME, ID, X, Y, HEIGHT, FACING]
+            .map(|role| (role != ID).then(|| Number::parse(columns.get(cells, role))).flatten());
+        let value = |role: usize| match numbers[role] {
+            Some(number) => number.coordinate().ok_or_else(|| refuse(role, "within ±1e7")),
+            None if columns.0[role].is_none() => Ok(0.0),
+            None => Err(refuse(role, "a plain number")),
         };
 
-        let time_number = Number::parse(cell(TIME));
-        let (kind, time) = match time_number {
+        let (kind, time) = match numbers[TIME] {
             Some(number) => time::from_number(number)
                 .map(|time| (TimeKind::Number, time))
                 .ok_or_else(|| refuse(TIME, "within ±5e19"))?,
-            None => time::from_iso_8601(cell(TIME))
-                .ok_or_else(|| refuse(TIME, "a plain number or an ISO 8601 date"))?,
+            None => time::from_date(columns.get(cells, TIME))
+                .map_err(|fault| refuse(TIME, expected_date(fault)))?,
         };
         if let Some(earlier) = self.time_kind.filter(|&earlier| earlier != kind) {
             return Err(refuse(TIME, &format!("{} like the times before", earlier.describe())));
         }
-        let id = canonical_id(cell(ID)).ok_or_else(|| refuse(ID, "valid UTF-8 or UTF-16"))?;
-        let ((x_number, x), (y_number, y)) = (coordinate(X)?, coordinate(Y)?);
+        let id = columns.0[ID].map_or(SOLE_ID, |index| cells.get(index));
+        let id = canonical_id(id).map_err(|expected| refuse(ID, expected))?;
+        let pose = Pose {
+            x: value(X)?,
+            y: value(Y)?,
+            height: value(HEIGHT)?,
+            facing_degrees: value(FACING)?,
+        };
         self.check_width(cells, line)?;
 
         self.time_kind = Some(kind);
-        for (role, number) in [(TIME, time_number), (X, Some(x_number)), (Y, Some(y_number))] {
-            number.inspect(|&number| self.marks.note(number, line, columns[role]));
+        for (number, index) in numbers.into_iter().zip(columns.0) {
+            number.zip(index).inspect(|&(number, index)| self.marks.note(number, line, index));
+        }
+        if let Some(column) = &mut self.unread_z
+            && let Some(z) = Number::parse(cells.get(column.index)).and_then(Number::coordinate)
+        {
+            (column.min, column.max) = (column.min.min(z), column.max.max(z));
         }
         let entity = self.entities.get(&*id).copied().unwrap_or_else(|| {
             let next = self.entities.len() as u32;
             self.entities.insert(id.into(), next);
             next
         });
-        self.rows.push(Row { time, line, entity, x, y });
+        self.rows.push(TableRow { time, line, entity, pose });
         Ok(())
     }
 
     /// A row of another width is of another kind, or has cells that slid into the wrong columns,
     /// unless something shows that they did not.
-    fn check_width(&mut self, cells: &Cells, line: u32) -> Result<(), (usize, String)> {
+    fn check_width(&mut self, cells: &Fields, line: u32) -> Result<(), Fault> {
         let Layout { columns, width: usual, header, short_rows_align, .. } = self.layout;
         let width = cells.width();
         if width.agrees_with(*usual) {
@@ -164,9 +214,9 @@ impl<'a> RowReader<'a> {
         }
         if width.filled > usual.total {
             // A value that slid out of the last column would be among the next cells.
-            let last = columns.iter().copied().max().unwrap_or(0);
-            let mut next_cells = cells.iter().skip(last + 1).take(width.filled - usual.total);
-            if last != columns[ID] && !next_cells.any(is_value) {
+            let surplus = width.filled - usual.total;
+            let mut next_cells = cells.iter().skip(columns.last() + 1).take(surplus);
+            if columns.ends_with_a_value() && !next_cells.any(is_value) {
                 return Ok(());
             }
         }
@@ -179,25 +229,36 @@ impl<'a> RowReader<'a> {
     }
 
     /// Joined files repeat their header.
-    fn repeats_header(&self, cells: &Cells) -> bool {
-        self.layout.header.as_ref().is_some_and(|header| {
-            let same =
-                |&index: &usize| cells.get(index).eq_ignore_ascii_case(header.names.get(index));
-            self.layout.columns.iter().all(same)
-        })
+    fn repeats_header(&self, cells: &Fields) -> bool {
+        let Layout { columns, names, .. } = self.layout;
+        let same = |index: usize| {
+            !names.get(index).is_empty() && cells.get(index).eq_ignore_ascii_case(names.get(index))
+        };
+        columns.iter().all(same)
     }
 
-    /// Looks out for the two kinds of comment that change how the rows should be read.
-    fn check_comment(&mut self, comment: &str, line: u32) -> Result<(), TraceError> {
-        let Layout { columns, separator, width, header, .. } = self.layout;
-        let is_row = |cells: Cells| values_read(&cells, *columns) == 3;
-        if columns[ID] == 0 && Cells::of(comment, *separator).is_some_and(is_row) {
-            self.commented.add(line);
+    /// Whether a comment has the table's shape, and so may be a row whose first cell starts with `#`.
+    fn may_be_a_row(&self, comment: &str) -> bool {
+        let Layout { columns, separator, width, .. } = self.layout;
+        // No number starts with `# `, so where one belongs that is a row commented out.
+        let starts_with_a_value = [TIME, X, Y].iter().any(|&role| columns.0[role] == Some(0));
+        if starts_with_a_value && comment.starts_with(' ') {
+            return false;
         }
+        Fields::of(&format!("_{}", comment.trim_start_matches(' ')), *separator).is_some_and(
+            |cells| {
+                let values = values_read(&cells, *columns);
+                values == 3 || (values == 2 && cells.width().agrees_with(*width))
+            },
+        )
+    }
+
+    /// Refuses joined files whose commented headers differ.
+    fn check_commented_header(&self, comment: &str, line: u32) -> Result<(), TraceError> {
+        let Layout { columns, width, header, .. } = self.layout;
         let Some(header) = header else { return Ok(()) };
-        let wanted = &self.options.columns;
-        let names = names_in_comment(comment, wanted, *width);
-        match names.and_then(|names| wanted.choose(&names, line).ok()) {
+        let names = names_in_comment(comment, self.wanted, *width);
+        match names.and_then(|names| self.wanted.choose(&names, line).ok()) {
             Some(others) if others != *columns => Err(TraceError::Ambiguous(format!(
                 "the headers on lines {} and {line} put the columns in different orders",
                 header.line
@@ -206,10 +267,13 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    fn finish(self) -> Result<Table, TraceError> {
+    fn finish(mut self) -> Result<Table, TraceError> {
         let Some(time_kind) = self.time_kind else {
-            let first_bad = self.skipped.0.map(|(_, first)| first);
-            return Err(first_bad.map_or(TraceError::Empty, TraceError::OnlyBadRows));
+            return Err(match (self.skipped.0, self.commented.0) {
+                (Some((_, first)), _) => TraceError::OnlyBadRows(first),
+                (None, Some(_)) => TraceError::OnlyComments,
+                (None, None) => TraceError::Empty,
+            });
         };
         self.marks.check(self.layout.separator)?;
         let mut ids = vec![Box::default(); self.entities.len()];
@@ -224,39 +288,9 @@ impl<'a> RowReader<'a> {
                 .map(|(count, first_line)| Warning::RowsInComments { count, first_line }),
         ];
         let warnings = warnings.into_iter().flatten().collect();
-        Ok(Table { rows: self.rows, ids, time_kind, warnings })
+        self.rows.sort_unstable_by_key(|row| (row.time, row.entity, row.line));
+        Ok(Table { rows: self.rows, ids, time_kind, unread_z: self.unread_z, warnings })
     }
-}
-
-/// Splits the row that starts with `first`, taking in more lines while a quote is open. If the
-/// quote never closes properly, they are put back: one stray quote must not swallow good rows.
-fn split_row(
-    lines: &mut Lines<impl Read>,
-    first: &Line,
-    separator: Separator,
-    cells: &mut Cells,
-) -> Result<Result<(), QuoteFault>, TraceError> {
-    let mut outcome = cells.split(&first.text, separator);
-    if outcome != Err(QuoteFault::Unclosed) {
-        return Ok(outcome);
-    }
-    let (mut text, mut taken, mut next) = (first.text.clone(), Vec::new(), Line::default());
-    while outcome == Err(QuoteFault::Unclosed)
-        && taken.len() < MAX_LINES_IN_A_ROW
-        && text.len() <= MAX_LINE_BYTES
-        && lines.read(&mut next)?
-    {
-        text.extend(["\n", &next.text]);
-        if next.text.contains('"') {
-            outcome = cells.split(&text, separator);
-        }
-        taken.push(std::mem::take(&mut next));
-    }
-    if outcome.is_ok() {
-        return Ok(outcome);
-    }
-    lines.put_back(taken);
-    Ok(cells.split(&first.text, separator))
 }
 
 fn describe_quote(fault: QuoteFault) -> String {
@@ -266,16 +300,27 @@ fn describe_quote(fault: QuoteFault) -> String {
     }
 }
 
-/// One spelling for each id. Undecodable ids are refused, since different ones would merge.
-fn canonical_id(text: &str) -> Option<Cow<'_, str>> {
+fn expected_date(fault: DateFault) -> &'static str {
+    match fault {
+        DateFault::Malformed => "a plain number, or a date in the order of ISO 8601 (year first)",
+        DateFault::UnknownZone => "in a known time zone",
+        DateFault::ClockChange => "one moment, as the clocks changed then; add its UTC offset",
+    }
+}
+
+/// One spelling for each id, or what was expected instead. Ids that were lost in decoding or in a
+/// spreadsheet are refused, since different ones would merge.
+fn canonical_id(text: &str) -> Result<Cow<'_, str>, &'static str> {
     let number = Number::parse(text).filter(|n| !(n.has_comma() && n.could_group_thousands()));
     if let Some(integer) = number.and_then(Number::integer_text) {
-        Some(integer)
+        Ok(integer)
     } else if text.is_empty() || text.contains(char::REPLACEMENT_CHARACTER) {
-        None
+        Err("valid UTF-8 or UTF-16")
+    } else if starts_with_spreadsheet_error(text) {
+        Err("an id but a spreadsheet's error")
     } else if text.is_ascii() {
-        Some(Cow::Borrowed(text))
+        Ok(Cow::Borrowed(text))
     } else {
-        Some(Cow::Owned(text.nfc().collect()))
+        Ok(Cow::Owned(text.nfc().collect()))
     }
 }

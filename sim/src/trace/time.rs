@@ -1,12 +1,14 @@
 //! Times, held as exact decimals: 0.3 is in tick 3 of `--step 0.1`, and nanosecond stamps that a
 //! double would merge stay apart.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
-use jiff::civil;
 use jiff::fmt::temporal::Pieces;
+use jiff::tz::{AmbiguousOffset, Offset};
+use jiff::{SignedDuration, civil};
 
-use super::TraceError;
+use super::error::TraceError;
 use super::number::Number;
 
 const DECIMALS: i32 = 18;
@@ -29,7 +31,7 @@ impl TimeKind {
     pub(super) fn describe(self) -> &'static str {
         match self {
             Self::Number => "a number",
-            Self::Instant => "a date with a UTC offset",
+            Self::Instant => "a date with a UTC offset or a zone",
             Self::LocalDate => "a date without a UTC offset",
             Self::TimeOfDay => "a time of day",
         }
@@ -40,26 +42,70 @@ pub(super) fn from_number(number: Number<'_>) -> Option<i128> {
     number.scaled(DECIMALS).filter(|units| units.abs() <= MAX_UNITS)
 }
 
-/// Reads ISO 8601, as seconds since 1970 or since midnight.
-pub(super) fn from_iso_8601(text: &str) -> Option<(TimeKind, i128)> {
-    let units = |since: jiff::SignedDuration| since.as_nanos() * UNITS_PER_NANOSECOND;
-    if let [_, _, b':', _, _, b':', ..] = text.as_bytes() {
+/// Why text is not a date or a time of day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum DateFault {
+    Malformed,
+    UnknownZone,
+    /// The zone's clocks skipped this time, or passed it twice.
+    ClockChange,
+}
+
+/// Reads ISO 8601 and its close kin, as units since 1970 or since midnight.
+pub(super) fn from_date(text: &str) -> Result<(TimeKind, i128), DateFault> {
+    let units = |since: SignedDuration| since.as_nanos() * UNITS_PER_NANOSECOND;
+    if let [_, b':', _, _, b':', ..] | [_, _, b':', _, _, b':', ..] = text.as_bytes() {
         // jiff would drop an offset unseen.
         let plain = text.bytes().all(|byte| byte.is_ascii_digit() || b":.,".contains(&byte));
-        let time: civil::Time = text.parse().ok().filter(|_| plain)?;
-        return Some((TimeKind::TimeOfDay, units(time.duration_since(civil::Time::MIN))));
+        let time = with_two_digit_hour(text).parse::<civil::Time>().ok().filter(|_| plain);
+        let since_midnight = time.ok_or(DateFault::Malformed)?.duration_since(civil::Time::MIN);
+        return Ok((TimeKind::TimeOfDay, units(since_midnight)));
     }
     let (text, says_utc) = text.strip_suffix(" UTC").map_or((text, false), |text| (text, true));
-    let pieces = Pieces::parse(text).ok()?;
+    let respelled;
+    let pieces = match Pieces::parse(text) {
+        Ok(pieces) => pieces,
+        Err(_) => {
+            respelled = as_iso_8601(text).ok_or(DateFault::Malformed)?;
+            Pieces::parse(&respelled).map_err(|_| DateFault::Malformed)?
+        }
+    };
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    let offset = match pieces.to_numeric_offset() {
+        Some(offset) => Some(offset),
+        None => match pieces.to_time_zone().map_err(|_| DateFault::UnknownZone)? {
+            None => says_utc.then_some(Offset::UTC),
+            Some(zone) => match zone.to_ambiguous_timestamp(local).offset() {
+                AmbiguousOffset::Unambiguous { offset } => Some(offset),
+                _ => return Err(DateFault::ClockChange),
+            },
+        },
+    };
     let local = units(local.duration_since(civil::date(1970, 1, 1).into()));
-    Some(match pieces.to_numeric_offset() {
+    Ok(match offset {
         Some(offset) => {
             (TimeKind::Instant, local - i128::from(offset.seconds()) * UNITS_PER_SECOND)
         }
-        None if says_utc => (TimeKind::Instant, local),
         None => (TimeKind::LocalDate, local),
     })
+}
+
+/// Respells a date that starts with its year, such as `2024/3/4 9:05 +0100`. Nobody writes the
+/// day before the month there, so it is not ambiguous.
+fn as_iso_8601(text: &str) -> Option<String> {
+    let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
+    let mut parts = date.split(['-', '/', '.']);
+    let (year, month, day) = (parts.next()?, parts.next()?, parts.next()?);
+    let time = with_two_digit_hour(time).replace(" +", "+").replace(" -", "-");
+    (year.len() == 4 && parts.next().is_none())
+        .then(|| format!("{year}-{month:0>2}-{day:0>2}T{time}"))
+}
+
+fn with_two_digit_hour(time: &str) -> Cow<'_, str> {
+    match time.as_bytes() {
+        [_, b':', ..] => Cow::Owned(format!("0{time}")),
+        _ => Cow::Borrowed(time),
+    }
 }
 
 /// The length of a tick in the trace's own unit of time, or in seconds for dates.
@@ -71,6 +117,10 @@ pub struct Step {
 }
 
 impl Step {
+    pub(super) fn units(self) -> i128 {
+        self.units
+    }
+
     pub(super) fn ticks_in(self, span_units: i128) -> u128 {
         match span_units {
             0 => 0,

@@ -111,22 +111,26 @@ fn rows_may_come_in_any_order_and_files_may_be_joined() {
 
 #[test]
 fn numbers_may_be_spelled_in_any_way() {
-    same("time,id,x,y\n-0,1.0,15e-1,+2.\n0.0,2e0,\u{2212}3.25,4\n1E0,0.1e1,5.000,.65e1", "");
+    same("time,id,x,y\n-0,1.0,15e-1,+2.\n0.0,2e+00,\u{2212}3.25,4\n1E0,0.1e1,5.000,.65e1", "");
     same("time;id;x;y\n0;1,0;1,500;2\n0;2;-3,250;4\n1;1;5;6,500", "");
 }
 
 #[test]
-fn times_may_be_iso_8601() {
+fn times_may_be_dates_that_start_with_the_year() {
     let spellings = [
         ["2024-03-15T10:00:00Z", "2024-03-15T15:30:00+05:30", "2024-03-15T05:00:01-0500"],
         ["2024-03-15 10:00:00", "2024-03-15T10:00", "2024-03-15 10:00:00.000000001"],
         ["2024-02-29", "2024-02-29", "2024-03-01"],
         ["10:00:00", "10:00:00.0", "10:00:00.5"],
+        ["9:59:59", "09:59:59", "10:00:00"],
+        ["2023/11/05 09:00:00", "2023/11/5 9:00", "2023/12/04 08:00:00"],
+        ["2023.11.05 09:00:00", "2023-11-5 9:00", "2023.12.04"],
+        ["2023-07-01T12:00[Asia/Tokyo]", "2023-07-01T03:00Z", "2023-07-01T00:00[America/Lima]"],
     ];
     for ([a, b, c], separator) in spellings.into_iter().flat_map(|s| [(s, ","), (s, " ")]) {
         same(
             format!("{HEADER}{a},1,1.5,2\n{b},2,-3.25,4\n{c},1,5,6.5").replace(',', separator),
-            "",
+            "--tick-rate 1",
         );
     }
 }
@@ -146,6 +150,9 @@ fn ids_keep_every_digit_and_their_text() {
         ("007", "007"),
         ("1.10", "1.10"),
         ("12e999", "12e999"),
+        ("3451e3", "3451e3"),
+        ("1E0", "1E0"),
+        ("1e+05", "100000"),
         ("NaN", "NaN"),
         ("\" Lee, \"\"Ann\"\" \"", "Lee, \"Ann\""),
         ("Zoe\u{308}", "Zoë"),
@@ -153,5 +160,28 @@ fn ids_keep_every_digit_and_their_text() {
     for (written, id) in ids {
         let trace = read(format!("{HEADER}0,{written},0,0"), "").unwrap();
         assert_eq!(trace.id(0), Some(id));
+    }
+}
+
+#[test]
+fn a_quoted_line_break_may_be_in_the_first_row_or_the_header() {
+    let rows = "0,1,1.5,2,\"two\n\n# lines\"\n0,2,-3.25,4,b\n1,1,5,6.5,c";
+    same(rows, "--columns 1,2,3,4");
+    same("\"a\nb\",0,1,1.5,2\nc,0,2,-3.25,4\nd,1,1,5,6.5", "--columns 2,3,4,5");
+    same(format!("time,id,x,y,\"long\nnote\"\n{rows}"), "");
+    same(format!("\"A title\nof two lines\"\n{rows}"), "--columns 1,2,3,4");
+}
+
+#[test]
+fn a_spreadsheets_error_does_not_start_a_comment() {
+    same("team,time,id,x,y\n#N/A,0,1,1.5,2\nred,0,2,-3.25,4\n#REF!,1,1,5,6.5", "");
+    same("#N/A,0,1,1.5,2\n#N/A,0,2,-3.25,4\n\"#red\",1,1,5,6.5", "--columns 2,3,4,5");
+}
+
+#[test]
+fn a_file_without_ids_can_be_one_entity() {
+    for columns in ["t,-,x,y", "1,-,2,3"] {
+        let trace = read("t,x,y\n0,1,2\n1,3,4\n2,5,6", &format!("--columns {columns}")).unwrap();
+        assert_eq!((story(&trace).as_str(), warnings(&trace)), ("+1@1,2 | 1@3,4 | 1@5,6", vec![]));
     }
 }

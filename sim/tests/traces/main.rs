@@ -1,5 +1,6 @@
 //! The trace reader.
 
+mod doubts;
 mod forms;
 mod recordings;
 mod refusals;
@@ -14,6 +15,9 @@ fn options(flags: &str) -> TraceOptions {
     while let Some(flag) = words.next() {
         options = match flag {
             "--columns" => options.columns(words.next().unwrap().parse().unwrap()),
+            "--height" => options.height(words.next().unwrap().parse().unwrap()),
+            "--facing" => options.facing(words.next().unwrap().parse().unwrap()),
+            "--tick-rate" => options.tick_rate(words.next().unwrap().parse().unwrap()),
             "--step" => options.step(words.next().unwrap().parse().unwrap()),
             "--skip-bad-rows" => options.skip_bad_rows(true),
             _ => panic!("unknown flag {flag}"),

@@ -16,7 +16,10 @@ fn refused(bytes: impl AsRef<[u8]>, flags: &str, expected: &str) {
 
 #[test]
 fn a_bad_row_is_named_by_line_and_column_or_skipped_and_counted() {
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 17] = [
+        (b"#N/A,a,0,0", "column 1: the time value is \"#N/A\""),
+        (b"1,#REF!,0,0", "column 2: the id value is \"#REF!\", not an id"),
+        (b"2024/13/01,a,0,0", "column 1"),
         (b"1,a,abc,0", "column 3: the x value is \"abc\""),
         (b"1,a,0,NaN", "column 4: the y value is \"NaN\""),
         (b"1,a,inf,0", "column 3"),
@@ -49,6 +52,7 @@ fn a_bad_first_row_is_not_mistaken_for_a_title() {
     refused("0,a,oops,0\n1,a,1,1", "--columns 1,2,3,4", "line 1, column 3");
     refused("0,a,n/a,n/a\n1,a,1,1", "--columns 1,2,3,4", "line 1, column 3");
     refused("time,id,x,y\ns,,m,m\n1,a,1,1", "", "line 2, column 1");
+    refused("0,a,0,0,\"open\n1,a,1,1,b", "--columns 1,2,3,4", "line 1, column 5: a quote");
 }
 
 #[test]
@@ -75,12 +79,42 @@ fn ambiguous_columns_show_the_flag() {
         "",
         "\"frame\" (column 1), \"time\" (column 2); choose",
     );
-    refused("time,id,x,x,y\n0,0,1,2,3", "", "--columns 1,2,3,5");
+    refused("time,id,x,x,y\n0,0,1,2,3", "", "--columns 1,2,?,5");
     refused("time;who;x;y\n0;1;2;3", "", "no column with a usual name for the id, only \"time\"");
     refused("time,id,x,y\n0,1,2,3", "--columns time,id,x,north", "no column named \"north\"");
     refused("time,id,x,y\n0,1,2,3", "--columns time,id,x,3", "column 3 twice");
     refused("0,1,2,3", "--columns 1,2,3,9", "line 1, column 9");
     refused("#time id x y\n0 1 2 3\n#id time x y\n1 0 2 3", "", "different orders");
+}
+
+#[test]
+fn a_refusal_lists_every_candidate_and_guesses_none() {
+    let text = "frame,id,time,entity,x,y\n0,9,0,a,1,1";
+    refused(text, "", "the time could be any of \"frame\" (column 1), \"time\" (column 3)");
+    refused(text, "", "the id could be any of \"id\" (column 2), \"entity\" (column 4)");
+    refused(text, "", "--columns ?,?,5,6 ");
+
+    let extras: String = (0..300).map(|n| format!("extra{n},")).collect();
+    refused(format!("{extras}t,x,y,soldier\n{}0,1,1,a", "0,".repeat(300)), "", "\"soldier\"");
+    refused("t,x,y\n0,1,1", "", "--columns 1,?,2,3 with ? filled in; if the file is one entity");
+}
+
+#[test]
+fn a_height_or_facing_that_cannot_be_read_is_named() {
+    let text = "t,id,x,y,z,yaw\n0,a,1,2,3,90\n1,a,1,2,NaN,";
+    refused(text, "--height z", "line 3, column 5: the height value is \"NaN\"");
+    refused(text, "--facing yaw", "line 3, column 6: the facing value is empty");
+    refused(text, "--height up", "no column named \"up\"");
+    refused(text, "--columns 1,2,3,4 --height 4", "column 4 twice, as the y and as the height");
+}
+
+#[test]
+fn a_zoned_time_must_be_one_moment() {
+    let row = |time: &str| format!("time,id,x,y\n{time},a,0,0");
+    refused(row("2023-11-05T01:30[America/New_York]"), "", "the clocks changed");
+    refused(row("2023-03-12T02:30[America/New_York]"), "", "the clocks changed");
+    refused(row("2023-03-12T02:30[Mars/Olympus]"), "", "not in a known time zone");
+    assert!(read(row("2023-11-05T01:30-04:00[America/New_York]"), "").is_ok());
 }
 
 #[test]
@@ -100,6 +134,8 @@ fn files_without_rows_or_without_text_are_refused() {
     for text in ["", "\n\n", "# note", "time,id,x,y\n"] {
         refused(text, "", "no rows");
     }
+    refused("room,time,id,x,y\n#hall,0,a,1,1", "", "quote a first cell that starts with #");
+    refused("#hall,0,a,1,1", "--columns 2,3,4,5", "quote a first cell that starts with #");
     refused("time,id,x,y\n0,a,b,c", "--skip-bad-rows", "no row can be read");
     refused(b"PK\x03\x04\x14\x00", "", "workbook");
     refused(Vec::from_iter(1..=255), "", "binary");

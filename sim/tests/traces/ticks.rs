@@ -38,6 +38,39 @@ fn for_dates_the_step_is_in_seconds() {
 }
 
 #[test]
+fn a_named_zone_holds_through_a_change_of_the_clocks() {
+    let zone = "[America/New_York]";
+    let rows = format!("2023-03-12T01:59:58{zone},a,0,0\n2023-03-12T03:00:00{zone},a,1,1");
+    assert_eq!(story_of(&rows, "--step 1"), "+a@0,0 |  | a@1,1");
+    assert_eq!(
+        story_of("2023/3/1 9:00:00 +0100,a,0,0\n2023-03-01T08:00:01Z,a,1,1", "--step 1"),
+        "+a@0,0 | a@1,1"
+    );
+}
+
+#[test]
+fn height_and_facing_come_from_their_columns() {
+    let text = "t,id,x,y,z,yaw\n0,a,1,2,3,90\n1,b,4,5,6,-45.5\n1,a,7,8,9,180";
+    let poses = |flags: &str| {
+        let trace = read(text, flags).unwrap();
+        let (mut frames, mut frame) = (trace.frames(Spawn::default(), 0), Frame::default());
+        frames.fill(&mut frame);
+        frames.fill(&mut frame);
+        (story(&trace), frames.poses().collect::<Vec<_>>())
+    };
+    let (on_y, on_z) = ("+a@1,2 | +b@4,5 a@7,8".to_owned(), "+a@1,3 | +b@4,6 a@7,9".to_owned());
+    assert_eq!(poses(""), (on_y.clone(), vec![(0, 0.0, 0.0), (1, 0.0, 0.0)]));
+    for flags in [
+        "--height z --facing YAW",
+        "--columns 1,2,3,4 --height 5 --facing 6",
+        "--columns 1,2,3,4 --height z --facing 6",
+    ] {
+        assert_eq!(poses(flags), (on_y.clone(), vec![(0, 9.0, 180.0), (1, 6.0, -45.5)]));
+    }
+    assert_eq!(poses("--height y"), (on_z, vec![(0, 8.0, 0.0), (1, 5.0, 0.0)]));
+}
+
+#[test]
 fn nanosecond_stamps_stay_apart() {
     let rows = "1700000000000000001,a,0,0\n1700000000000000002,a,1,1";
     assert_eq!(story_of(rows, ""), "+a@0,0 | a@1,1");
@@ -61,11 +94,11 @@ fn what_is_odd_but_readable_gives_a_warning() {
         ("time,id,x,y\n0,Bo,1,1\n0,bo,2,2", "+Bo@1,1 +bo@2,2", "look alike"),
         ("time,id,x,y\n0,bo,1,1\n0,ｂｏ,2,2", "+bo@1,1 +ｂｏ@2,2", "look alike"),
         ("time,id,x,y\n0,7,1,1\n0,007,2,2", "+7@1,1 +007@2,2", "look alike"),
-        ("id,time,x,y\n#1,0,1,1\n2,0,2,2", "+2@2,2", "quote ids that start with #"),
+        ("id,time,x,y\n#1,0,1,1\n2,0,2,2", "+2@2,2", "quote its first cell"),
         ("time,id,x,y\n23:59:59,a,1,1\n00:00:00,a,2,2", "+a@2,2 | a@1,1", "midnight"),
     ];
     for (text, expected, warning) in cases {
-        let trace = read(text, "").unwrap();
+        let trace = read(text, "--tick-rate 1").unwrap();
         assert_eq!(story(&trace), expected);
         assert!(matches!(&warnings(&trace)[..], [only] if only.contains(warning)), "{text}");
     }

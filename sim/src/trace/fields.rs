@@ -1,4 +1,4 @@
-//! A line to its cells.
+//! A line to its fields, which messages call cells, as spreadsheets do.
 //!
 //! The `csv` crate cannot split on runs of spaces, see a quote behind padding, or give up on a
 //! quote that never closes and resume on the next line, and traces need all three.
@@ -57,12 +57,12 @@ impl Width {
 
 /// The cells of one row, unquoted and trimmed, in buffers that are reused.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Cells {
+pub(super) struct Fields {
     text: String,
     spans: Vec<Range<usize>>,
 }
 
-impl Cells {
+impl Fields {
     pub(super) fn of(line: &str, separator: Separator) -> Option<Self> {
         let mut cells = Self::default();
         cells.split(line, separator).ok().map(|()| cells)
@@ -139,11 +139,18 @@ impl Cells {
     }
 }
 
-/// The space in `2024-03-15 10:00` does not end a cell.
+/// The space in `2024-03-15 10:00` or `2024/3/15 9:00` does not end a cell.
 fn is_date_then_time(line: &str, first_word_bytes: usize) -> bool {
-    let fits = |(byte, shape): (u8, u8)| byte == shape || (shape == b'0' && byte.is_ascii_digit());
-    let shape = "0000-00-00 00:0";
-    first_word_bytes == 10 && line.len() >= shape.len() && line.bytes().zip(shape.bytes()).all(fits)
+    let (date, rest) = line.as_bytes().split_at(first_word_bytes);
+    matches!(rest, [b' ', b'0'..=b'9', b':', ..] | [b' ', b'0'..=b'9', b'0'..=b'9', b':', ..])
+        && matches!(date, [_, _, _, _, b'-' | b'/' | b'.', _, _, _, ..])
+        && date.iter().all(|byte| byte.is_ascii_digit() || *byte == date[4])
+}
+
+/// What a spreadsheet saves for a formula that failed.
+pub(super) fn starts_with_spreadsheet_error(text: &str) -> bool {
+    let errors = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+    errors.iter().any(|error| text.starts_with(error))
 }
 
 /// Fixed-width exports pad with NULs, and joined files keep their byte-order marks.
