@@ -26,8 +26,8 @@ pub struct LoadBounds {
     pub ghost_margin: f32,
 }
 
-/// Load that a cell still runs, but that lies in other cells.
-pub(super) type Debts = ArrayVec<(CellId, f32), 16>;
+/// Load that a cell still runs but that lies in other cells, by the cell that will get it.
+pub(super) type Outgoing = ArrayVec<(CellId, f32), 16>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct CellState {
@@ -36,11 +36,11 @@ pub(super) struct CellState {
     pub(super) load: f64,
     /// Whether `load` is an average of measurements of the cell's present area.
     pub(super) is_smoothed: bool,
-    pub(super) debts: Debts,
-    /// The sum of other cells' debts to this one.
-    pub(super) credit: f64,
+    pub(super) outgoing: Outgoing,
+    /// The sum of the load that other cells have yet to hand to this one.
+    pub(super) incoming: f64,
     /// Where the last plan wanted the cell's edges.
-    pub(super) heading: Option<Rect>,
+    pub(super) target: Option<Rect>,
     /// The first version of the map from which the cell is known to have had no area.
     /// It is 0 if the cell never had any.
     pub(super) empty_since: Option<u64>,
@@ -57,37 +57,37 @@ impl CellState {
     }
 
     pub(super) fn unloaded_area(&self) -> f64 {
-        self.report.as_ref().map_or(0.0, |report| report.facts.unloaded_area)
+        self.report.as_ref().map_or(0.0, |report| report.header.unloaded_area)
     }
 
     /// Whether the cell has seen that it has no area, and has handed everything over.
     pub(super) fn is_drained(&self) -> bool {
         let Some(since) = self.empty_since else { return false };
         self.report.as_ref().map_or(since == 0, |report| {
-            let is_idle = report.entity_count() == 0 && report.facts.pending_handoffs == 0;
+            let is_idle = report.entity_count() == 0 && report.header.pending_handoffs == 0;
             is_idle && report.map_version() >= since
         })
     }
 
-    /// Takes a report. Measurements are credited to the cell in which the load lies, not the one
+    /// Takes a report. Measured load counts for the cell in which the load lies, not the one
     /// that runs it; otherwise slow handoffs would undo the shift that `apply` made.
-    pub(super) fn absorb(&mut self, report: &Report, debts: Debts, smoothing: f32) {
-        let owed: f32 = debts.iter().map(|&(_, load)| load).sum();
-        let sample = (f64::from(report.load() - owed) + self.credit).max(0.0);
-        self.load = match (report.facts.is_measured, self.is_smoothed) {
+    pub(super) fn take_report(&mut self, report: &Report, outgoing: Outgoing, smoothing: f32) {
+        let leaving: f32 = outgoing.iter().map(|&(_, load)| load).sum();
+        let sample = (f64::from(report.load() - leaving) + self.incoming).max(0.0);
+        self.load = match (report.header.is_measured, self.is_smoothed) {
             (true, true) => self.load + f64::from(smoothing) * (sample - self.load),
             (true, false) => sample,
             (false, _) => report.load().into(),
         };
-        self.is_smoothed = report.facts.is_measured;
-        self.debts = debts;
+        self.is_smoothed = report.header.is_measured;
+        self.outgoing = outgoing;
         self.report.get_or_insert_default().copy_from(report);
     }
 
     pub(super) fn update_bounds(&mut self, logical: Rect, map: &Map, config: &Config) {
         let with_margin = |rect: Rect| required(rect, map, config);
         let reach = logical.grown(config.look_ahead_distance());
-        let ahead = self.heading.map_or(logical, |heading| heading.clipped(reach).hull(logical));
+        let ahead = self.target.map_or(logical, |target| target.clipped(reach).hull(logical));
         self.bounds = LoadBounds {
             logical,
             required: with_margin(logical),
@@ -106,16 +106,16 @@ pub(super) fn required(logical: Rect, map: &Map, config: &Config) -> Rect {
 }
 
 /// The load that a report's cell, whose node is `own`, has yet to hand over.
-pub(super) fn debts(report: &Report, map: &Map, own: usize, margin: f32) -> Debts {
-    let mut debts = Debts::new();
+pub(super) fn outgoing(report: &Report, map: &Map, own: usize, margin: f32) -> Outgoing {
+    let mut outgoing = Outgoing::new();
     patch::locate(&report.patches, map, own, margin, |at, part| {
         let Some(leaf) = map.nodes()[at].leaf().filter(|_| at != own) else { return };
         let load = part.load * report.load();
-        if let Some((_, debt)) = debts.iter_mut().find(|(cell, _)| *cell == leaf.id) {
-            *debt += load;
-        } else if !debts.is_full() {
-            debts.push((leaf.id, load));
+        if let Some((_, sum)) = outgoing.iter_mut().find(|(cell, _)| *cell == leaf.id) {
+            *sum += load;
+        } else if !outgoing.is_full() {
+            outgoing.push((leaf.id, load));
         }
     });
-    debts
+    outgoing
 }

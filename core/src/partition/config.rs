@@ -1,9 +1,8 @@
 //! The settings of a space's controller and scanners.
 
-use super::elastic::Elastic;
 use crate::base::check;
-use crate::base::error::Result;
-use crate::base::limits::{MAX_DISTANCE, MAX_ENTITY_LOAD};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{MAX_CELLS, MAX_DISTANCE, MAX_ENTITY_LOAD};
 
 /// How a space is balanced. [`Controller::new`](super::Controller::new) and
 /// [`Scanner::new`](super::Scanner::new) check it.
@@ -143,5 +142,72 @@ impl Config {
             length.map_or(Ok(()), |length| above_zero(name, length, MAX_DISTANCE, expected))?;
         }
         self.elastic.as_ref().map_or(Ok(()), Elastic::check)
+    }
+}
+
+/// When the number of cells should change. The gap between the two loads is the hysteresis.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Elastic {
+    pub(super) min_cells: usize,
+    pub(super) max_cells: usize,
+    pub(super) add_above: f32,
+    pub(super) retire_below: f32,
+    pub(super) patience_rounds: u32,
+}
+
+impl Default for Elastic {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Elastic {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self {
+            min_cells: 1,
+            max_cells: MAX_CELLS,
+            add_above: 0.7,
+            retire_below: 0.5,
+            patience_rounds: 10,
+        }
+    }
+
+    /// The fewest cells to run. Default 1.
+    pub fn min_cells(self, min_cells: usize) -> Self {
+        Self { min_cells, ..self }
+    }
+
+    /// The most cells to run, not counting those that are retiring. Default 4,096.
+    pub fn max_cells(self, max_cells: usize) -> Self {
+        Self { max_cells, ..self }
+    }
+
+    /// Cells are wanted while the mean load is above this. Default 0.7.
+    pub fn add_above(self, add_above: f32) -> Self {
+        Self { add_above, ..self }
+    }
+
+    /// A cell can retire if the mean load of the others would stay below this. Default 0.5.
+    pub fn retire_below(self, retire_below: f32) -> Self {
+        Self { retire_below, ..self }
+    }
+
+    /// For how many rounds in a row either must hold before a plan says so. Default 10.
+    pub fn patience_rounds(self, patience_rounds: u32) -> Self {
+        Self { patience_rounds, ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        check::count("cells", self.max_cells, MAX_CELLS)?;
+        if !(1..=self.max_cells).contains(&self.min_cells) {
+            return Err(Error::invalid("min_cells", self.min_cells as f64, "from 1 to max_cells"));
+        }
+        let positive = f32::MIN_POSITIVE..=f32::MAX;
+        check::within("add_above", self.add_above, positive, "finite and more than 0")?;
+        let lower = 0.0..=self.add_above.next_down();
+        check::within("retire_below", self.retire_below, lower, "from 0 to below add_above")?;
+        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! Owns a space's map, takes its cells' reports, and carries plans out.
 
-use super::cell::{self, CellState, Debts, LoadBounds};
+use super::advice::Streak;
+use super::cell::{self, CellState, LoadBounds, Outgoing};
 use super::config::Config;
-use super::elastic::{self, Streak};
 use super::map::{Leaf, Map, SplitId};
+use super::oscillation::Oscillation;
 use super::plan::Plan;
-use super::planner::{self, Inputs, Wobble};
+use super::planner::{self, Inputs, Planner};
 use super::report::Report;
 use crate::base::error::{Error, Result};
 use crate::base::ids::CellId;
@@ -14,23 +15,48 @@ use crate::base::ids::CellId;
 ///
 /// Give it each cell's [`report`](Self::report) every tick. For a round of balancing, call
 /// [`evaluate`](Self::evaluate) and then [`apply`](Self::apply).
+///
+/// ```
+/// use worldcell::partition::{Columns, Config, Controller, Map, Scanner};
+/// use worldcell::{CellId, Rect, SpaceId};
+///
+/// let map = Map::new(SpaceId(0), Rect::new(0.0, 0.0, 100.0, 100.0), 2)?;
+/// let mut controller = Controller::new(map, Config::new())?;
+///
+/// // Both entities are in cell 0.
+/// let columns = Columns::new(&[10.0, 30.0], &[50.0, 50.0], &[0.3, 0.3]);
+/// let mut reports = Vec::new();
+/// Scanner::new(controller.config())?.scan_cells(controller.map(), columns, &mut reports)?;
+/// reports.iter().try_for_each(|report| controller.report(report))?;
+///
+/// let plan = controller.evaluate();
+/// controller.apply(&plan)?;
+/// assert_eq!(controller.map().cell_at(30.0, 50.0), CellId(1));
+/// # Ok::<(), worldcell::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Controller {
     map: Map,
     config: Config,
     /// In the order of the map's cells.
     cells: Vec<CellState>,
-    wobbles: Vec<Wobble>,
+    oscillations: Vec<Oscillation>,
     streak: Streak,
+    planner: Planner,
 }
 
 impl Controller {
     /// Takes charge of a new or a stored map. No split of a cell moves until it has reported.
+    ///
+    /// # Errors
+    ///
+    /// A setting is out of range.
     pub fn new(map: Map, config: Config) -> Result<Self> {
         config.check()?;
         let cells = vec![CellState::default(); map.cells().len()];
-        let (wobbles, streak) = Default::default();
-        let mut controller = Self { map, config, cells, wobbles, streak };
+        let (oscillations, streak) = Default::default();
+        let mut controller =
+            Self { map, config, cells, oscillations, streak, planner: Planner::new() };
         controller.update_ranges();
         Ok(controller)
     }
@@ -47,15 +73,19 @@ impl Controller {
 
     /// A cell's load: summed, or measured and smoothed, and shifted by the plans applied since.
     pub fn load(&self, cell: CellId) -> Result<f32> {
-        Ok(self.cells[self.map.known_rank(cell)?].load as f32)
+        Ok(self.cells[self.map.known_index(cell)?].load as f32)
     }
 
     /// A cell's rectangles, as of the last [`Self::update_ranges`].
     pub fn load_bounds(&self, cell: CellId) -> Result<LoadBounds> {
-        Ok(self.cells[self.map.known_rank(cell)?].bounds)
+        Ok(self.cells[self.map.known_index(cell)?].bounds)
     }
 
     /// Takes a cell's latest report. Each call is one step of smoothing.
+    ///
+    /// # Errors
+    ///
+    /// Nothing was scanned into the report, or its space or cell is not in this map.
     pub fn report(&mut self, report: &Report) -> Result<()> {
         if report.map_version() == 0 {
             return Err(Error::conflict("nothing has been scanned into the report"));
@@ -64,12 +94,12 @@ impl Controller {
             let (theirs, ours) = (report.space(), self.map.space());
             return Err(Error::conflict(format!("the report is of space {theirs}, not {ours}")));
         }
-        let rank = self.map.known_rank(report.cell())?;
-        let own = self.map.leaves()[rank].1;
-        let debts = cell::debts(report, &self.map, own, self.config.offload_margin);
-        self.post_debts(&self.cells[rank].debts.clone(), -1.0);
-        self.post_debts(&debts, 1.0);
-        self.cells[rank].absorb(report, debts, self.config.smoothing);
+        let index = self.map.known_index(report.cell())?;
+        let own = self.map.leaves()[index].1;
+        let outgoing = cell::outgoing(report, &self.map, own, self.config.offload_margin);
+        self.add_incoming(&self.cells[index].outgoing.clone(), -1.0);
+        self.add_incoming(&outgoing, 1.0);
+        self.cells[index].take_report(report, outgoing, self.config.smoothing);
         Ok(())
     }
 
@@ -83,30 +113,33 @@ impl Controller {
 
     /// As [`Self::evaluate`], but into a plan that is reused, so that nothing is allocated.
     pub fn evaluate_into(&self, plan: &mut Plan) {
-        planner::plan(self.inputs(), plan);
-        plan.advice = plan.pressure.filter(|&advice| self.streak.is_ripe(advice, &self.config));
+        self.planner.plan(self.inputs(), plan);
+        plan.advice =
+            plan.due_advice.filter(|&advice| self.streak.has_lasted(advice, &self.config));
     }
 
     /// Moves the splits, deletes the cells that have finished retiring, and updates the ranges.
     ///
-    /// A plan is refused if the map has changed since it was made, or if a cell to which it gives
-    /// area is no longer ready.
+    /// # Errors
+    ///
+    /// The map has changed since the plan was made, a cell that it grows is no longer ready, or one
+    /// that it deletes is no longer empty.
     pub fn apply(&mut self, plan: &Plan) -> Result<()> {
         self.check_plan(plan)?;
-        for (state, (forecast, &heading)) in
-            self.cells.iter_mut().zip(plan.cells().iter().zip(&plan.headings))
+        for (state, (forecast, &target)) in
+            self.cells.iter_mut().zip(plan.cells().iter().zip(&plan.targets))
         {
             state.load = (state.load + f64::from(forecast.predicted_load - forecast.load)).max(0.0);
-            state.heading = Some(heading);
+            state.target = Some(target);
         }
-        self.wobbles.clone_from(&plan.wobbles);
+        self.oscillations.clone_from(&plan.oscillations);
         if plan.moves_splits() {
             self.map.set_positions(plan.decisions().iter().map(|decision| decision.new_position));
         }
         for cell in plan.deleted_cells() {
-            self.forget(cell)?;
+            self.delete(cell)?;
         }
-        self.streak.extend(plan.pressure);
+        self.streak.extend(plan.due_advice);
         self.update_ranges();
         Ok(())
     }
@@ -121,15 +154,23 @@ impl Controller {
 
     /// Pins a split where it is, or frees it. Balancing neither moves a pinned split nor moves
     /// another across it.
+    ///
+    /// # Errors
+    ///
+    /// The split is not in the map.
     pub fn set_pinned(&mut self, split: SplitId, pinned: bool) -> Result<()> {
         self.map.set_pinned(split, pinned)
     }
 
-    /// Moves a split, pinned or not, on an operator's word: no rule of balancing applies. It must
-    /// stay in its rectangle, and pushes the splits inside it along unless they are pinned.
+    /// Moves a split, pinned or not, without the rules of balancing. It pushes the splits inside
+    /// it along.
+    ///
+    /// # Errors
+    ///
+    /// The split is not in the map, or would leave its rectangle or pass a pinned split.
     pub fn move_split(&mut self, split: SplitId, position: f32) -> Result<()> {
         self.map.move_split(split, position)?;
-        self.restart_reshaped_cells();
+        self.reset_resized_cells();
         Ok(())
     }
 
@@ -139,19 +180,27 @@ impl Controller {
     }
 
     /// Adds a cell beside the load. It has no area until it reports that it is ready.
+    ///
+    /// # Errors
+    ///
+    /// The id is in use or is [`VACANT`](super::VACANT), or the space has the most cells allowed.
     pub fn add_cell(&mut self, cell: CellId) -> Result<()> {
-        let (beside, axis, side) = elastic::site(self.inputs());
+        let (beside, axis, side) = planner::site(self.inputs());
         self.map.insert_cell(cell, beside, axis, side)?;
         let state = CellState { empty_since: Some(0), ..CellState::default() };
-        self.cells.insert(self.map.known_rank(cell)?, state);
-        self.wobbles.clear();
+        self.cells.insert(self.map.known_index(cell)?, state);
+        self.oscillations.clear();
         self.update_ranges();
         Ok(())
     }
 
     /// Starts to shrink a cell. A later plan deletes it, once it is empty.
+    ///
+    /// # Errors
+    ///
+    /// The cell is not in the map, or is the last that is not retiring.
     pub fn retire_cell(&mut self, cell: CellId) -> Result<()> {
-        self.map.known_rank(cell)?;
+        self.map.known_index(cell)?;
         if self.map.cells().all(|other| other == cell || self.map.is_retiring(other)) {
             return Err(Error::conflict(format!("cell {cell} is the last that is not retiring")));
         }
@@ -164,15 +213,24 @@ impl Controller {
     }
 
     /// Removes a dead cell at once. Its neighbours get its area whatever their load and chunks,
-    /// and later rounds even that out. The last cell of a space cannot be removed.
+    /// and later rounds even that out.
+    ///
+    /// # Errors
+    ///
+    /// The cell is not in the map, or is its last.
     pub fn remove_cell(&mut self, cell: CellId) -> Result<()> {
-        self.forget(cell)?;
-        self.restart_reshaped_cells();
+        self.delete(cell)?;
+        self.reset_resized_cells();
         Ok(())
     }
 
     fn inputs(&self) -> Inputs<'_> {
-        Inputs { map: &self.map, config: &self.config, cells: &self.cells, wobbles: &self.wobbles }
+        Inputs {
+            map: &self.map,
+            config: &self.config,
+            cells: &self.cells,
+            oscillations: &self.oscillations,
+        }
     }
 
     fn check_plan(&self, plan: &Plan) -> Result<()> {
@@ -196,31 +254,32 @@ impl Controller {
         Ok(())
     }
 
-    fn post_debts(&mut self, debts: &Debts, sign: f64) {
-        for &(cell, load) in debts {
-            if let Some(rank) = self.map.rank(cell) {
-                self.cells[rank].credit =
-                    (self.cells[rank].credit + sign * f64::from(load)).max(0.0);
+    fn add_incoming(&mut self, outgoing: &Outgoing, sign: f64) {
+        for &(cell, load) in outgoing {
+            if let Some(index) = self.map.index(cell) {
+                self.cells[index].incoming =
+                    (self.cells[index].incoming + sign * f64::from(load)).max(0.0);
             }
         }
     }
 
-    fn forget(&mut self, cell: CellId) -> Result<()> {
-        let rank = self.map.known_rank(cell)?;
+    fn delete(&mut self, cell: CellId) -> Result<()> {
+        let index = self.map.known_index(cell)?;
         let cells = self.map.cells().zip(&self.cells);
         let ready: Vec<_> = cells.filter(|(_, state)| state.is_ready()).map(|(id, _)| id).collect();
         self.map.remove_cell(cell, |leaf| !leaf.retiring && ready.contains(&leaf.id))?;
-        self.wobbles.clear();
-        let debts = self.cells.remove(rank).debts;
-        self.post_debts(&debts, -1.0);
+        self.oscillations.clear();
+        let outgoing = self.cells.remove(index).outgoing;
+        self.add_incoming(&outgoing, -1.0);
         Ok(())
     }
 
-    /// After a change that no plan predicted, a cell's average and look-ahead describe another area.
-    fn restart_reshaped_cells(&mut self) {
+    /// Drops the smoothed load and the look-ahead of each cell whose rectangle changed without a
+    /// plan, because they describe its old area.
+    fn reset_resized_cells(&mut self) {
         for (state, &(_, at)) in self.cells.iter_mut().zip(self.map.leaves()) {
             if state.bounds.logical != self.map.nodes()[at].rect {
-                (state.is_smoothed, state.heading) = (false, None);
+                (state.is_smoothed, state.target) = (false, None);
             }
         }
         self.update_ranges();

@@ -3,23 +3,25 @@
 //! A [`Scanner`] sums each cell's entities into a [`Report`]. The [`Controller`] reads reports,
 //! makes a [`Plan`] for the whole tree, and applies it to the [`Map`].
 
+mod advice;
 mod cell;
 mod config;
 mod controller;
-mod elastic;
 mod map;
+mod oscillation;
 mod patch;
 mod plan;
 mod planner;
+mod rect;
 mod report;
 mod scan;
-mod shape;
 
+pub use advice::Advice;
 pub use cell::LoadBounds;
-pub use config::Config;
+pub use config::{Config, Elastic};
 pub use controller::Controller;
-pub use elastic::{Advice, Elastic};
-pub use map::{Map, Side, Split, SplitId, VACANT};
+pub use map::{Map, Split, SplitId, VACANT};
 pub use plan::{Constraint, Decision, Forecast, Objective, Plan, Retirement};
+pub use rect::Side;
 pub use report::Report;
 pub use scan::{Columns, Offload, Scanner};

@@ -1,6 +1,7 @@
 //! The unit in which reports and the planner say where load lies.
 
-use super::map::{Kind, Map, Side};
+use super::map::{Kind, Map};
+use super::rect::Side;
 use crate::base::geometry::{Axis, Rect};
 
 /// Load spread evenly over a closed rectangle, which may be a line or a point.
@@ -83,17 +84,17 @@ pub(super) fn locate(
     margin: f32,
     mut take: impl FnMut(usize, Patch),
 ) {
-    let retained = map.nodes()[own].retained(margin).clipped(map.bounds());
+    let keep_rect = map.nodes()[own].keep_rect(margin).clipped(map.bounds());
     for &patch in patches {
         let Rect { min_x, min_y, max_x, max_y } = patch.rect;
-        if retained.holds(min_x, min_y) & retained.holds(max_x, max_y) {
+        if keep_rect.holds(min_x, min_y) & keep_rect.holds(max_x, max_y) {
             take(own, patch);
             continue;
         }
         let mut inside = Some(Patch { rect: patch.rect.clipped(map.bounds().closed()), ..patch });
         for axis in [Axis::X, Axis::Y] {
             for side in Side::BOTH {
-                let parts = inside.map_or([None; 2], |it| it.cut(axis, retained.edge(axis, side)));
+                let parts = inside.map_or([None; 2], |it| it.cut(axis, keep_rect.edge(axis, side)));
                 inside = parts[side.other() as usize];
                 if let Some(outside) = parts[side as usize] {
                     outside.descend(map, 0, MAX_CUTS, &mut take);

@@ -22,14 +22,14 @@ pub(super) const MAX_PATCHES: usize = 800;
 /// bounded whatever the cell holds, and scanning into it again allocates nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
-    pub(super) facts: Facts,
+    pub(super) header: Header,
     /// Each patch's load is its share of the cell's.
     pub(super) patches: Vec<Patch>,
 }
 
 /// The fields of fixed size, as they are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Facts {
+pub(super) struct Header {
     space: u32,
     cell: u32,
     map_version: u64,
@@ -51,65 +51,73 @@ impl Report {
 
     /// The space of the cell.
     pub fn space(&self) -> SpaceId {
-        SpaceId(self.facts.space)
+        SpaceId(self.header.space)
     }
 
     /// The cell that it describes.
     pub fn cell(&self) -> CellId {
-        CellId(self.facts.cell)
+        CellId(self.header.cell)
     }
 
     /// The version of the map under which it was scanned.
     pub fn map_version(&self) -> u64 {
-        self.facts.map_version
+        self.header.map_version
     }
 
     /// The measured load if one was set, or else the sum over entities and ghosts.
     pub fn load(&self) -> f32 {
-        self.facts.load
+        self.header.load
     }
 
     /// How many entities the cell owns.
     pub fn entity_count(&self) -> usize {
-        self.facts.entities as usize
+        self.header.entities as usize
     }
 
     /// How many ghosts it holds. A scan of logical cells counts them only if they have a load.
     pub fn ghost_count(&self) -> usize {
-        self.facts.ghosts as usize
+        self.header.ghosts as usize
     }
 
     /// Whether the cell may gain area.
     pub fn is_ready(&self) -> bool {
-        self.facts.ready
+        self.header.ready
     }
 
     /// Says whether the cell may gain area. A scan sets it to `true`.
     pub fn set_ready(&mut self, ready: bool) {
-        self.facts.ready = ready;
+        self.header.ready = ready;
     }
 
     /// Replaces the summed load with one that the host measured, which the controller smooths.
     /// The entities' loads then only say how it is shared among them.
+    ///
+    /// # Errors
+    ///
+    /// The load is not from 0 to [`MAX_CELL_LOAD`].
     pub fn set_measured_load(&mut self, load: f32) -> Result<()> {
-        self.facts.load = checked_load(load)?;
-        self.facts.is_measured = true;
+        self.header.load = checked_load(load)?;
+        self.header.is_measured = true;
         Ok(())
     }
 
     /// Counts unfinished handoffs to or from the cell. It is not deleted while there are any.
     pub fn set_pending_handoffs(&mut self, handoffs: u32) {
-        self.facts.pending_handoffs = handoffs;
+        self.header.pending_handoffs = handoffs;
     }
 
     /// Gives the result of the chunk limit scan: a rectangle that is wholly loaded (without area
     /// if there is none), and how much of [`LoadBounds::required`](super::LoadBounds) is not.
     ///
     /// Without this call the cell has no chunk limit.
+    ///
+    /// # Errors
+    ///
+    /// An edge is NaN, or the area is not from 0 to 10³⁰.
     pub fn set_chunks(&mut self, loaded: Rect, unloaded_area: f64) -> Result<()> {
         check_chunks(Some(loaded), unloaded_area)?;
-        self.facts.loaded = Some(loaded.edges());
-        self.facts.unloaded_area = unloaded_area;
+        self.header.loaded = Some(loaded.edges());
+        self.header.unloaded_area = unloaded_area;
         Ok(())
     }
 
@@ -122,23 +130,27 @@ impl Report {
 
     /// As [`Self::to_bytes`], but replaces the contents of a buffer that can be reused.
     pub fn write_bytes(&self, bytes: &mut Vec<u8>) {
-        FORMAT.encode(&(self.facts, StoredPatches(&self.patches)), bytes);
+        FORMAT.encode(&(self.header, StoredPatches(&self.patches)), bytes);
     }
 
-    /// Reads what [`Self::to_bytes`] wrote. Truncated, corrupt or newer bytes are refused.
+    /// Reads what [`Self::to_bytes`] wrote.
+    ///
+    /// # Errors
+    ///
+    /// The bytes are truncated, corrupt or of a newer version.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check::count("bytes of cell report", bytes.len(), MAX_REPORT_BYTES)?;
-        let (facts, patches): (Facts, Vec<([f32; 4], f32)>) = FORMAT.decode(bytes)?;
+        let (header, patches): (Header, Vec<([f32; 4], f32)>) = FORMAT.decode(bytes)?;
         let patches =
             patches.iter().map(|&(edges, load)| Patch { rect: Rect::from_edges(edges), load });
-        let report = Self { facts, patches: patches.collect() };
+        let report = Self { header, patches: patches.collect() };
         report.check().map_err(|error| FORMAT.corrupt(error))?;
         Ok(report)
     }
 
     fn check(&self) -> Result<()> {
-        checked_load(self.facts.load)?;
-        check_chunks(self.loaded(), self.facts.unloaded_area)?;
+        checked_load(self.header.load)?;
+        check_chunks(self.loaded(), self.header.unloaded_area)?;
         check::count("patches", self.patches.len(), MAX_PATCHES)?;
         let mut shares = 0.0;
         for patch in &self.patches {
@@ -152,19 +164,19 @@ impl Report {
     }
 
     pub(super) fn loaded(&self) -> Option<Rect> {
-        self.facts.loaded.map(Rect::from_edges)
+        self.header.loaded.map(Rect::from_edges)
     }
 
     pub(super) fn reset(&mut self, map: &Map, cell: CellId) {
         let (space, map_version) = (map.space().0, map.version());
-        self.facts = Facts { space, cell: cell.0, map_version, ready: true, ..Facts::default() };
+        self.header = Header { space, cell: cell.0, map_version, ready: true, ..Header::default() };
         self.patches.clear();
         self.patches.reserve(MAX_PATCHES);
     }
 
     /// Copies `other`, allocating at most on the first call.
     pub(super) fn copy_from(&mut self, other: &Self) {
-        self.facts = other.facts;
+        self.header = other.header;
         self.patches.clear();
         self.patches.reserve(MAX_PATCHES);
         self.patches.extend_from_slice(&other.patches);
@@ -200,7 +212,7 @@ mod tests {
 
     fn fullest() -> Report {
         let most = u32::MAX;
-        let facts = Facts {
+        let header = Header {
             space: most,
             cell: most,
             map_version: u64::MAX,
@@ -208,10 +220,10 @@ mod tests {
             ghosts: most,
             pending_handoffs: most,
             loaded: Some([0.0; 4]),
-            ..Facts::default()
+            ..Header::default()
         };
         let patch = Patch { rect: Rect::default(), load: 1.0 / MAX_PATCHES as f32 };
-        Report { facts, patches: vec![patch; MAX_PATCHES] }
+        Report { header, patches: vec![patch; MAX_PATCHES] }
     }
 
     #[test]
@@ -224,9 +236,9 @@ mod tests {
     #[test]
     fn impossible_values_with_a_right_checksum_are_refused() {
         let faults: [fn(&mut Report); 7] = [
-            |report| report.facts.load = f32::NAN,
-            |report| report.facts.unloaded_area = -1.0,
-            |report| report.facts.loaded = Some([f32::NAN; 4]),
+            |report| report.header.load = f32::NAN,
+            |report| report.header.unloaded_area = -1.0,
+            |report| report.header.loaded = Some([f32::NAN; 4]),
             |report| report.patches[3].rect.min_x = 1.0,
             |report| report.patches[3].load = -0.0001,
             |report| report.patches[3].load = 0.5,

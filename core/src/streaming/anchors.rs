@@ -6,7 +6,7 @@ use super::chunks::Chunks;
 use super::config::Config;
 use super::cursors::Cursors;
 use super::footprint::Heading;
-use super::grid::{Chunk, Grid};
+use super::grid::{Chunk, ChunkGrid};
 use super::order::Band;
 use super::pages::Slot;
 use super::placement::{self, Placement, Shift};
@@ -59,7 +59,7 @@ impl Anchor {
 }
 
 /// The previous position after a spawn or a teleport, which are not movement.
-const NOWHERE: [f32; 2] = [f32::NAN; 2];
+const NO_POSITION: [f32; 2] = [f32::NAN; 2];
 
 #[derive(Debug, Default)]
 pub(super) struct Anchors {
@@ -80,7 +80,7 @@ pub(super) struct Anchors {
     cursors: Cursors,
     /// Old claims go only after all new ones are made, so that a chunk that passes from one anchor
     /// to another never seems let go.
-    half_done: Vec<Shift>,
+    pending_shifts: Vec<Shift>,
     placed: usize,
     /// The sum of every anchor's `most_chunks_kept`, which bounds the work of one tick.
     claims: usize,
@@ -100,11 +100,11 @@ impl Anchors {
         let [x, y] = anchor.position;
         check::position(x, y)?;
         let placement = Placement {
-            centre: Grid::new(config.chunk_size).chunk_at(x, y),
+            centre: ChunkGrid::new(config.chunk_size).chunk_at(x, y),
             wanted_radius: config.wanted_radius(anchor.weight)?,
             heading: Heading::NONE,
         };
-        let claims = admit(chunks, config, placement, self.claims)?;
+        let claims = check_limits(chunks, config, placement, self.claims)?;
         let id = self.slots.insert("anchors", MAX_ANCHORS)?;
         let index = id.index();
         if index == self.positions.len() {
@@ -118,15 +118,15 @@ impl Anchors {
     }
 
     fn grow(&mut self, len: usize) {
-        self.positions.resize(len, NOWHERE);
-        self.previous.resize(len, NOWHERE);
+        self.positions.resize(len, NO_POSITION);
+        self.previous.resize(len, NO_POSITION);
         self.wanted_radii.resize(len, 0);
         self.prefetches.resize(len, false);
         self.placements.resize(len, None);
         self.entities.resize(len, None);
         self.is_awake.resize(len, false);
         self.awake.reserve(len - self.awake.len());
-        self.half_done.reserve(len);
+        self.pending_shifts.reserve(len);
         self.cursors.grow(len);
     }
 
@@ -154,12 +154,12 @@ impl Anchors {
         let index = self.slots.resolve(id)?;
         let [x, y] = self.positions[index];
         let placement = Placement {
-            centre: Grid::new(config.chunk_size).chunk_at(x, y),
+            centre: ChunkGrid::new(config.chunk_size).chunk_at(x, y),
             wanted_radius: config.wanted_radius(weight)?,
             heading: self.heading(index),
         };
         let others = self.claims - placement::most_chunks_kept(config, self.wanted_radii[index]);
-        let claims = admit(chunks, config, placement, others)?;
+        let claims = check_limits(chunks, config, placement, others)?;
         self.resize(chunks, config, index, placement, claims);
         Ok(())
     }
@@ -198,7 +198,7 @@ impl Anchors {
     }
 
     pub(super) fn forget_movement(&mut self, index: usize) {
-        self.previous[index] = NOWHERE;
+        self.previous[index] = NO_POSITION;
         self.wake(index);
     }
 
@@ -244,7 +244,7 @@ impl Anchors {
 
     /// Brings every awake anchor's claims up to date, `elapsed` after the previous tick.
     pub(super) fn update(&mut self, chunks: &mut Chunks, config: &Config, elapsed: Duration) {
-        let grid = Grid::new(config.chunk_size);
+        let grid = ChunkGrid::new(config.chunk_size);
         let least_step = config.prefetch_speed * elapsed.as_secs_f32();
         let mut awake = std::mem::take(&mut self.awake);
         awake.retain(|&index| {
@@ -279,7 +279,7 @@ impl Anchors {
         self.placements[index].map_or(Heading::NONE, |placement| placement.heading)
     }
 
-    /// Without room the anchor gives up what it had, for that may be what is in the way.
+    /// Places an anchor if its chunks fit. If not, it drops its old claims, which may make room.
     #[inline(never)]
     fn place_if_room(
         &mut self,
@@ -305,13 +305,13 @@ impl Anchors {
             self.placed = self.placed + usize::from(new.is_some()) - usize::from(old.is_some());
             let shift = Shift { old, new };
             shift.claim_new(chunks, config);
-            self.half_done.push(shift);
+            self.pending_shifts.push(shift);
             self.cursors.rewind(index);
         }
     }
 
     fn finish_shifts(&mut self, chunks: &mut Chunks, config: &Config) {
-        self.half_done.drain(..).for_each(|shift| shift.unclaim_old(chunks, config));
+        self.pending_shifts.drain(..).for_each(|shift| shift.unclaim_old(chunks, config));
     }
 
     /// Makes the anchors look again at chunks that their cursors may have passed.
@@ -337,13 +337,18 @@ impl Anchors {
 }
 
 /// Checks a placement against the limits, and gives the total of claims with it.
-fn admit(chunks: &Chunks, config: &Config, at: Placement, other_claims: usize) -> Result<usize> {
+fn check_limits(
+    chunks: &Chunks,
+    config: &Config,
+    at: Placement,
+    other_claims: usize,
+) -> Result<usize> {
     chunks.pages.check_room(at.bounds(config))?;
     let claims = other_claims + placement::most_chunks_kept(config, at.wanted_radius);
     check::count("chunks kept, summed over the anchors,", claims, MAX_CHUNK_CLAIMS)
 }
 
-/// The heading of a step of at least `least_step`. A step from `NOWHERE` has none.
+/// The heading of a step of at least `least_step`. A step from `NO_POSITION` has none.
 #[inline]
 fn heading_of_step(from: [f32; 2], to: [f32; 2], least_step: f32) -> Heading {
     let (dx, dy) = (to[0] - from[0], to[1] - from[1]);

@@ -5,7 +5,7 @@ use super::grid::Chunk;
 use super::order::Band;
 use super::output::Ticket;
 use super::pages::{self, Pages, Slot};
-use super::queues::{Queue, Queues};
+use super::queues::{QueueId, Queues};
 
 /// Where a chunk is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -229,7 +229,7 @@ impl Chunks {
                 self.set_state(slot, ChunkState::Absent);
             }
             ChunkState::Queued if claim == Claim::Hold => self.queues.remove(slot),
-            ChunkState::Loaded if !self.is_kept(slot) => self.queues.push_back(Queue::IDLE, slot),
+            ChunkState::Loaded if !self.is_kept(slot) => self.queues.push_back(QueueId::IDLE, slot),
             _ => {}
         }
         self.pages.release(slot);

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::grid::{self, ChunkBox, Grid};
+use super::grid::{self, ChunkBox, ChunkGrid};
 use super::pages::{self, PAGE_CHUNKS, Pages};
 use crate::base::check;
 use crate::base::error::Result;
@@ -33,7 +33,7 @@ impl Coverage {
 
     pub(super) fn scan(
         pages: &Pages,
-        grid: Grid,
+        grid: ChunkGrid,
         logical: Rect,
         margin: f32,
         interest: Rect,
@@ -88,7 +88,7 @@ fn grow(pages: &Pages, core: ChunkBox, window: ChunkBox) -> ChunkBox {
     worldcell_kernels::chunk_limits(&xs, &ys, core, limits)
 }
 
-fn unloaded_area(pages: &Pages, grid: Grid, rect: Rect) -> f64 {
+fn unloaded_area(pages: &Pages, grid: ChunkGrid, rect: Rect) -> f64 {
     // Only the first and last columns and rows are cut by the rectangle, so it falls into nine
     // zones, in each of which every chunk counts the same.
     let strips = |min: f32, max: f32, first: i32, end: i32| {

@@ -41,7 +41,7 @@ impl From<ChunkBox> for Footprint {
 }
 
 impl Footprint {
-    pub(super) fn swept(area: ChunkBox, heading: Heading, steps: i32) -> Self {
+    pub(super) fn extended(area: ChunkBox, heading: Heading, steps: i32) -> Self {
         Self { area, heading, steps }
     }
 

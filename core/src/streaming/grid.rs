@@ -23,11 +23,11 @@ impl Chunk {
 /// The conversions for one chunk size. Checked coordinates give columns and rows within ±1.1e9, so
 /// adding a radius to one cannot overflow.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Grid {
+pub(super) struct ChunkGrid {
     size: f64,
 }
 
-impl Grid {
+impl ChunkGrid {
     pub(super) fn new(chunk_size: f32) -> Self {
         Self { size: chunk_size.into() }
     }

@@ -15,8 +15,8 @@ mod pages;
 mod placement;
 mod queues;
 mod regions;
+mod requests;
 mod streamer;
-mod transfers;
 
 pub use anchors::{Anchor, AnchorId};
 pub use chunks::ChunkState;

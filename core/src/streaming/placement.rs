@@ -22,7 +22,7 @@ impl Placement {
     pub(super) fn walk(self, config: &Config) -> Walk {
         let Self { centre, wanted_radius, heading } = self;
         let steps_ahead = if heading == Heading::NONE { 0 } else { config.prefetch_radius as i32 };
-        let reach = Footprint::swept(grid::square(centre, wanted_radius), heading, steps_ahead);
+        let reach = Footprint::extended(grid::square(centre, wanted_radius), heading, steps_ahead);
         Walk { centre, wanted_radius, steps_ahead, reach }
     }
 

@@ -11,10 +11,11 @@ use super::pages::Slot;
 /// The back-off doubles until it has had this many lengths.
 pub(super) const BACK_OFF_LEVELS: u8 = 8;
 
+/// Names one of the queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Queue(u8);
+pub(super) struct QueueId(u8);
 
-impl Queue {
+impl QueueId {
     const NONE: Self = Self(u8::MAX);
     /// Queued chunks that a region holds.
     pub(super) const HELD: Self = Self(0);
@@ -38,9 +39,9 @@ const END: u32 = u32::MAX;
 
 #[derive(Debug)]
 pub(super) struct Queues {
-    heads: [u32; Queue::COUNT],
-    tails: [u32; Queue::COUNT],
-    queue: Vec<Queue>,
+    heads: [u32; QueueId::COUNT],
+    tails: [u32; QueueId::COUNT],
+    queue: Vec<QueueId>,
     previous: Vec<u32>,
     next: Vec<u32>,
     /// `None` until the next `stamp`: between ticks the time is not known.
@@ -50,8 +51,8 @@ pub(super) struct Queues {
 impl Queues {
     pub(super) fn new() -> Self {
         Self {
-            heads: [END; Queue::COUNT],
-            tails: [END; Queue::COUNT],
+            heads: [END; QueueId::COUNT],
+            tails: [END; QueueId::COUNT],
             queue: Vec::new(),
             previous: Vec::new(),
             next: Vec::new(),
@@ -60,35 +61,35 @@ impl Queues {
     }
 
     pub(super) fn grow(&mut self, slots: usize) {
-        self.queue.resize(slots, Queue::NONE);
+        self.queue.resize(slots, QueueId::NONE);
         self.previous.resize(slots, END);
         self.next.resize(slots, END);
         self.since.resize(slots, None);
     }
 
-    pub(super) fn front(&self, queue: Queue) -> Option<Slot> {
+    pub(super) fn front(&self, queue: QueueId) -> Option<Slot> {
         let head = self.heads[usize::from(queue.0)];
         (head != END).then_some(head as Slot)
     }
 
     /// The front of a timed queue, if it has waited long enough.
-    pub(super) fn expired(&self, queue: Queue, wait: Duration, now: Duration) -> Option<Slot> {
+    pub(super) fn expired(&self, queue: QueueId, wait: Duration, now: Duration) -> Option<Slot> {
         self.front(queue).filter(|&slot| self.since[slot].is_some_and(|since| now - since >= wait))
     }
 
     /// Moves a chunk to the back of a queue, out of any other.
-    pub(super) fn push_back(&mut self, queue: Queue, slot: Slot) {
+    pub(super) fn push_back(&mut self, queue: QueueId, slot: Slot) {
         self.remove(slot);
         self.link(queue, self.tails[usize::from(queue.0)], slot, END);
     }
 
     /// Moves a chunk to the front of an untimed queue, out of any other.
-    pub(super) fn push_front(&mut self, queue: Queue, slot: Slot) {
+    pub(super) fn push_front(&mut self, queue: QueueId, slot: Slot) {
         self.remove(slot);
         self.link(queue, END, slot, self.heads[usize::from(queue.0)]);
     }
 
-    fn link(&mut self, queue: Queue, previous: u32, slot: Slot, next: u32) {
+    fn link(&mut self, queue: QueueId, previous: u32, slot: Slot, next: u32) {
         self.queue[slot] = queue;
         self.since[slot] = None;
         self.join(queue, previous, slot as u32);
@@ -97,13 +98,13 @@ impl Queues {
 
     #[inline]
     pub(super) fn remove(&mut self, slot: Slot) {
-        let queue = std::mem::replace(&mut self.queue[slot], Queue::NONE);
-        if queue != Queue::NONE {
+        let queue = std::mem::replace(&mut self.queue[slot], QueueId::NONE);
+        if queue != QueueId::NONE {
             self.join(queue, self.previous[slot], self.next[slot]);
         }
     }
 
-    fn join(&mut self, queue: Queue, first: u32, second: u32) {
+    fn join(&mut self, queue: QueueId, first: u32, second: u32) {
         match first {
             END => self.heads[usize::from(queue.0)] = second,
             _ => self.next[first as usize] = second,
@@ -116,7 +117,7 @@ impl Queues {
 
     /// Starts the wait of each chunk that has joined a timed queue since the last call.
     pub(super) fn stamp(&mut self, now: Duration) {
-        for &tail in &self.tails[usize::from(Queue::IN_FLIGHT.0)..] {
+        for &tail in &self.tails[usize::from(QueueId::IN_FLIGHT.0)..] {
             let mut slot = tail;
             while slot != END && self.since[slot as usize].is_none() {
                 self.since[slot as usize] = Some(now);

@@ -4,7 +4,7 @@ use super::chunks::{ChunkState, Chunks, Claim};
 use super::footprint::Footprint;
 use super::grid::{self, Chunk, ChunkBox};
 use super::pages::Slot;
-use super::queues::Queue;
+use super::queues::QueueId;
 use crate::base::error::Result;
 use crate::base::handle::{Slots, handle};
 use crate::base::limits::MAX_REGIONS;
@@ -79,7 +79,7 @@ impl Regions {
         });
         self.gained.sort_unstable();
         for (_, slot) in self.gained.drain(..) {
-            chunks.queues.push_back(Queue::HELD, slot);
+            chunks.queues.push_back(QueueId::HELD, slot);
         }
     }
 }

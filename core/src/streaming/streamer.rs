@@ -6,13 +6,13 @@ use super::anchors::{Anchor, AnchorId, Anchors};
 use super::chunks::{ChunkState, Chunks, Claim};
 use super::config::Config;
 use super::coverage::Coverage;
-use super::grid::{Chunk, ChunkBox, Grid};
+use super::grid::{Chunk, ChunkBox, ChunkGrid};
 use super::order::Band;
 use super::output::{Completion, Output, RequestKind};
 use super::pages::Slot;
-use super::queues::Queue;
+use super::queues::QueueId;
 use super::regions::{RegionId, Regions};
-use super::transfers::Transfers;
+use super::requests::Requests;
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::geometry::Rect;
@@ -78,13 +78,17 @@ pub struct Streamer {
     chunks: Chunks,
     anchors: Anchors,
     regions: Regions,
-    transfers: Transfers,
+    requests: Requests,
     now: Duration,
     last_load_was_retry: bool,
 }
 
 impl Streamer {
-    /// A streamer with no anchors or regions. Refuses settings that are out of range.
+    /// A streamer with no anchors or regions.
+    ///
+    /// # Errors
+    ///
+    /// A setting is out of range.
     pub fn new(config: Config) -> Result<Self> {
         let config = config.checked()?;
         Ok(Self {
@@ -92,29 +96,33 @@ impl Streamer {
             config,
             anchors: Anchors::default(),
             regions: Regions::default(),
-            transfers: Transfers::default(),
+            requests: Requests::default(),
             now: Duration::ZERO,
             last_load_was_retry: false,
         })
     }
 
     /// Follows the anchors, and fills `output` with the requests to start and the events since the
-    /// previous tick. Time may stand still, but not go back.
+    /// previous tick. Time may stand still.
+    ///
+    /// # Errors
+    ///
+    /// `now` is earlier than in the previous tick.
     pub fn tick(&mut self, now: Duration, output: &mut Output) -> Result<()> {
         let elapsed = check::time(self.now, now)? - self.now;
         self.now = now;
         output.clear();
 
         self.anchors.update(&mut self.chunks, &self.config, elapsed);
-        self.transfers.expire(&mut self.chunks, &self.config, now);
-        if !self.transfers.requeued.is_empty() {
-            self.anchors.revisit(&self.config, &self.transfers.requeued);
-            self.transfers.requeued.clear();
+        self.requests.expire(&mut self.chunks, &self.config, now);
+        if !self.requests.requeued.is_empty() {
+            self.anchors.revisit(&self.config, &self.requests.requeued);
+            self.requests.requeued.clear();
         }
         self.start_loads(output);
         self.start_releases(output);
         self.chunks.queues.stamp(now);
-        output.events.append(&mut self.transfers.events);
+        output.events.append(&mut self.requests.events);
         Ok(())
     }
 
@@ -123,28 +131,28 @@ impl Streamer {
         for _ in 0..room.min(self.config.loads_per_tick as usize) {
             let Some((slot, band)) = self.next_load() else { break };
             self.chunks.progress[slot].band = band;
-            output.requests.push(self.transfers.start(&mut self.chunks, slot, RequestKind::Load));
+            output.requests.push(self.requests.start(&mut self.chunks, slot, RequestKind::Load));
         }
     }
 
     fn next_load(&mut self) -> Option<(Slot, Band)> {
         let wanted = self.anchors.most_urgent(&self.chunks, &self.config);
-        let held = self.chunks.queues.front(Queue::HELD).map(|slot| (slot, Band::Normal));
+        let held = self.chunks.queues.front(QueueId::HELD).map(|slot| (slot, Band::Normal));
         let first_try = wanted.into_iter().chain(held).min_by_key(|&(_, band)| band);
         // Retries take at most every other turn, so no number of failing chunks blocks the rest.
         let must_yield =
             first_try.is_some_and(|(_, band)| self.last_load_was_retry || band == Band::Immediate);
-        let retry = self.chunks.queues.front(Queue::RETRY).filter(|_| !must_yield);
+        let retry = self.chunks.queues.front(QueueId::RETRY).filter(|_| !must_yield);
         self.last_load_was_retry = retry.is_some();
         retry.map(|slot| (slot, self.chunks.progress[slot].band)).or(first_try)
     }
 
     fn start_releases(&mut self, output: &mut Output) {
         for _ in 0..self.config.unloads_per_tick {
-            let Some(slot) = self.chunks.queues.front(Queue::DUE) else { break };
+            let Some(slot) = self.chunks.queues.front(QueueId::DUE) else { break };
             let dirty = self.chunks.progress[slot].dirty;
             let kind = if dirty { RequestKind::Save } else { RequestKind::Unload };
-            output.requests.push(self.transfers.start(&mut self.chunks, slot, kind));
+            output.requests.push(self.requests.start(&mut self.chunks, slot, kind));
         }
     }
 
@@ -153,10 +161,14 @@ impl Streamer {
     ///
     /// A load that succeeds after its timeout still counts, unless the chunk is in memory by then.
     pub fn complete(&mut self, completion: Completion) -> bool {
-        self.transfers.complete(&mut self.chunks, completion)
+        self.requests.complete(&mut self.chunks, completion)
     }
 
-    /// Has a chunk saved before it unloads. Refuses one that is not loaded.
+    /// Has a chunk saved before it unloads.
+    ///
+    /// # Errors
+    ///
+    /// The chunk is not loaded.
     pub fn mark_dirty(&mut self, chunk: Chunk) -> Result<()> {
         let slot = self.chunks.find(chunk, ChunkState::is_loaded).ok_or_else(|| {
             let Chunk { x, y } = chunk;
@@ -171,22 +183,39 @@ impl Streamer {
 /// Anchors and regions. A move or a prefetch switch takes effect on the next tick, and the other
 /// calls at once.
 impl Streamer {
-    /// Adds an anchor. Refuses one whose chunks would pass a limit.
+    /// Adds an anchor.
+    ///
+    /// # Errors
+    ///
+    /// Its position or weight is out of range, or its chunks would pass a limit.
     pub fn add_anchor(&mut self, anchor: Anchor) -> Result<AnchorId> {
         self.anchors.add(&mut self.chunks, &self.config, anchor)
     }
 
     /// Removes an anchor. What only it kept unloads after the delay.
+    ///
+    /// # Errors
+    ///
+    /// The handle is stale.
     pub fn remove_anchor(&mut self, anchor: AnchorId) -> Result<()> {
         self.anchors.remove(&mut self.chunks, &self.config, anchor)
     }
 
     /// Moves an anchor. Its speed and heading come from where it is at each tick.
+    ///
+    /// # Errors
+    ///
+    /// The handle is stale, or the position is out of range.
     pub fn move_anchor(&mut self, anchor: AnchorId, x: f32, y: f32) -> Result<()> {
         self.move_anchors(&[anchor], &[x], &[y])
     }
 
-    /// Moves many anchors: all of them, or on an error none.
+    /// Moves many anchors.
+    ///
+    /// # Errors
+    ///
+    /// The slices differ in length, a handle is stale, or a position is out of range. Then none
+    /// moves.
     pub fn move_anchors(&mut self, anchors: &[AnchorId], xs: &[f32], ys: &[f32]) -> Result<()> {
         check::length("xs", xs.len(), anchors.len())?;
         check::length("ys", ys.len(), anchors.len())?;
@@ -209,6 +238,10 @@ impl Streamer {
     }
 
     /// Changes an anchor's [weight](Anchor::weight).
+    ///
+    /// # Errors
+    ///
+    /// The handle is stale, the weight is out of range, or its chunks would pass a limit.
     pub fn set_anchor_weight(&mut self, anchor: AnchorId, weight: f32) -> Result<()> {
         self.anchors.set_weight(&mut self.chunks, &self.config, anchor, weight)
     }
@@ -219,14 +252,21 @@ impl Streamer {
         Ok(())
     }
 
-    /// Holds every chunk loaded that shares some area with a rectangle. Refuses one whose chunks
-    /// would pass [`Config::max_chunks`].
+    /// Holds every chunk loaded that shares some area with a rectangle.
+    ///
+    /// # Errors
+    ///
+    /// The rectangle is out of range, or its chunks would pass [`Config::max_chunks`].
     pub fn add_region(&mut self, rect: Rect) -> Result<RegionId> {
         let area = self.chunks_under(rect)?;
         self.regions.add(&mut self.chunks, area)
     }
 
     /// Moves or resizes a region. Only the chunks that it gains or loses are touched.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::add_region`], or the handle is stale.
     pub fn set_region(&mut self, region: RegionId, rect: Rect) -> Result<()> {
         let area = self.chunks_under(rect)?;
         self.regions.set(&mut self.chunks, region, area)
@@ -243,10 +283,10 @@ impl Streamer {
     }
 }
 
-/// Questions.
+/// Queries.
 impl Streamer {
-    fn grid(&self) -> Grid {
-        Grid::new(self.config.chunk_size)
+    fn grid(&self) -> ChunkGrid {
+        ChunkGrid::new(self.config.chunk_size)
     }
 
     /// The side of a chunk, in world units.
@@ -326,6 +366,10 @@ impl Streamer {
     /// Scans the ground around a cell for its report to the partition controller: its `logical`
     /// rectangle and the `margin` (the ghost distance) around it, out to the `interest` rectangle
     /// that it holds as a region, all within the `space`.
+    ///
+    /// # Errors
+    ///
+    /// A rectangle or the margin is out of range, or covers more than [`Config::max_chunks`].
     pub fn coverage(
         &self,
         logical: Rect,

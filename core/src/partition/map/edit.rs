@@ -1,11 +1,12 @@
 //! Changes to the tree. Each raises the map's version.
 
-use super::{Branch, Kind, Leaf, Map, Node, Side, SplitId, VACANT};
+use super::{Branch, Kind, Leaf, Map, Node, SplitId, VACANT};
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::geometry::Axis;
 use crate::base::ids::CellId;
 use crate::base::limits::MAX_CELLS;
+use crate::partition::rect::Side;
 
 impl Map {
     /// Moves every split, in the order of [`Self::splits`].

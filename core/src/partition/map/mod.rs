@@ -1,10 +1,11 @@
-//! The tree of splits, and the questions that it answers.
+//! The tree of splits, and lookups in it.
 
 mod edit;
 mod stored;
 
 use std::fmt;
 
+use super::rect::Side;
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::geometry::{Axis, Rect};
@@ -21,40 +22,6 @@ pub struct SplitId(pub u32);
 impl fmt::Display for SplitId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
-    }
-}
-
-/// One side of a split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    /// Toward smaller coordinates.
-    Lower,
-    /// Toward larger coordinates.
-    Upper,
-}
-
-impl Side {
-    pub(super) const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
-
-    /// The opposite side.
-    pub const fn other(self) -> Self {
-        match self {
-            Self::Lower => Self::Upper,
-            Self::Upper => Self::Lower,
-        }
-    }
-
-    /// `"lower"` or `"upper"`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Lower => "lower",
-            Self::Upper => "upper",
-        }
-    }
-
-    /// The side that gains when a split moves.
-    pub(super) fn growing(from: f32, to: f32) -> Option<Self> {
-        (to != from).then_some(if to > from { Self::Lower } else { Self::Upper })
     }
 }
 
@@ -77,6 +44,17 @@ pub struct Split {
 /// Which cell owns each point of a space: a binary tree of axis-aligned splits.
 ///
 /// A [`Controller`](super::Controller) changes it, and cells work from copies.
+///
+/// ```
+/// use worldcell::partition::Map;
+/// use worldcell::{CellId, Rect, SpaceId};
+///
+/// let map = Map::new(SpaceId(0), Rect::new(-100.0, -100.0, 100.0, 100.0), 2)?;
+/// assert_eq!(map.cell_at(-5.0, 0.0), CellId(0));
+/// assert!(map.cells_near(-5.0, 0.0, 10.0).eq([CellId(0), CellId(1)]));
+/// assert_eq!(Map::from_bytes(&map.to_bytes())?, map);
+/// # Ok::<(), worldcell::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Map {
     space: SpaceId,
@@ -136,8 +114,8 @@ impl Node {
         self.territory.is_some()
     }
 
-    /// Where entities stay with a cell that offloads.
-    pub(super) fn retained(&self, margin: f32) -> Rect {
+    /// The rectangle inside which a cell that offloads keeps its entities.
+    pub(super) fn keep_rect(&self, margin: f32) -> Rect {
         self.territory.map_or(Rect::NOWHERE, |territory| territory.grown(margin))
     }
 
@@ -159,6 +137,10 @@ impl Node {
 impl Map {
     /// Cuts `bounds` into cells of equal area, with the ids `0..cells`. The root split is on x,
     /// and the axes alternate below it.
+    ///
+    /// # Errors
+    ///
+    /// `cells` is 0 or over [`MAX_CELLS`], or `bounds` has no area or is out of range.
     pub fn new(space: SpaceId, bounds: Rect, cells: usize) -> Result<Self> {
         check::count("cells", cells, MAX_CELLS)?;
         if cells == 0 {
@@ -226,7 +208,7 @@ impl Map {
 
     /// Whether the cell is in the map, with or without area.
     pub fn contains(&self, cell: CellId) -> bool {
-        self.rank(cell).is_some()
+        self.index(cell).is_some()
     }
 
     /// An id above every one that this space has used.
@@ -245,6 +227,10 @@ impl Map {
     }
 
     /// The cell's part of the bounds. It may have no area.
+    ///
+    /// # Errors
+    ///
+    /// The cell is not in the map.
     pub fn rect(&self, cell: CellId) -> Result<Rect> {
         Ok(self.nodes[self.node_of(cell)?].rect)
     }
@@ -296,16 +282,16 @@ impl Map {
     /// for as long as its owner's offloading is off. An owner without area, or one that has left
     /// the map, keeps nothing.
     pub fn offload_target(&self, owner: CellId, x: f32, y: f32, margin: f32) -> Option<CellId> {
-        if self.retained(owner, margin).holds(x, y) {
+        if self.keep_rect(owner, margin).holds(x, y) {
             return None;
         }
         Some(self.cell_at(x, y)).filter(|&target| target != owner)
     }
 
-    /// Where entities stay with `owner`.
-    pub(super) fn retained(&self, owner: CellId, margin: f32) -> Rect {
+    /// The rectangle inside which `owner` keeps its entities.
+    pub(super) fn keep_rect(&self, owner: CellId, margin: f32) -> Rect {
         match self.node_of(owner) {
-            Ok(at) if self.is_offloading(owner) => self.nodes[at].retained(margin),
+            Ok(at) if self.is_offloading(owner) => self.nodes[at].keep_rect(margin),
             Ok(_) => Rect::EVERYWHERE,
             Err(_) => Rect::NOWHERE,
         }
@@ -337,20 +323,20 @@ impl Map {
     }
 
     /// The cell's place in [`Self::cells`].
-    pub(super) fn rank(&self, cell: CellId) -> Option<usize> {
+    pub(super) fn index(&self, cell: CellId) -> Option<usize> {
         self.leaves.binary_search_by_key(&cell, |&(cell, _)| cell).ok()
     }
 
-    pub(super) fn known_rank(&self, cell: CellId) -> Result<usize> {
-        self.rank(cell).ok_or(Error::Unknown { kind: "cell", id: cell.0.into() })
+    pub(super) fn known_index(&self, cell: CellId) -> Result<usize> {
+        self.index(cell).ok_or(Error::Unknown { kind: "cell", id: cell.0.into() })
     }
 
     pub(super) fn node_of(&self, cell: CellId) -> Result<usize> {
-        Ok(self.leaves[self.known_rank(cell)?].1)
+        Ok(self.leaves[self.known_index(cell)?].1)
     }
 
     fn leaf(&self, cell: CellId) -> Option<Leaf> {
-        self.nodes[self.leaves[self.rank(cell)?].1].leaf()
+        self.nodes[self.leaves[self.index(cell)?].1].leaf()
     }
 
     /// Derives subtree ends, rectangles and the index of cells from the nodes' kinds. A split

@@ -47,7 +47,11 @@ impl Map {
         bytes
     }
 
-    /// Reads what [`Self::to_bytes`] wrote. Truncated, corrupt or newer bytes are refused.
+    /// Reads what [`Self::to_bytes`] wrote.
+    ///
+    /// # Errors
+    ///
+    /// The bytes are truncated, corrupt or of a newer version.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check::count("bytes of partition map", bytes.len(), MAX_BYTES)?;
         let stored: StoredMap = FORMAT.decode(bytes)?;

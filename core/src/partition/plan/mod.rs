@@ -1,10 +1,11 @@
 //! One round of balancing, with its reasons.
 
-mod words;
+mod display;
 
-use super::elastic::Advice;
-use super::map::{Map, Side, SplitId};
-use super::planner::{Wobble, Workspace};
+use super::advice::Advice;
+use super::map::{Map, SplitId};
+use super::oscillation::Oscillation;
+use super::rect::Side;
 use crate::base::geometry::{Axis, Rect};
 use crate::base::ids::{CellId, SpaceId};
 
@@ -19,12 +20,11 @@ pub struct Plan {
     pub(super) decisions: Vec<Decision>,
     pub(super) forecasts: Vec<Forecast>,
     /// Where each cell's edges would go if nothing held them.
-    pub(super) headings: Vec<Rect>,
-    pub(super) wobbles: Vec<Wobble>,
+    pub(super) targets: Vec<Rect>,
+    pub(super) oscillations: Vec<Oscillation>,
     /// What the load calls for now. It becomes `advice` once it has lasted.
-    pub(super) pressure: Option<Advice>,
+    pub(super) due_advice: Option<Advice>,
     pub(super) advice: Option<Advice>,
-    pub(super) workspace: Workspace,
 }
 
 impl Plan {
@@ -68,7 +68,8 @@ impl Plan {
         self.advice
     }
 
-    /// Two controllers can reach the same version by different changes.
+    /// Whether it was made for this map. The version alone cannot tell, because two controllers
+    /// can reach the same one by different changes.
     pub(super) fn is_for(&self, map: &Map) -> bool {
         let splits = self.decisions.iter().map(|it| (it.split, it.axis, it.old_position));
         self.space == map.space()

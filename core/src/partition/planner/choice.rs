@@ -1,16 +1,42 @@
-//! Where one split goes: where it wants to, and then what the rules allow.
+//! Places one split: first at its ideal position, then as near to that as the rules allow.
 
-use super::fence::Cause;
+use super::edges::{Cause, TreeLimits};
+use super::inputs::Inputs;
+use super::loads::{Loads, Totals, exceeds};
 use super::profile::{Profile, Stop};
-use super::survey::Tally;
-use super::wobble::Wobble;
-use super::{Aim, Context, unloaded};
+use super::unloaded;
 use crate::base::geometry::Rect;
-use crate::partition::map::{Branch, Side};
+use crate::partition::map::Branch;
+use crate::partition::oscillation::Oscillation;
 use crate::partition::plan::{Constraint, Decision, Objective};
+use crate::partition::rect::Side;
 
 /// Loads that differ by less than this part of a cell's share count as equal.
 const PRECISION: f64 = 1e-3;
+
+/// What a layout tries to do.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aim {
+    Load,
+    UnloadedArea,
+    Hold(Constraint),
+}
+
+impl Aim {
+    pub(super) fn may_move(self) -> bool {
+        !matches!(self, Self::Hold(_))
+    }
+}
+
+/// What a layout reads.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) inputs: Inputs<'a>,
+    pub(super) aim: Aim,
+    pub(super) loads: &'a Loads,
+    pub(super) limits: &'a TreeLimits,
+    pub(super) chunk_limits: &'a TreeLimits,
+}
 
 /// One split, in the rectangle that the splits above it have left it.
 pub(super) struct Choice<'a> {
@@ -19,21 +45,22 @@ pub(super) struct Choice<'a> {
     branch: Branch,
     rect: Rect,
     profile: Profile<'a>,
-    sides: [Tally; 2],
+    sides: [Totals; 2],
     /// The position that changes least.
     stay: f32,
-    wobble: Wobble,
+    oscillation: Oscillation,
 }
 
-pub(super) struct Verdict {
+/// The result of placing one split.
+pub(super) struct Chosen {
     pub(super) decision: Decision,
     /// Where the split would go if only its objective counted.
-    pub(super) wished: f32,
-    pub(super) wobble: Wobble,
+    pub(super) ideal: f32,
+    pub(super) oscillation: Oscillation,
 }
 
 /// What a split would do if only its objective counted.
-struct Wish {
+struct Ideal {
     position: f32,
     /// Whether `position` was worked out from the load.
     is_entity_limit: bool,
@@ -51,36 +78,36 @@ impl<'a> Choice<'a> {
         profile: Profile<'a>,
     ) -> Self {
         let (min, max) = rect.span(branch.axis);
-        let stay = match context.fences.dormant(at) {
+        let stay = match context.limits.empty_side(at) {
             Some(side) if !branch.pinned => rect.edge(branch.axis, side),
             _ => branch.position.clamp(min, max),
         };
-        let sides = context.inputs.map.children(at).map(|child| context.survey.tallies[child]);
-        Self { context, at, branch, rect, profile, sides, stay, wobble: Wobble::Calm }
+        let sides = context.inputs.map.children(at).map(|child| context.loads.totals[child]);
+        Self { context, at, branch, rect, profile, sides, stay, oscillation: Oscillation::Still }
     }
 
-    pub(super) fn decide(mut self, past: Wobble) -> Verdict {
+    pub(super) fn decide(mut self, past: Oscillation) -> Chosen {
         let Branch { id, axis, position: old_position, .. } = self.branch;
-        let wish = self.wish(past);
-        let (mut position, mut cause, mut chunk_limit) = (wish.position, wish.cause, None);
-        if let Some(grows) = Side::growing(self.stay, wish.position) {
-            let Context { inputs, fences, chunk_fences, .. } = self.context;
-            let (limit, limit_cause) = fences.limit(inputs.map, self.at, self.rect, axis, grows);
-            let fenced = self.no_further_than(limit, position);
-            if fenced != position {
-                (position, cause) = (fenced, Some(limit_cause));
+        let ideal = self.ideal(past);
+        let (mut position, mut cause, mut chunk_limit) = (ideal.position, ideal.cause, None);
+        if let Some(grows) = Side::growing(self.stay, ideal.position) {
+            let Context { inputs, limits, chunk_limits, .. } = self.context;
+            let (limit, limit_cause) = limits.limit(inputs.map, self.at, self.rect, axis, grows);
+            let limited = self.no_further_than(limit, position);
+            if limited != position {
+                (position, cause) = (limited, Some(limit_cause));
             }
-            let loads = wish.loads.filter(|_| position == wish.position);
+            let loads = ideal.loads.filter(|_| position == ideal.position);
             if let Some(safe) = self.safe_limit(grows, position, loads) {
                 let cell = inputs.map.nodes()[inputs.map.children(self.at)[grows as usize]].leaf();
                 (position, cause) = (safe, Some((Constraint::SafetyBound, cell.map(|it| it.id))));
             }
-            let (limit, _) = chunk_fences.limit(inputs.map, self.at, self.rect, axis, grows);
+            let (limit, _) = chunk_limits.limit(inputs.map, self.at, self.rect, axis, grows);
             let (min, max) = inputs.map.bounds().span(axis);
             let is_open = limit.is_infinite() && Side::growing(self.stay, limit) == Some(grows);
             chunk_limit = (!is_open).then_some(limit.clamp(min, max));
         }
-        let is_carried = wish.position == self.stay && position != old_position;
+        let is_carried = ideal.position == self.stay && position != old_position;
         if is_carried || (position == old_position && cause.is_none()) {
             cause = Some((Constraint::Parent, None));
         }
@@ -91,34 +118,34 @@ impl<'a> Choice<'a> {
             new_position: position,
             grows: Side::growing(old_position, position),
             objective: self.objective(),
-            entity_limit: wish.is_entity_limit.then_some(wish.position),
+            entity_limit: ideal.is_entity_limit.then_some(ideal.position),
             chunk_limit,
             constraint: cause.map(|(constraint, _)| constraint),
             constrained_by: cause.and_then(|(_, cell)| cell),
             causes_offload: false,
             ends_retirement: false,
         };
-        Verdict { decision, wished: wish.position, wobble: self.wobble }
+        Chosen { decision, ideal: ideal.position, oscillation: self.oscillation }
     }
 
     fn objective(&self) -> Objective {
         match self.context.aim {
             Aim::UnloadedArea => Objective::UnloadedArea,
-            _ if self.sides.iter().any(|side| side.has_leaver) => Objective::Retirement,
+            _ if self.sides.iter().any(|side| side.has_retiring) => Objective::Retirement,
             _ => Objective::Load,
         }
     }
 
-    fn hold(&self, cause: Cause) -> Wish {
-        Wish { position: self.stay, is_entity_limit: false, cause: Some(cause), loads: None }
+    fn hold(&self, cause: Cause) -> Ideal {
+        Ideal { position: self.stay, is_entity_limit: false, cause: Some(cause), loads: None }
     }
 
-    fn wish(&mut self, past: Wobble) -> Wish {
+    fn ideal(&mut self, past: Oscillation) -> Ideal {
         let [lower, upper] = self.sides;
         if self.branch.pinned || self.context.inputs.config.fixed_splits {
             return self.hold((Constraint::Pinned, None));
         }
-        if let Some(cell) = lower.silent.or(upper.silent) {
+        if let Some(cell) = lower.unreported.or(upper.unreported) {
             return self.hold((Constraint::NoReport, Some(cell)));
         }
         match self.context.aim {
@@ -127,13 +154,13 @@ impl<'a> Choice<'a> {
                 Some(position) if self.rect.has_area() => {
                     let (min, max) = self.rect.span(self.branch.axis);
                     let position = position.clamp(min, max);
-                    Wish { position, is_entity_limit: false, cause: None, loads: None }
+                    Ideal { position, is_entity_limit: false, cause: None, loads: None }
                 }
                 _ => self.hold((Constraint::NoGain, None)),
             },
             Aim::Load if !self.rect.has_area() => self.hold((Constraint::Parent, None)),
-            Aim::Load => match [lower.sharers, upper.sharers] {
-                [0, 0] => self.hold(self.why_no_sharer(Side::Upper)),
+            Aim::Load => match [lower.working_cells, upper.working_cells] {
+                [0, 0] => self.hold(self.why_no_working_cell(Side::Upper)),
                 [0, _] => self.vacate(Side::Lower),
                 [_, 0] => self.vacate(Side::Upper),
                 _ => self.balance(past),
@@ -141,7 +168,7 @@ impl<'a> Choice<'a> {
         }
     }
 
-    fn why_no_sharer(&self, side: Side) -> Cause {
+    fn why_no_working_cell(&self, side: Side) -> Cause {
         let map = self.context.inputs.map;
         let cell = map.leaves_under(map.children(self.at)[side as usize]).next();
         let is_retiring = cell.is_some_and(|(leaf, _)| leaf.retiring);
@@ -150,18 +177,19 @@ impl<'a> Choice<'a> {
     }
 
     /// Gives all the area to one side, since no cell on the other should have any.
-    fn vacate(&self, side: Side) -> Wish {
-        if !self.sides[side as usize].has_leaver {
-            return self.hold(self.why_no_sharer(side));
+    fn vacate(&self, side: Side) -> Ideal {
+        if !self.sides[side as usize].has_retiring {
+            return self.hold(self.why_no_working_cell(side));
         }
         let position = self.rect.edge(self.branch.axis, side);
-        Wish { position, is_entity_limit: true, cause: None, loads: None }
+        Ideal { position, is_entity_limit: true, cause: None, loads: None }
     }
 
     /// Gives each side load in proportion to its cells.
-    fn balance(&mut self, wobble: Wobble) -> Wish {
+    fn balance(&mut self, oscillation: Oscillation) -> Ideal {
         let [lower, upper] = self.sides;
-        let (lower_cells, upper_cells) = (f64::from(lower.sharers), f64::from(upper.sharers));
+        let (lower_cells, upper_cells) =
+            (f64::from(lower.working_cells), f64::from(upper.working_cells));
         let [below, above] = self.profile.loads_beside(self.stay);
         let movable = below + above;
         let share = (movable + lower.fixed_load + upper.fixed_load) / (lower_cells + upper_cells);
@@ -175,8 +203,8 @@ impl<'a> Choice<'a> {
 
         let tolerance = f64::from(self.context.inputs.config.tolerance).max(2.0 * PRECISION);
         let imbalance = busier_side(below) / share;
-        if let Some(stopped) = wobble.stopped(imbalance, tolerance) {
-            self.wobble = stopped;
+        if let Some(stopped) = oscillation.stopped(imbalance, tolerance) {
+            self.oscillation = stopped;
             return self.hold((Constraint::Indivisible, None));
         }
 
@@ -194,14 +222,14 @@ impl<'a> Choice<'a> {
         } else {
             self.stay
         };
-        self.wobble = wobble.moved(position - self.stay, imbalance);
+        self.oscillation = oscillation.moved(position - self.stay, imbalance);
         let constraint = if cost.max(floor) > share * (1.0 + tolerance) {
             Some(Constraint::Indivisible)
         } else {
             (position == self.stay).then_some(Constraint::WithinTolerance)
         };
         let loads = Some([best.load_below, movable - best.load_below]);
-        Wish { position, is_entity_limit: true, cause: constraint.map(|it| (it, None)), loads }
+        Ideal { position, is_entity_limit: true, cause: constraint.map(|it| (it, None)), loads }
     }
 
     /// The load per cell up to which this split rests, even in a round where others move. Half the
@@ -209,7 +237,7 @@ impl<'a> Choice<'a> {
     /// or losing a cell, is judged by its own mean.
     fn good_enough(&self, share: f64) -> f64 {
         let tolerance = f64::from(self.context.inputs.config.tolerance);
-        let fair_load = self.context.survey.fair_load;
+        let fair_load = self.context.loads.fair_load;
         if self.sides.iter().any(|side| side.is_changing()) || share > fair_load * (1.0 + tolerance)
         {
             share * (1.0 + tolerance / 4.0)
@@ -226,10 +254,10 @@ impl<'a> Choice<'a> {
         let side = self.sides[grows as usize];
         let capacity = side.capacity - side.fixed_load;
         let loads = loads.unwrap_or_else(|| self.profile.loads_beside(position));
-        if !super::exceeds(loads[grows as usize], capacity) {
+        if !exceeds(loads[grows as usize], capacity) {
             return None;
         }
-        let least_room = self.context.survey.least_room();
+        let least_room = self.context.loads.least_room();
         if self.profile.loads_beside(self.stay)[grows as usize] + least_room >= capacity {
             return Some(self.stay);
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::survey::Piece;
+use super::loads::Piece;
 use crate::base::geometry::Axis;
 use crate::partition::patch::{Patch, fraction_below};
 

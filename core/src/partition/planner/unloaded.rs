@@ -1,9 +1,10 @@
 //! Evens out the area that cells have yet to load.
 
-use super::Inputs;
+use super::inputs::Inputs;
 use crate::base::geometry::Rect;
 use crate::partition::cell::{CellState, required};
-use crate::partition::map::{Branch, Side};
+use crate::partition::map::Branch;
+use crate::partition::rect::Side;
 
 /// A cell's unloaded area if its rectangle went from `old` to `new`.
 ///

@@ -27,6 +27,21 @@ pub struct Offload {
 
 /// Scans entity columns. It keeps only working memory, so that a warm scan allocates nothing;
 /// results depend on neither earlier scans nor the order of the slots.
+///
+/// ```
+/// use worldcell::partition::{Columns, Config, Map, Report, Scanner};
+/// use worldcell::{CellId, Rect, SpaceId};
+///
+/// let map = Map::new(SpaceId(0), Rect::new(0.0, 0.0, 100.0, 100.0), 2)?;
+/// let mut scanner = Scanner::new(&Config::new())?;
+/// let columns = Columns::new(&[10.0, 70.0], &[50.0; 2], &[0.25; 2]).owners(&[CellId(0); 2]);
+///
+/// let (mut report, mut offloads) = (Report::new(), Vec::new());
+/// scanner.scan_cell(&map, CellId(0), columns, &mut report)?;
+/// scanner.offloads(&map, columns, &mut offloads)?;
+/// assert_eq!((report.load(), offloads[0].index, offloads[0].to), (0.5, 1, CellId(1)));
+/// # Ok::<(), worldcell::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Scanner {
     config: Config,
@@ -37,6 +52,10 @@ pub struct Scanner {
 
 impl Scanner {
     /// A scanner with the ghost and offload settings of `config`.
+    ///
+    /// # Errors
+    ///
+    /// A setting is out of range.
     pub fn new(config: &Config) -> Result<Self> {
         config.check()?;
         let (places, owners, summary) = Default::default();
@@ -45,6 +64,10 @@ impl Scanner {
 
     /// Scans what one cell holds. If the columns have owners, the slots of other cells are its
     /// ghosts; if not, it owns them all.
+    ///
+    /// # Errors
+    ///
+    /// The cell is not in the map, the columns differ in length, or a value is out of range.
     pub fn scan_cell(
         &mut self,
         map: &Map,
@@ -59,7 +82,7 @@ impl Scanner {
         if let Some(owners) = columns.owners {
             self.places.extend(owners.iter().map(|&owner| if owner == cell { 0 } else { SKIPPED }));
             let ghosts = owners.iter().filter(|&&owner| owner != cell && owner != VACANT);
-            report.facts.ghosts = ghosts.count() as u32;
+            report.header.ghosts = ghosts.count() as u32;
         } else {
             self.places.resize(columns.xs.len(), 0);
         }
@@ -71,6 +94,10 @@ impl Scanner {
     ///
     /// An entity counts for its owner. If the columns have none, or the owner has left the map, it
     /// counts for the cell that it lies in.
+    ///
+    /// # Errors
+    ///
+    /// The columns differ in length, or a value is out of range.
     pub fn scan_cells(
         &mut self,
         map: &Map,
@@ -92,7 +119,11 @@ impl Scanner {
     }
 
     /// Replaces the contents of `offloads` with the entities that should change owner, by slot.
-    /// [`Map::offload_target`] gives the rule. The columns must have owners.
+    /// [`Map::offload_target`] gives the rule.
+    ///
+    /// # Errors
+    ///
+    /// The columns have no owners or differ in length, or a value is out of range.
     pub fn offloads(
         &mut self,
         map: &Map,
@@ -108,7 +139,7 @@ impl Scanner {
         offloads.clear();
         for (index, ((&x, &y), &from)) in columns.xs.iter().zip(columns.ys).zip(owners).enumerate()
         {
-            let stays = self.owners.get(from).is_some_and(|owner| owner.retained.holds(x, y));
+            let stays = self.owners.get(from).is_some_and(|owner| owner.keep_rect.holds(x, y));
             if !stays
                 && from != VACANT
                 && let Some(to) = map.offload_target(from, x, y, margin)
@@ -120,8 +151,8 @@ impl Scanner {
     }
 
     fn place_in_cells(&mut self, map: &Map, columns: Columns<'_>) {
-        let rank = |cell| map.rank(cell).map(|rank| rank as u32);
-        let by_position = |slot: usize| rank(map.cell_at(columns.xs[slot], columns.ys[slot]));
+        let index = |cell| map.index(cell).map(|index| index as u32);
+        let by_position = |slot: usize| index(map.cell_at(columns.xs[slot], columns.ys[slot]));
         self.places.clear();
         let Some(owners) = columns.owners else {
             let places = (0..columns.xs.len()).map(|slot| by_position(slot).unwrap_or(SKIPPED));
@@ -131,9 +162,9 @@ impl Scanner {
         let table = &self.owners;
         self.places.extend(owners.iter().enumerate().map(
             |(slot, &owner)| match table.get(owner) {
-                Some(known) => known.rank,
+                Some(known) => known.index,
                 None if owner == VACANT => SKIPPED,
-                None => rank(owner).or_else(|| by_position(slot)).unwrap_or(SKIPPED),
+                None => index(owner).or_else(|| by_position(slot)).unwrap_or(SKIPPED),
             },
         ));
     }
@@ -144,8 +175,8 @@ impl Scanner {
                 continue;
             }
             let near = map.cells_near(x, y, self.config.ghost_distance);
-            for rank in near.filter_map(|cell| map.rank(cell)) {
-                reports[rank].facts.ghosts += u32::from(rank != place as usize);
+            for index in near.filter_map(|cell| map.index(cell)) {
+                reports[index].header.ghosts += u32::from(index != place as usize);
             }
         }
     }
@@ -159,7 +190,7 @@ impl Scanner {
     ) {
         self.summary.scan(columns, map.bounds(), rects, &mut self.places, reports);
         for report in reports {
-            report.facts.load += report.facts.ghosts as f32 * self.config.ghost_load;
+            report.header.load += report.header.ghosts as f32 * self.config.ghost_load;
         }
     }
 }
@@ -172,18 +203,18 @@ struct OwnerTable(Vec<Owner>);
 #[derive(Clone, Copy, Debug)]
 struct Owner {
     cell: CellId,
-    rank: u32,
-    retained: Rect,
+    index: u32,
+    keep_rect: Rect,
 }
 
 impl OwnerTable {
     fn fill(&mut self, map: &Map, margin: f32) {
         let len = (4 * map.cells().len()).next_power_of_two();
         self.0.clear();
-        self.0.resize(len, Owner { cell: VACANT, rank: SKIPPED, retained: Rect::EVERYWHERE });
-        for (cell, rank) in map.cells().zip(0..) {
-            let retained = map.retained(cell, margin);
-            self.0[cell.0 as usize & (len - 1)] = Owner { cell, rank, retained };
+        self.0.resize(len, Owner { cell: VACANT, index: SKIPPED, keep_rect: Rect::EVERYWHERE });
+        for (cell, index) in map.cells().zip(0..) {
+            let keep_rect = map.keep_rect(cell, margin);
+            self.0[cell.0 as usize & (len - 1)] = Owner { cell, index, keep_rect };
         }
     }
 

@@ -7,7 +7,7 @@
 
 use worldcell_kernels::{LOAD_PER_UNIT, LoadBin, LoadColumns, LoadGrid, bin_loads};
 
-use super::Columns;
+use super::columns::Columns;
 use crate::base::geometry::Rect;
 use crate::partition::patch::Patch;
 use crate::partition::report::{MAX_PATCHES, Report};
@@ -28,19 +28,19 @@ pub(super) struct Summary {
     bins: Vec<LoadBin>,
     /// For each bin, the grid that replaces it, or `SKIPPED`.
     finer: Vec<u32>,
-    budgets: Vec<Budget>,
-    crowd: Crowd,
+    cells: Vec<CellBins>,
+    heavy: HeavyEntities,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Budget {
+struct CellBins {
     weight: u64,
     bins_left: u32,
 }
 
 /// The entities of heavy bins, gathered so that the next pass reads no others.
 #[derive(Clone, Debug, Default)]
-struct Crowd {
+struct HeavyEntities {
     xs: Vec<f32>,
     ys: Vec<f32>,
     loads: Vec<f32>,
@@ -77,8 +77,8 @@ impl Summary {
                 break;
             }
             first_grid = known_grids;
-            len = self.crowd.gather(columns, pass == 0, &self.finer, &mut places[..len]);
-            let Crowd { xs, ys, loads, .. } = &self.crowd;
+            len = self.heavy.gather(columns, pass == 0, &self.finer, &mut places[..len]);
+            let HeavyEntities { xs, ys, loads, .. } = &self.heavy;
             let crowd =
                 LoadColumns { xs: &xs[..len], ys: &ys[..len], loads: &loads[..len], bounds };
             bin_loads(crowd, &self.grids, &mut places[..len], &mut self.bins);
@@ -96,9 +96,9 @@ impl Summary {
         empty(&mut self.grid_ends, cells * MAX_PATCHES / 3);
         empty(&mut self.bins, cells * MAX_PATCHES);
         empty(&mut self.finer, cells * MAX_PATCHES);
-        self.budgets.clear();
-        self.budgets.resize(cells, Budget { weight: 0, bins_left: MAX_PATCHES as u32 });
-        self.crowd.resize(entities);
+        self.cells.clear();
+        self.cells.resize(cells, CellBins { weight: 0, bins_left: MAX_PATCHES as u32 });
+        self.heavy.resize(entities);
         for (cell, rect) in rects.enumerate() {
             self.add_grid(cell, rect, FIRST_GRID_SIDE, FIRST_GRID_SIDE);
         }
@@ -106,7 +106,7 @@ impl Summary {
 
     fn add_grid(&mut self, cell: usize, rect: Rect, columns: u32, rows: u32) {
         self.grids.push(LoadGrid::new(rect.edges(), columns, rows, self.bins.len() as u32));
-        self.budgets[cell].bins_left -= columns * rows;
+        self.cells[cell].bins_left -= columns * rows;
         let end = self.bins.len() + (columns * rows) as usize;
         self.bins.resize(end, LoadBin::EMPTY);
         self.finer.resize(end, SKIPPED);
@@ -123,9 +123,9 @@ impl Summary {
         for (cell, report) in reports.iter_mut().enumerate() {
             let bins = &self.bins[self.bins_of(cell).1];
             let units: u64 = bins.iter().map(|bin| bin.units).sum();
-            report.facts.entities = bins.iter().map(|bin| bin.entities).sum();
-            report.facts.load = (units as f64 * LOAD_PER_UNIT) as f32;
-            self.budgets[cell].weight = units + u64::from(report.facts.entities);
+            report.header.entities = bins.iter().map(|bin| bin.entities).sum();
+            report.header.load = (units as f64 * LOAD_PER_UNIT) as f32;
+            self.cells[cell].weight = units + u64::from(report.header.entities);
         }
     }
 
@@ -134,7 +134,7 @@ impl Summary {
     fn refine(&mut self, first_grid: usize) {
         for grid in first_grid..self.grids.len() {
             let (cell, bins) = self.bins_of(grid);
-            let heavy = (self.budgets[cell].weight / PARTS).max(1);
+            let heavy = (self.cells[cell].weight / PARTS).max(1);
             for bin in bins {
                 let weight = weight(&self.bins[bin]);
                 if weight <= heavy {
@@ -142,7 +142,7 @@ impl Summary {
                 }
                 let rect = Rect::from_edges(self.bins[bin].rect());
                 let side = (2.0 * weight as f32 / heavy as f32).sqrt().ceil() as u32;
-                let side = side.min(self.budgets[cell].bins_left.isqrt());
+                let side = side.min(self.cells[cell].bins_left.isqrt());
                 let (columns, rows) = match (rect.min_x < rect.max_x, rect.min_y < rect.max_y) {
                     (true, true) => (side, side),
                     (true, false) => (side * side, 1),
@@ -160,7 +160,7 @@ impl Summary {
     fn emit(&self, reports: &mut [Report]) {
         for grid in 0..self.grids.len() {
             let (cell, bins) = self.bins_of(grid);
-            let share_per_unit = 1.0 / self.budgets[cell].weight as f64;
+            let share_per_unit = 1.0 / self.cells[cell].weight as f64;
             let bins = self.bins[bins.clone()].iter().zip(&self.finer[bins]);
             let finest = bins.filter(|&(bin, &finer)| bin.entities > 0 && finer == SKIPPED);
             reports[cell].patches.extend(finest.map(|(bin, _)| Patch {
@@ -171,7 +171,7 @@ impl Summary {
     }
 }
 
-impl Crowd {
+impl HeavyEntities {
     fn resize(&mut self, entities: usize) {
         for column in [&mut self.xs, &mut self.ys, &mut self.loads] {
             column.resize(entities, 0.0);

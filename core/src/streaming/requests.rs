@@ -8,14 +8,14 @@ use super::config::Config;
 use super::grid::{self, Chunk};
 use super::output::{Completion, Event, EventKind, Outcome, Request, RequestKind, Ticket};
 use super::pages::Slot;
-use super::queues::{BACK_OFF_LEVELS, Queue};
+use super::queues::{BACK_OFF_LEVELS, QueueId};
 use crate::base::handle::Slots;
 
 /// How many of the latest timed-out loads can still be answered.
 const MAX_OVERDUE: usize = 4096;
 
 #[derive(Debug, Default)]
-pub(super) struct Transfers {
+pub(super) struct Requests {
     tickets: Slots<Ticket>,
     chunk_of_ticket: Vec<Chunk>,
     /// Loads that are no longer waited for. Their tickets stay good, or a loader that is slower
@@ -36,7 +36,7 @@ fn in_flight(state: ChunkState) -> Option<RequestKind> {
     }
 }
 
-impl Transfers {
+impl Requests {
     pub(super) fn start(&mut self, chunks: &mut Chunks, slot: Slot, kind: RequestKind) -> Request {
         // Live tickets are bounded by the tracked chunks, and a slot lasts for 2^31 tickets.
         let ticket = self.tickets.insert("tickets", usize::MAX).expect("no limit was set");
@@ -52,7 +52,7 @@ impl Transfers {
             RequestKind::Unload => ChunkState::Unloading,
         };
         chunks.set_state(slot, state);
-        chunks.queues.push_back(Queue::IN_FLIGHT, slot);
+        chunks.queues.push_back(QueueId::IN_FLIGHT, slot);
         chunks.tickets[slot] = ticket;
         let progress = &mut chunks.progress[slot];
         (progress.dirtied_meanwhile, progress.kept_meanwhile) = (false, false);
@@ -82,17 +82,18 @@ impl Transfers {
 
     /// Ends every wait that is over by `now`.
     pub(super) fn expire(&mut self, chunks: &mut Chunks, config: &Config, now: Duration) {
-        while let Some(slot) = chunks.queues.expired(Queue::IN_FLIGHT, config.timeout, now) {
+        while let Some(slot) = chunks.queues.expired(QueueId::IN_FLIGHT, config.timeout, now) {
             self.time_out(chunks, slot);
         }
         chunks.queues.stamp(now);
-        while let Some(slot) = chunks.queues.expired(Queue::IDLE, config.unload_delay, now) {
-            chunks.queues.push_back(Queue::DUE, slot);
+        while let Some(slot) = chunks.queues.expired(QueueId::IDLE, config.unload_delay, now) {
+            chunks.queues.push_back(QueueId::DUE, slot);
         }
         for level in 0..BACK_OFF_LEVELS {
             let wait = config.retry_delay.saturating_mul(1 << level);
-            while let Some(slot) = chunks.queues.expired(Queue::back_off(level), wait, now) {
-                let next = if chunks.state(slot).is_loaded() { Queue::DUE } else { Queue::RETRY };
+            while let Some(slot) = chunks.queues.expired(QueueId::back_off(level), wait, now) {
+                let next =
+                    if chunks.state(slot).is_loaded() { QueueId::DUE } else { QueueId::RETRY };
                 chunks.queues.push_back(next, slot);
             }
         }
@@ -143,7 +144,7 @@ impl Transfers {
     fn loaded(&mut self, chunks: &mut Chunks, slot: Slot) {
         self.report(chunks, slot, EventKind::Loaded);
         chunks.progress[slot] = Progress::NEW;
-        rest(chunks, slot, Queue::IDLE);
+        make_loaded(chunks, slot, QueueId::IDLE);
     }
 
     fn unloaded(&mut self, chunks: &mut Chunks, slot: Slot) {
@@ -154,7 +155,7 @@ impl Transfers {
             self.requeued.push(chunks.pages.chunk(slot));
         }
         if chunks.has(Claim::Hold, slot) {
-            chunks.queues.push_back(Queue::HELD, slot);
+            chunks.queues.push_back(QueueId::HELD, slot);
         }
     }
 
@@ -164,7 +165,7 @@ impl Transfers {
 }
 
 /// Makes a chunk `Loaded`. If nobody keeps it, it waits in `queue` to be released.
-fn rest(chunks: &mut Chunks, slot: Slot, queue: Queue) {
+fn make_loaded(chunks: &mut Chunks, slot: Slot, queue: QueueId) {
     chunks.set_state(slot, ChunkState::Loaded);
     if !chunks.is_kept(slot) {
         chunks.queues.push_back(queue, slot);
@@ -174,21 +175,21 @@ fn rest(chunks: &mut Chunks, slot: Slot, queue: Queue) {
 fn saved(chunks: &mut Chunks, slot: Slot) {
     let Progress { dirtied_meanwhile, kept_meanwhile, .. } = chunks.progress[slot];
     chunks.progress[slot] = Progress { dirty: dirtied_meanwhile, ..Progress::NEW };
-    rest(chunks, slot, Queue::IDLE);
+    make_loaded(chunks, slot, QueueId::IDLE);
     if !dirtied_meanwhile && !kept_meanwhile {
         // At the front, so that it goes before it can be dirtied again.
-        chunks.queues.push_front(Queue::DUE, slot);
+        chunks.queues.push_front(QueueId::DUE, slot);
     }
 }
 
 fn failed(chunks: &mut Chunks, slot: Slot, kind: RequestKind) {
     let progress = &mut chunks.progress[slot];
-    let back_off = Queue::back_off(progress.failures);
+    let back_off = QueueId::back_off(progress.failures);
     progress.failures = (progress.failures + 1).min(BACK_OFF_LEVELS - 1);
     if kind != RequestKind::Load {
         // If it was kept meanwhile, it is owed a whole unload delay again.
-        let queue = if progress.kept_meanwhile { Queue::IDLE } else { back_off };
-        rest(chunks, slot, queue);
+        let queue = if progress.kept_meanwhile { QueueId::IDLE } else { back_off };
+        make_loaded(chunks, slot, queue);
     } else if chunks.is_needed(slot) {
         chunks.set_state(slot, ChunkState::Failed);
         chunks.queues.push_back(back_off, slot);

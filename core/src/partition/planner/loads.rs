@@ -1,6 +1,6 @@
 //! Where the load lies under the present map, and what each subtree can take.
 
-use super::Inputs;
+use super::inputs::Inputs;
 use crate::base::ids::CellId;
 use crate::partition::map::Kind;
 use crate::partition::patch::{self, Patch};
@@ -17,7 +17,7 @@ pub(super) struct Piece {
 
 /// Sums over the cells of one subtree.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct Totals {
     pub(super) load: f64,
     /// The part of `load` that is in no patch, which no split can move.
     pub(super) fixed_load: f64,
@@ -25,50 +25,50 @@ pub(super) struct Tally {
     /// The most load that the safety bound allows.
     pub(super) capacity: f64,
     /// The cells that should carry load: all but those that are retiring or still starting.
-    pub(super) sharers: u32,
-    /// Whether a sharer has no area yet.
+    pub(super) working_cells: u32,
+    /// Whether a working cell has no area yet.
     pub(super) has_newcomer: bool,
     /// Whether a retiring cell still has area.
-    pub(super) has_leaver: bool,
+    pub(super) has_retiring: bool,
     /// A cell with area that has never reported.
-    pub(super) silent: Option<CellId>,
+    pub(super) unreported: Option<CellId>,
 }
 
-impl Tally {
+impl Totals {
     fn plus(self, other: Self) -> Self {
         Self {
             load: self.load + other.load,
             fixed_load: self.fixed_load + other.fixed_load,
             busiest: self.busiest.max(other.busiest),
             capacity: self.capacity + other.capacity,
-            sharers: self.sharers + other.sharers,
+            working_cells: self.working_cells + other.working_cells,
             has_newcomer: self.has_newcomer || other.has_newcomer,
-            has_leaver: self.has_leaver || other.has_leaver,
-            silent: self.silent.or(other.silent),
+            has_retiring: self.has_retiring || other.has_retiring,
+            unreported: self.unreported.or(other.unreported),
         }
     }
 
     /// Whether a cell must gain or lose area however even the load is.
     pub(super) fn is_changing(self) -> bool {
-        self.has_newcomer || self.has_leaver
+        self.has_newcomer || self.has_retiring
     }
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct Loads {
     pub(super) pieces: Vec<Piece>,
     /// One for each node.
-    pub(super) tallies: Vec<Tally>,
+    pub(super) totals: Vec<Totals>,
     pub(super) safety_bound: f64,
-    /// The load of each sharer if all were even.
+    /// The load of each working cell if all were even.
     pub(super) fair_load: f64,
 }
 
-impl Survey {
-    pub(super) fn take(&mut self, inputs: Inputs<'_>) {
+impl Loads {
+    pub(super) fn gather(&mut self, inputs: Inputs<'_>) {
         self.locate_patches(inputs);
         self.match_smoothed_loads(inputs);
-        self.tally(inputs);
+        self.sum_subtrees(inputs);
     }
 
     /// A cell or side with less room than this takes nothing, or its splits would creep.
@@ -79,10 +79,10 @@ impl Survey {
     /// Load counts where it lies, not where it runs. So a plan made while handoffs are under way,
     /// or from reports of an older map, does not move the same load twice.
     fn locate_patches(&mut self, inputs: Inputs<'_>) {
-        let Self { pieces, tallies, .. } = self;
+        let Self { pieces, totals, .. } = self;
         pieces.clear();
-        tallies.clear();
-        tallies.resize(inputs.map.nodes().len(), Tally::default());
+        totals.clear();
+        totals.resize(inputs.map.nodes().len(), Totals::default());
         for (at, state) in inputs.states() {
             let Some(report) = &state.report else { continue };
             // One measurement of 0 must not erase the shape that the smoothed load is given.
@@ -90,7 +90,7 @@ impl Survey {
             let margin = inputs.config.offload_margin;
             patch::locate(&report.patches, inputs.map, at, margin, |home, share| {
                 let patch = Patch { load: share.load * load, ..share };
-                tallies[home].load += f64::from(patch.load);
+                totals[home].load += f64::from(patch.load);
                 pieces.push(Piece { patch, home: home as u32 });
             });
         }
@@ -99,7 +99,7 @@ impl Survey {
     fn match_smoothed_loads(&mut self, inputs: Inputs<'_>) {
         if inputs.cells.iter().any(|state| state.is_smoothed) {
             for run in self.pieces.chunk_by_mut(|a, b| a.home == b.home) {
-                let (home, found) = (run[0].home as usize, self.tallies[run[0].home as usize].load);
+                let (home, found) = (run[0].home as usize, self.totals[run[0].home as usize].load);
                 let state = inputs.map.nodes()[home].leaf().map(|leaf| inputs.state(leaf.id));
                 let Some(state) = state.filter(|it| it.is_smoothed && found > 0.0) else {
                     continue;
@@ -110,48 +110,57 @@ impl Survey {
             }
         }
         for (at, state) in inputs.states() {
-            let tally = &mut self.tallies[at];
+            let totals = &mut self.totals[at];
             if state.is_smoothed {
-                tally.fixed_load = if tally.load > 0.0 { 0.0 } else { state.load };
-                tally.load = state.load;
+                totals.fixed_load = if totals.load > 0.0 { 0.0 } else { state.load };
+                totals.load = state.load;
             } else if let Some(report) = state.report.as_ref().filter(|it| it.patches.is_empty()) {
-                tally.fixed_load = report.load().into();
-                tally.load += tally.fixed_load;
+                totals.fixed_load = report.load().into();
+                totals.load += totals.fixed_load;
             }
         }
     }
 
-    fn tally(&mut self, inputs: Inputs<'_>) {
+    fn sum_subtrees(&mut self, inputs: Inputs<'_>) {
         let nodes = inputs.map.nodes();
         let running =
             inputs.states().filter(|&(at, state)| nodes[at].has_area() || state.is_ready());
         let (cells, load) = running
-            .fold((0.0, 0.0), |(cells, load), (at, _)| (cells + 1.0, load + self.tallies[at].load));
+            .fold((0.0, 0.0), |(cells, load), (at, _)| (cells + 1.0, load + self.totals[at].load));
         self.safety_bound = f64::from(inputs.config.safety_bound).max(HEADROOM * load / cells);
 
         for (at, node) in nodes.iter().enumerate().rev() {
-            self.tallies[at] = match node.kind {
+            self.totals[at] = match node.kind {
                 Kind::Branch(_) => {
                     let [lower, upper] = inputs.map.children(at);
-                    self.tallies[lower].plus(self.tallies[upper])
+                    self.totals[lower].plus(self.totals[upper])
                 }
                 Kind::Leaf(leaf) => {
-                    let (state, Tally { load, fixed_load, .. }) =
-                        (inputs.state(leaf.id), self.tallies[at]);
+                    let (state, Totals { load, fixed_load, .. }) =
+                        (inputs.state(leaf.id), self.totals[at]);
                     let may_grow = state.is_ready() && !leaf.retiring;
-                    Tally {
+                    Totals {
                         load,
                         fixed_load,
                         busiest: load,
                         capacity: if may_grow { load.max(self.safety_bound) } else { load },
-                        sharers: u32::from(may_grow || (node.has_area() && !leaf.retiring)),
+                        working_cells: u32::from(may_grow || (node.has_area() && !leaf.retiring)),
                         has_newcomer: may_grow && !node.has_area(),
-                        has_leaver: leaf.retiring && node.has_area(),
-                        silent: (node.has_area() && state.report.is_none()).then_some(leaf.id),
+                        has_retiring: leaf.retiring && node.has_area(),
+                        unreported: (node.has_area() && state.report.is_none()).then_some(leaf.id),
                     }
                 }
             };
         }
-        self.fair_load = self.tallies[0].load / f64::from(self.tallies[0].sharers.max(1));
+        self.fair_load = self.totals[0].load / f64::from(self.totals[0].working_cells.max(1));
     }
+}
+
+/// Whether a load is over a limit by more than the rounding of its patches.
+pub(super) fn exceeds(load: f64, limit: f64) -> bool {
+    load > limit * (1.0 + 1e-6)
+}
+
+pub(super) fn reserve<T>(items: &mut Vec<T>, capacity: usize) {
+    items.reserve(capacity.saturating_sub(items.len()));
 }

@@ -4,12 +4,13 @@
 //! So each cell's limits are gathered upward, and a split need only ask its two children. Every
 //! limit allows the present map, so whatever a split chooses, those below it can obey theirs.
 
-use super::Inputs;
+use super::inputs::Inputs;
 use crate::base::geometry::{Axis, Rect};
 use crate::base::ids::CellId;
 use crate::partition::cell::CellState;
-use crate::partition::map::{Branch, Kind, Leaf, Map, Node, Side};
+use crate::partition::map::{Branch, Kind, Leaf, Map, Node};
 use crate::partition::plan::Constraint;
+use crate::partition::rect::Side;
 
 /// A constraint, and the cell that it comes from.
 pub(super) type Cause = (Constraint, Option<CellId>);
@@ -22,11 +23,11 @@ struct Limit {
 }
 
 impl Limit {
-    fn inner(self, other: Self) -> Self {
+    fn min(self, other: Self) -> Self {
         if other.outward < self.outward { other } else { self }
     }
 
-    fn outer(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self {
         if other.outward > self.outward { other } else { self }
     }
 }
@@ -58,19 +59,20 @@ impl Edges {
     }
 }
 
-/// A subtree's rectangle must lie inside `reach` or have no area, and must cover `core`.
+/// The limits of one subtree. Its rectangle must lie inside `reach` or have no area, and must
+/// cover `core`.
 #[derive(Clone, Copy, Debug)]
-struct Fence {
+struct NodeLimits {
     reach: Edges,
     core: Edges,
     /// A side that gets area only if the split moves for it. It does not limit its parent, because
     /// the split can follow the parent's edge.
-    dormant: Option<Side>,
+    empty_side: Option<Side>,
 }
 
-/// What earlier drafts of a plan have taught about one cell.
+/// Limits on one cell, from the rules that earlier layouts of this round broke.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Restraint {
+pub(super) struct CellLimits {
     /// Growing past this broke the safety bound.
     pub(super) reach: Rect,
     /// Shrinking past this broke `core_rule`.
@@ -79,7 +81,7 @@ pub(super) struct Restraint {
     pub(super) overloads: u32,
 }
 
-impl Restraint {
+impl CellLimits {
     pub(super) const NONE: Self = Self {
         reach: Rect::EVERYWHERE,
         core: Rect::NOWHERE,
@@ -88,33 +90,34 @@ impl Restraint {
     };
 }
 
+/// The limits of every node.
 #[derive(Debug, Default)]
-pub(super) struct Fences(Vec<Fence>);
+pub(super) struct TreeLimits(Vec<NodeLimits>);
 
-impl Fences {
-    /// Fences for every rule. `restraints` has an entry for each node.
+impl TreeLimits {
+    /// Finds the limits for every rule. `cell_limits` has an entry for each node.
     pub(super) fn build(
         &mut self,
         inputs: Inputs<'_>,
-        restraints: &[Restraint],
+        cell_limits: &[CellLimits],
         obey_chunks: bool,
     ) {
         self.gather(inputs, true, |at, leaf, node| {
             let (state, by) = (inputs.state(leaf.id), Some(leaf.id));
             let frozen = |constraint| Edges::of(own(node), (constraint, by));
-            let mut reach = Edges::of(restraints[at].reach, (Constraint::SafetyBound, by));
+            let mut reach = Edges::of(cell_limits[at].reach, (Constraint::SafetyBound, by));
             if !state.is_ready() {
                 reach = frozen(Constraint::NotReady);
             } else if leaf.retiring {
                 reach = frozen(Constraint::Retiring);
             } else if obey_chunks {
-                reach = reach.merge(chunk_reach(inputs, state, leaf, node), Limit::inner);
+                reach = reach.merge(chunk_reach(inputs, state, leaf, node), Limit::min);
             }
-            (reach, Edges::of(restraints[at].core, (restraints[at].core_rule, by)))
+            (reach, Edges::of(cell_limits[at].core, (cell_limits[at].core_rule, by)))
         });
     }
 
-    /// Fences for chunks alone, from which a plan quotes its chunk limits.
+    /// Finds the limits for chunks alone, from which a plan quotes its chunk limits.
     pub(super) fn build_for_chunks(&mut self, inputs: Inputs<'_>) {
         self.gather(inputs, false, |_, leaf, node| {
             let reach = chunk_reach(inputs, inputs.state(leaf.id), leaf, node);
@@ -130,12 +133,12 @@ impl Fences {
     ) {
         let nodes = inputs.map.nodes();
         let blank = Edges::of(Rect::NOWHERE, (Constraint::Parent, None));
-        self.0.resize(nodes.len(), Fence { reach: blank, core: blank, dormant: None });
+        self.0.resize(nodes.len(), NodeLimits { reach: blank, core: blank, empty_side: None });
         for (at, node) in nodes.iter().enumerate().rev() {
             self.0[at] = match node.kind {
                 Kind::Leaf(leaf) => {
                     let (reach, core) = of_cell(at, leaf, node);
-                    Fence { reach, core, dormant: None }
+                    NodeLimits { reach, core, empty_side: None }
                 }
                 Kind::Branch(branch) if branch.pinned && obey_pins => pinned(
                     self.join(inputs.map, at, branch.axis),
@@ -148,35 +151,35 @@ impl Fences {
         }
     }
 
-    fn pair(&self, map: &Map, at: usize) -> [&Fence; 2] {
+    fn pair(&self, map: &Map, at: usize) -> [&NodeLimits; 2] {
         map.children(at).map(|child| &self.0[child])
     }
 
-    fn join(&self, map: &Map, at: usize, axis: Axis) -> Fence {
+    fn join(&self, map: &Map, at: usize, axis: Axis) -> NodeLimits {
         let [lower, upper] = self.pair(map, at);
         let is_shut =
-            |fence: &Fence| fence.reach.at(axis, Side::Upper).outward == f32::NEG_INFINITY;
-        let dormant = match map.children(at).map(|child| map.nodes()[child].has_area()) {
+            |limits: &NodeLimits| limits.reach.at(axis, Side::Upper).outward == f32::NEG_INFINITY;
+        let empty_side = match map.children(at).map(|child| map.nodes()[child].has_area()) {
             [true, true] => None,
             [false, true] => Some(Side::Lower),
             [true, false] => Some(Side::Upper),
             [false, false] => Some(if is_shut(lower) { Side::Lower } else { Side::Upper }),
         };
-        let reach = match dormant {
+        let reach = match empty_side {
             Some(Side::Lower) => upper.reach,
             Some(Side::Upper) => lower.reach,
             None => {
-                let mut reach = lower.reach.merge(upper.reach, Limit::inner);
+                let mut reach = lower.reach.merge(upper.reach, Limit::min);
                 reach.set(axis, Side::Lower, lower.reach.at(axis, Side::Lower));
                 reach.set(axis, Side::Upper, upper.reach.at(axis, Side::Upper));
                 reach
             }
         };
-        Fence { reach, core: lower.core.merge(upper.core, Limit::outer), dormant }
+        NodeLimits { reach, core: lower.core.merge(upper.core, Limit::max), empty_side }
     }
 
-    pub(super) fn dormant(&self, at: usize) -> Option<Side> {
-        self.0[at].dormant
+    pub(super) fn empty_side(&self, at: usize) -> Option<Side> {
+        self.0[at].empty_side
     }
 
     /// The furthest that the split at node `at`, which now cuts `rect`, may move so that one side
@@ -193,9 +196,8 @@ impl Fences {
         let (growing, shrinking) = (pair[grows as usize], pair[grows.other() as usize]);
         let front = grows.other();
         let core = shrinking.core.at(axis, grows);
-        let mut limit =
-            growing.reach.at(axis, front).inner(Limit { outward: -core.outward, ..core });
-        if self.dormant(at) == Some(grows) {
+        let mut limit = growing.reach.at(axis, front).min(Limit { outward: -core.outward, ..core });
+        if self.empty_side(at) == Some(grows) {
             // The parent's edges were placed without asking this side, so they may not suit it.
             let others = [(axis, grows), (axis.other(), Side::Lower), (axis.other(), Side::Upper)];
             for (edge_axis, side) in others {
@@ -209,23 +211,28 @@ impl Fences {
     }
 }
 
-/// Keeps the edges of a pinned split's rectangle from crossing it, or opening a dormant side.
-fn pinned(mut fence: Fence, branch: Branch, node: &Node, [lower, upper]: [&Fence; 2]) -> Fence {
+/// Keeps the edges of a pinned split's rectangle from crossing it, or opening an empty side.
+fn pinned(
+    mut limits: NodeLimits,
+    branch: Branch,
+    node: &Node,
+    [lower, upper]: [&NodeLimits; 2],
+) -> NodeLimits {
     if !node.has_area() {
         // It cuts nothing, so it is carried along. Any area for it is area for both its sides.
-        return Fence { reach: lower.reach.merge(upper.reach, Limit::inner), ..fence };
+        return NodeLimits { reach: lower.reach.merge(upper.reach, Limit::min), ..limits };
     }
     let (axis, cause) = (branch.axis, (Constraint::Pinned, None));
     let edges = Edges::of(node.rect, cause);
     for side in Side::BOTH {
         let just_past = Limit { outward: outward(side, branch.position).next_up(), cause };
-        let core = fence.core.at(axis, side).outer(just_past.inner(edges.at(axis, side)));
-        fence.core.set(axis, side, core);
+        let core = limits.core.at(axis, side).max(just_past.min(edges.at(axis, side)));
+        limits.core.set(axis, side, core);
     }
-    if let Some(side) = fence.dormant {
-        fence.reach.set(axis, side, edges.at(axis, side));
+    if let Some(side) = limits.empty_side {
+        limits.reach.set(axis, side, edges.at(axis, side));
     }
-    fence
+    limits
 }
 
 fn own(node: &Node) -> Rect {

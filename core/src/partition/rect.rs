@@ -1,9 +1,42 @@
-//! What partitioning asks of rectangles.
+//! The sides of a split, and the rectangle arithmetic that partitioning needs.
 
-use super::map::Side;
 use crate::base::geometry::{Axis, Rect};
 
 const FAR: f32 = f32::INFINITY;
+
+/// One side of a split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// Toward smaller coordinates.
+    Lower,
+    /// Toward larger coordinates.
+    Upper,
+}
+
+impl Side {
+    pub(super) const BOTH: [Self; 2] = [Self::Lower, Self::Upper];
+
+    /// The opposite side.
+    pub const fn other(self) -> Self {
+        match self {
+            Self::Lower => Self::Upper,
+            Self::Upper => Self::Lower,
+        }
+    }
+
+    /// `"lower"` or `"upper"`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Lower => "lower",
+            Self::Upper => "upper",
+        }
+    }
+
+    /// The side that gains when a split moves.
+    pub(super) fn growing(from: f32, to: f32) -> Option<Self> {
+        (to != from).then_some(if to > from { Self::Lower } else { Self::Upper })
+    }
+}
 
 impl Rect {
     pub(crate) const EVERYWHERE: Self = Self::new(-FAR, -FAR, FAR, FAR);

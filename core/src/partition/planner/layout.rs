@@ -1,21 +1,21 @@
 //! One walk down the tree, which places every split and carries the load along.
 
-use super::Context;
-use super::choice::{Choice, Verdict};
+use super::choice::{Choice, Chosen, Context};
+use super::loads::{Piece, reserve};
 use super::profile::{Divider, Profile, Span};
-use super::survey::Piece;
-use super::wobble::Wobble;
 use crate::base::geometry::Rect;
-use crate::partition::map::{Branch, Kind, Side};
+use crate::partition::map::{Branch, Kind};
+use crate::partition::oscillation::Oscillation;
 use crate::partition::plan::{Constraint, Decision, Objective};
+use crate::partition::rect::Side;
 
-/// What a draft does to one cell.
+/// What a layout does to one cell.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Outcome {
     pub(super) rect: Rect,
-    /// Where its edges would be if each split had its wish.
-    pub(super) heading: Rect,
-    /// Its range of the draft's `gains`.
+    /// Where its edges would be if each split were at its ideal position.
+    pub(super) target: Rect,
+    /// Its range of the layout's `gains`.
     pub(super) gains: (usize, usize),
     pub(super) gained_load: f64,
     pub(super) shed_load: f64,
@@ -24,9 +24,9 @@ pub(super) struct Outcome {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Draft {
+pub(super) struct Layout {
     pub(super) decisions: Vec<Decision>,
-    pub(super) wobbles: Vec<Wobble>,
+    pub(super) oscillations: Vec<Oscillation>,
     /// The pieces that change cell, grouped by the cell that gets them.
     pub(super) gains: Vec<Piece>,
     /// One for each node; only those of cells are filled in.
@@ -37,49 +37,49 @@ pub(super) struct Draft {
     undecided: Vec<Span>,
 }
 
-/// What a split hands down to one side.
+/// What a split hands down to the subtree on one side.
 #[derive(Clone, Copy)]
-struct Region {
+struct Subtree {
     rect: Rect,
-    heading: Rect,
+    target: Rect,
     obstacle: Option<Constraint>,
     first_piece: usize,
 }
 
-impl Draft {
+impl Layout {
     pub(super) fn reserve(&mut self, pieces: usize) {
-        super::reserve(&mut self.stack, 2 * pieces);
-        super::reserve(&mut self.gains, pieces);
-        super::reserve(&mut self.lower_pieces, pieces);
-        super::reserve(&mut self.undecided, pieces);
+        reserve(&mut self.stack, 2 * pieces);
+        reserve(&mut self.gains, pieces);
+        reserve(&mut self.lower_pieces, pieces);
+        reserve(&mut self.undecided, pieces);
     }
 
     pub(super) fn make(&mut self, context: Context<'_>) {
         let map = context.inputs.map;
         self.decisions.clear();
-        self.wobbles.clear();
+        self.oscillations.clear();
         self.gains.clear();
         self.outcomes.clear();
         self.outcomes.resize(map.nodes().len(), Outcome::default());
         self.stack.clear();
         if context.aim.may_move() {
-            self.stack.extend_from_slice(&context.survey.pieces);
+            self.stack.extend_from_slice(&context.loads.pieces);
         }
         let rect = map.bounds();
-        self.place(context, 0, Region { rect, heading: rect, obstacle: None, first_piece: 0 });
+        self.place(context, 0, Subtree { rect, target: rect, obstacle: None, first_piece: 0 });
     }
 
     /// Places a subtree, and takes its pieces off the stack.
-    fn place(&mut self, context: Context<'_>, at: usize, region: Region) {
+    fn place(&mut self, context: Context<'_>, at: usize, subtree: Subtree) {
         match context.inputs.map.nodes()[at].kind {
-            Kind::Branch(branch) => self.place_split(context, at, branch, region),
+            Kind::Branch(branch) => self.place_split(context, at, branch, subtree),
             Kind::Leaf(_) => {
-                let Region { rect, heading, obstacle, first_piece } = region;
+                let Subtree { rect, target, obstacle, first_piece } = subtree;
                 let first_gain = self.gains.len();
                 self.gains
                     .extend(self.stack.drain(first_piece..).filter(|it| it.home as usize != at));
                 let gains = (first_gain, self.gains.len());
-                self.outcomes[at] = Outcome { rect, heading, obstacle, gains, ..self.outcomes[at] };
+                self.outcomes[at] = Outcome { rect, target, obstacle, gains, ..self.outcomes[at] };
                 for piece in &self.gains[first_gain..] {
                     self.outcomes[at].gained_load += f64::from(piece.patch.load);
                     self.outcomes[piece.home as usize].shed_load += f64::from(piece.patch.load);
@@ -88,31 +88,32 @@ impl Draft {
         }
     }
 
-    fn place_split(&mut self, context: Context<'_>, at: usize, branch: Branch, region: Region) {
+    fn place_split(&mut self, context: Context<'_>, at: usize, branch: Branch, subtree: Subtree) {
         let (map, axis) = (context.inputs.map, branch.axis);
         let children = map.children(at);
         let divider = Divider {
             axis,
-            ends: region.rect.span(axis),
+            ends: subtree.rect.span(axis),
             homes: children.map(|child| child as u32..map.nodes()[child].end as u32),
             margin: context.inputs.config.offload_margin,
         };
-        let pieces = &self.stack[region.first_piece..];
+        let pieces = &self.stack[subtree.first_piece..];
         let profile = Profile { pieces, divider: divider.clone(), undecided: &mut self.undecided };
-        let past = context.inputs.wobbles.get(self.wobbles.len()).copied().unwrap_or_default();
-        let Verdict { mut decision, wished, wobble } =
-            Choice::new(context, at, branch, region.rect, profile).decide(past);
-        self.wobbles.push(wobble);
+        let past =
+            context.inputs.oscillations.get(self.oscillations.len()).copied().unwrap_or_default();
+        let Chosen { mut decision, ideal, oscillation } =
+            Choice::new(context, at, branch, subtree.rect, profile).decide(past);
+        self.oscillations.push(oscillation);
         let (first_lower_piece, has_crossers) =
-            self.divide(region.first_piece, &divider, decision.new_position);
-        let halves = region.rect.cut(axis, decision.new_position);
+            self.divide(subtree.first_piece, &divider, decision.new_position);
+        let halves = subtree.rect.cut(axis, decision.new_position);
 
         decision.causes_offload = has_crossers;
         decision.ends_retirement = decision.shrinks().is_some_and(|side| {
             let half = halves[side as usize];
             let mut cells = map.leaves_under(children[side as usize]);
-            context.survey.tallies[children[side as usize]].has_leaver
-                && region.rect.has_area()
+            context.loads.totals[children[side as usize]].has_retiring
+                && subtree.rect.has_area()
                 && cells.any(|(leaf, node)| {
                     leaf.retiring && node.has_area() && !node.rect.clipped(half).has_area()
                 })
@@ -120,21 +121,21 @@ impl Draft {
         self.decisions.push(decision);
 
         let is_retiring = decision.objective == Objective::Retirement;
-        let obstacle = decision.constraint.filter(|_| is_retiring).or(region.obstacle);
+        let obstacle = decision.constraint.filter(|_| is_retiring).or(subtree.obstacle);
         for (side, first_piece) in
-            Side::BOTH.into_iter().zip([first_lower_piece, region.first_piece])
+            Side::BOTH.into_iter().zip([first_lower_piece, subtree.first_piece])
         {
             // A side that wants the whole rectangle also wants whatever that rectangle wants.
-            let heading = if wished == region.rect.edge(axis, side.other()) {
-                region.heading
+            let target = if ideal == subtree.rect.edge(axis, side.other()) {
+                subtree.target
             } else {
-                region.heading.with_edge(axis, side.other(), wished)
+                subtree.target.with_edge(axis, side.other(), ideal)
             };
             let rect = halves[side as usize];
             self.place(
                 context,
                 children[side as usize],
-                Region { rect, heading, obstacle, first_piece },
+                Subtree { rect, target, obstacle, first_piece },
             );
         }
     }

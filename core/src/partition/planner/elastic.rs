@@ -1,130 +1,16 @@
 //! When a space wants another cell or can spare one, and where a new cell goes.
 
-use std::fmt;
-use std::mem::{Discriminant, discriminant};
-
-use super::config::Config;
-use super::map::{Leaf, Node, Side};
-use super::planner::Inputs;
-use super::report::Report;
-use crate::base::check;
-use crate::base::error::{Error, Result};
+use super::inputs::Inputs;
 use crate::base::geometry::Axis;
 use crate::base::ids::CellId;
-use crate::base::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
-
-/// When the number of cells should change. The gap between the two loads is the hysteresis.
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct Elastic {
-    min_cells: usize,
-    max_cells: usize,
-    add_above: f32,
-    retire_below: f32,
-    patience_rounds: u32,
-}
-
-impl Default for Elastic {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl Elastic {
-    /// The defaults.
-    pub const fn new() -> Self {
-        Self {
-            min_cells: 1,
-            max_cells: MAX_CELLS,
-            add_above: 0.7,
-            retire_below: 0.5,
-            patience_rounds: 10,
-        }
-    }
-
-    /// The fewest cells to run. Default 1.
-    pub fn min_cells(self, min_cells: usize) -> Self {
-        Self { min_cells, ..self }
-    }
-
-    /// The most cells to run, not counting those that are retiring. Default 4,096.
-    pub fn max_cells(self, max_cells: usize) -> Self {
-        Self { max_cells, ..self }
-    }
-
-    /// Cells are wanted while the mean load is above this. Default 0.7.
-    pub fn add_above(self, add_above: f32) -> Self {
-        Self { add_above, ..self }
-    }
-
-    /// A cell can retire if the mean load of the others would stay below this. Default 0.5.
-    pub fn retire_below(self, retire_below: f32) -> Self {
-        Self { retire_below, ..self }
-    }
-
-    /// For how many rounds in a row either must hold before a plan says so. Default 10.
-    pub fn patience_rounds(self, patience_rounds: u32) -> Self {
-        Self { patience_rounds, ..self }
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        check::count("cells", self.max_cells, MAX_CELLS)?;
-        if !(1..=self.max_cells).contains(&self.min_cells) {
-            return Err(Error::invalid("min_cells", self.min_cells as f64, "from 1 to max_cells"));
-        }
-        let positive = f32::MIN_POSITIVE..=f32::MAX;
-        check::within("add_above", self.add_above, positive, "finite and more than 0")?;
-        let lower = 0.0..=self.add_above.next_down();
-        check::within("retire_below", self.retire_below, lower, "from 0 to below add_above")?;
-        Ok(())
-    }
-}
-
-/// What the host should do about the number of cells. Plans repeat it until the host acts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Advice {
-    /// Start this many processes, and call [`add_cell`](super::Controller::add_cell) for each.
-    AddCells(usize),
-    /// Call [`retire_cell`](super::Controller::retire_cell), and stop the process once a plan
-    /// deletes the cell.
-    Retire(CellId),
-    /// The load is back: call [`cancel_retirement`](super::Controller::cancel_retirement).
-    CancelRetirement(CellId),
-}
-
-impl fmt::Display for Advice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::AddCells(1) => write!(f, "one more cell is wanted"),
-            Self::AddCells(cells) => write!(f, "{cells} more cells are wanted"),
-            Self::Retire(cell) => write!(f, "cell {cell} can retire"),
-            Self::CancelRetirement(cell) => write!(f, "cell {cell} is wanted again"),
-        }
-    }
-}
-
-/// For how many applied plans in a row the same kind of advice has been due.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Streak(Option<(Discriminant<Advice>, u32)>);
-
-impl Streak {
-    fn rounds_with(self, advice: Advice) -> u32 {
-        let same = self.0.filter(|&(kind, _)| kind == discriminant(&advice));
-        same.map_or(1, |(_, rounds)| rounds.saturating_add(1))
-    }
-
-    pub(super) fn is_ripe(self, advice: Advice, config: &Config) -> bool {
-        config.elastic.as_ref().is_some_and(|it| self.rounds_with(advice) >= it.patience_rounds)
-    }
-
-    pub(super) fn extend(&mut self, advice: Option<Advice>) {
-        self.0 = advice.map(|advice| (discriminant(&advice), self.rounds_with(advice)));
-    }
-}
+use crate::base::limits::MAX_SPLIT_DEPTH;
+use crate::partition::advice::Advice;
+use crate::partition::map::{Leaf, Node};
+use crate::partition::rect::Side;
+use crate::partition::report::Report;
 
 /// The advice that the present load calls for, before any patience.
-pub(super) fn pressure(inputs: Inputs<'_>, total_load: f64) -> Option<Advice> {
+pub(super) fn due_advice(inputs: Inputs<'_>, total_load: f64) -> Option<Advice> {
     let (map, elastic) = (inputs.map, inputs.config.elastic.as_ref()?);
     let add_above = f64::from(elastic.add_above);
     // More cells cannot help with load on one point, so a point asks for one cell at most.
@@ -166,9 +52,9 @@ fn spare(inputs: Inputs<'_>) -> Option<CellId> {
 ///
 /// The walk from the root follows the load per cell. Where that is about even it takes the side
 /// with fewer cells, so that cells added together spread out and the tree stays shallow.
-pub(super) fn site(inputs: Inputs<'_>) -> (usize, Axis, Side) {
+pub(in crate::partition) fn site(inputs: Inputs<'_>) -> (usize, Axis, Side) {
     let (map, nodes) = (inputs.map, inputs.map.nodes());
-    let census = |at| {
+    let cells_and_load = |at| {
         let staying = map.leaves_under(at).filter(|(leaf, _)| !leaf.retiring);
         staying.fold((0.0, 0.0), |(cells, load), (leaf, _)| {
             (cells + 1.0, load + inputs.state(leaf.id).load)
@@ -179,7 +65,7 @@ pub(super) fn site(inputs: Inputs<'_>) -> (usize, Axis, Side) {
     let mut halvings = [0, 0];
     while let Some(branch) = nodes[at].branch() {
         let children = map.children(at);
-        let [(lower_cells, lower_load), (upper_cells, upper_load)] = children.map(census);
+        let [(lower_cells, lower_load), (upper_cells, upper_load)] = children.map(cells_and_load);
         let (lower, upper) = (lower_load * upper_cells, upper_load * lower_cells);
         let is_settled = children.iter().all(|&child| nodes[child].has_area());
         let is_upper = if lower_cells == 0.0 || upper_cells == 0.0 {

@@ -9,16 +9,16 @@ const REVERSALS: u8 = 3;
 
 /// One split's recent moves. An imbalance is its busier side's load per cell over their mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(in crate::partition) enum Wobble {
+pub(super) enum Oscillation {
     #[default]
-    Calm,
+    Still,
     /// It moved by `step` in the last round, away from this imbalance.
     Moving { step: f32, imbalance: f64, reversals: u8 },
     /// It has given up at this imbalance.
     Stopped { imbalance: f64 },
 }
 
-impl Wobble {
+impl Oscillation {
     /// The state in which the split holds, if it should.
     pub(super) fn stopped(self, now: f64, tolerance: f64) -> Option<Self> {
         match self {
@@ -34,7 +34,7 @@ impl Wobble {
 
     pub(super) fn moved(self, step: f32, imbalance: f64) -> Self {
         let reversals = match self {
-            _ if step == 0.0 => return Self::Calm,
+            _ if step == 0.0 => return Self::Still,
             Self::Moving { step: last, reversals, .. }
                 if (-2.0..=-0.5).contains(&(step / last)) =>
             {
