@@ -1,5 +1,7 @@
 //! The state columns, and how claims on a chunk change its state.
 
+use std::time::Duration;
+
 use super::footprint::Footprint;
 use super::grid::Chunk;
 use super::order::Band;
@@ -21,7 +23,7 @@ pub enum ChunkState {
     Failed,
     /// Ready for use.
     Loaded,
-    /// Ready for use, and the host is saving it so that it can unload.
+    /// Ready for use, and the host is saving it.
     Saving,
     /// The host is unloading it.
     Unloading,
@@ -54,6 +56,8 @@ pub(super) struct Progress {
     pub(super) dirtied_meanwhile: bool,
     /// Claimed since its last save or unload started.
     pub(super) kept_meanwhile: bool,
+    /// Being saved in place: by autosave or save-all, and not in order to unload.
+    pub(super) is_saving_in_place: bool,
     /// Failures in a row, up to the last level of back-off.
     pub(super) failures: u8,
     /// The band of its last load.
@@ -65,6 +69,7 @@ impl Progress {
         dirty: false,
         dirtied_meanwhile: false,
         kept_meanwhile: false,
+        is_saving_in_place: false,
         failures: 0,
         band: Band::Normal,
     };
@@ -73,7 +78,11 @@ impl Progress {
 #[derive(Debug)]
 pub(super) struct Chunks {
     pub(super) pages: Pages,
+    /// The way to a load or an unload.
     pub(super) queues: Queues,
+    /// The way to a save in place, for dirty chunks. It is a set of its own so that such a save
+    /// neither shortens nor restarts the unload delay. It grows only when a chunk is marked dirty.
+    pub(super) saves: Queues,
     states: Vec<ChunkState>,
     /// The number of claims of each kind.
     claims: [Vec<u32>; 3],
@@ -89,6 +98,7 @@ impl Chunks {
         Self {
             pages: Pages::new(max_chunks),
             queues: Queues::new(),
+            saves: Queues::new(),
             states: Vec::new(),
             claims: Default::default(),
             progress: Vec::new(),
@@ -130,6 +140,52 @@ impl Chunks {
     #[inline]
     pub(super) fn is_kept(&self, slot: Slot) -> bool {
         self.has(Claim::Keep, slot) || self.is_needed(slot)
+    }
+
+    /// Starts the waits that were entered since the last call.
+    pub(super) fn stamp(&mut self, now: Duration) {
+        self.queues.stamp(now);
+        self.saves.stamp(now);
+    }
+
+    /// Makes the chunks that have waited out one level of back-off due again.
+    pub(super) fn end_back_off(&mut self, level: u8, wait: Duration, now: Duration) {
+        let next = |slot: Slot| match self.states[slot].is_loaded() {
+            true => QueueId::DUE,
+            false => QueueId::RETRY,
+        };
+        self.queues.advance(QueueId::back_off(level), wait, now, next);
+        self.saves.advance(QueueId::back_off(level), wait, now, |_| QueueId::DUE);
+    }
+
+    /// The chunks that are dirty: those that wait for a save, and those in one.
+    pub(super) fn dirty_count(&self) -> usize {
+        let waiting: usize = QueueId::before_save().map(|queue| self.saves.len(queue)).sum();
+        waiting + self.count(ChunkState::Saving)
+    }
+
+    pub(super) fn mark_dirty(&mut self, slot: Slot) {
+        self.progress[slot].dirtied_meanwhile = true;
+        if !std::mem::replace(&mut self.progress[slot].dirty, true) {
+            self.saves.grow(self.states.len());
+            self.saves.push_back(QueueId::IDLE, slot);
+        }
+    }
+
+    /// Starts or ends a save in place. The chunk keeps its place in `queues`.
+    pub(super) fn set_saving_in_place(&mut self, slot: Slot, is_saving: bool) {
+        let state = if is_saving { ChunkState::Saving } else { ChunkState::Loaded };
+        self.counts[std::mem::replace(&mut self.states[slot], state) as usize] -= 1;
+        self.counts[state as usize] += 1;
+        self.progress[slot].is_saving_in_place = is_saving;
+    }
+
+    /// The state as far as claims go, to which a save in place makes no difference.
+    fn state_for_claims(&self, slot: Slot) -> ChunkState {
+        match self.states[slot] {
+            ChunkState::Saving if self.progress[slot].is_saving_in_place => ChunkState::Loaded,
+            state => state,
+        }
     }
 
     /// Changes a chunk's state, and takes it out of the queue that it was in.
@@ -215,7 +271,7 @@ impl Chunks {
 
     fn gain(&mut self, claim: Claim, slot: Slot) {
         self.pages.retain(slot);
-        match self.states[slot] {
+        match self.state_for_claims(slot) {
             ChunkState::Absent if claim != Claim::Keep => self.set_state(slot, ChunkState::Queued),
             ChunkState::Loaded => self.queues.remove(slot),
             ChunkState::Saving | ChunkState::Unloading => self.progress[slot].kept_meanwhile = true,
@@ -224,7 +280,7 @@ impl Chunks {
     }
 
     fn lose(&mut self, claim: Claim, slot: Slot) {
-        match self.states[slot] {
+        match self.state_for_claims(slot) {
             ChunkState::Queued | ChunkState::Failed if !self.is_needed(slot) => {
                 self.set_state(slot, ChunkState::Absent);
             }

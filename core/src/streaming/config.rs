@@ -16,7 +16,9 @@ pub struct Config {
     pub(super) prefetch_radius: u32,
     pub(super) prefetch_speed: f32,
     pub(super) loads_per_tick: u32,
-    pub(super) unloads_per_tick: u32,
+    unloads_per_tick: Option<u32>,
+    saves_per_tick: Option<u32>,
+    pub(super) autosave: Option<Duration>,
     loads_in_flight: Option<u32>,
     pub(super) unload_delay: Duration,
     pub(super) timeout: Duration,
@@ -40,7 +42,9 @@ impl Config {
             prefetch_radius: 1,
             prefetch_speed: 10.0,
             loads_per_tick: 2,
-            unloads_per_tick: 1,
+            unloads_per_tick: None,
+            saves_per_tick: None,
+            autosave: None,
             loads_in_flight: None,
             unload_delay: Duration::from_secs(3),
             timeout: Duration::from_secs(10),
@@ -79,12 +83,29 @@ impl Config {
         Self { loads_per_tick, ..self }
     }
 
-    /// The most unloads and saves that one tick starts; with 0, chunks stay for good. Default 1.
-    pub const fn unloads_per_tick(self, unloads_per_tick: u32) -> Self {
-        Self { unloads_per_tick, ..self }
+    /// The most unloads, and saves before an unload, that one tick starts; with 0, chunks stay for
+    /// good. A rate that is too low shows in [`Stats::unload_backlog`](super::Stats).
+    ///
+    /// By default the rate follows the backlog, so that unloads keep up with loads: one for each
+    /// 32 chunks that are due, at least 1 and at most 4 times the loads a tick.
+    pub const fn unloads_per_tick(self, unloads: u32) -> Self {
+        Self { unloads_per_tick: Some(unloads), ..self }
     }
 
-    /// The most loads that await an answer, at least 1. Default 8 times the loads a tick.
+    /// Saves each chunk that has been dirty for this long, and leaves it loaded. By default a chunk
+    /// is saved only before it unloads.
+    pub const fn autosave(self, after: Duration) -> Self {
+        Self { autosave: Some(after), ..self }
+    }
+
+    /// The most [autosaves](Self::autosave) that one tick starts, at least 1. By default the rate
+    /// follows [`Stats::save_backlog`](super::Stats), as that of unloads follows theirs.
+    pub const fn saves_per_tick(self, saves: u32) -> Self {
+        Self { saves_per_tick: Some(saves), ..self }
+    }
+
+    /// The most loads that await an answer, at least 1. As many autosaves may await one too.
+    /// Default 8 times the loads a tick.
     pub const fn loads_in_flight(self, loads: u32) -> Self {
         Self { loads_in_flight: Some(loads), ..self }
     }
@@ -115,6 +136,20 @@ impl Config {
         self.loads_in_flight.unwrap_or(self.loads_per_tick.saturating_mul(8)) as usize
     }
 
+    pub(super) fn unload_rate(&self, backlog: usize) -> usize {
+        self.unloads_per_tick.map_or(self.rate_for(backlog), |rate| rate as usize)
+    }
+
+    pub(super) fn save_rate(&self, backlog: usize) -> usize {
+        self.saves_per_tick.map_or(self.rate_for(backlog), |rate| rate as usize)
+    }
+
+    /// The default rate. Each load can lead to a save and an unload, so twice the loads a tick
+    /// would only keep level; twice that again works a backlog off.
+    fn rate_for(&self, backlog: usize) -> usize {
+        backlog.div_ceil(32).min(self.loads_per_tick.saturating_mul(4) as usize)
+    }
+
     pub(super) fn checked(self) -> Result<Self> {
         let sizes = MIN_CHUNK_SIZE..=MAX_DISTANCE;
         check::within("the chunk size", self.chunk_size, sizes, "from 0.01 to 3e7")?;
@@ -134,6 +169,7 @@ impl Config {
         for (name, is_zero) in [
             ("the number of loads a tick", self.loads_per_tick == 0),
             ("the number of loads in flight", self.loads_in_flight == Some(0)),
+            ("the number of saves a tick", self.saves_per_tick == Some(0)),
             ("the number of tracked chunks", self.max_chunks == 0),
             ("the request timeout", self.timeout.is_zero()),
         ] {

@@ -1,6 +1,6 @@
 //! The queues that chunks wait in.
 //!
-//! A chunk waits for at most one thing, so the queues are doubly linked lists through shared
+//! A chunk is in at most one queue of a set, so the queues are doubly linked lists through shared
 //! columns: joining and leaving cost O(1) and allocate nothing. All chunks in a timed queue wait
 //! equally long, so the first in is the first to expire, and no heap is needed.
 
@@ -25,13 +25,18 @@ impl QueueId {
     pub(super) const DUE: Self = Self(2);
     /// Timed: requests that await an answer.
     pub(super) const IN_FLIGHT: Self = Self(3);
-    /// Timed: loaded chunks that nobody keeps.
+    /// Timed: loaded chunks that wait out the unload delay, or the time until an autosave.
     pub(super) const IDLE: Self = Self(4);
     const COUNT: usize = Self::back_off(BACK_OFF_LEVELS).0 as usize;
 
     /// Timed: chunks whose last request failed.
     pub(super) const fn back_off(level: u8) -> Self {
         Self(5 + level)
+    }
+
+    /// The queues in which a dirty chunk waits for a save.
+    pub(super) fn before_save() -> impl Iterator<Item = Self> {
+        (0..BACK_OFF_LEVELS).map(Self::back_off).chain([Self::DUE, Self::IDLE])
     }
 }
 
@@ -41,6 +46,7 @@ const END: u32 = u32::MAX;
 pub(super) struct Queues {
     heads: [u32; QueueId::COUNT],
     tails: [u32; QueueId::COUNT],
+    lengths: [usize; QueueId::COUNT],
     queue: Vec<QueueId>,
     previous: Vec<u32>,
     next: Vec<u32>,
@@ -53,6 +59,7 @@ impl Queues {
         Self {
             heads: [END; QueueId::COUNT],
             tails: [END; QueueId::COUNT],
+            lengths: [0; QueueId::COUNT],
             queue: Vec::new(),
             previous: Vec::new(),
             next: Vec::new(),
@@ -70,6 +77,15 @@ impl Queues {
     pub(super) fn front(&self, queue: QueueId) -> Option<Slot> {
         let head = self.heads[usize::from(queue.0)];
         (head != END).then_some(head as Slot)
+    }
+
+    /// The chunk after this one in its queue.
+    pub(super) fn behind(&self, slot: Slot) -> Option<Slot> {
+        (self.next[slot] != END).then_some(self.next[slot] as Slot)
+    }
+
+    pub(super) fn len(&self, queue: QueueId) -> usize {
+        self.lengths[usize::from(queue.0)]
     }
 
     /// The front of a timed queue, if it has waited long enough.
@@ -90,6 +106,7 @@ impl Queues {
     }
 
     fn link(&mut self, queue: QueueId, previous: u32, slot: Slot, next: u32) {
+        self.lengths[usize::from(queue.0)] += 1;
         self.queue[slot] = queue;
         self.since[slot] = None;
         self.join(queue, previous, slot as u32);
@@ -100,6 +117,7 @@ impl Queues {
     pub(super) fn remove(&mut self, slot: Slot) {
         let queue = std::mem::replace(&mut self.queue[slot], QueueId::NONE);
         if queue != QueueId::NONE {
+            self.lengths[usize::from(queue.0)] -= 1;
             self.join(queue, self.previous[slot], self.next[slot]);
         }
     }
@@ -112,6 +130,19 @@ impl Queues {
         match second {
             END => self.tails[usize::from(queue.0)] = first,
             _ => self.previous[second as usize] = first,
+        }
+    }
+
+    /// Moves each chunk that has waited long enough in a timed queue to the queue that `next` gives.
+    pub(super) fn advance(
+        &mut self,
+        queue: QueueId,
+        wait: Duration,
+        now: Duration,
+        next: impl Fn(Slot) -> QueueId,
+    ) {
+        while let Some(slot) = self.expired(queue, wait, now) {
+            self.push_back(next(slot), slot);
         }
     }
 

@@ -37,7 +37,28 @@ fn in_flight(state: ChunkState) -> Option<RequestKind> {
 }
 
 impl Requests {
+    /// Starts a load, an unload, or the save before an unload.
     pub(super) fn start(&mut self, chunks: &mut Chunks, slot: Slot, kind: RequestKind) -> Request {
+        let state = match kind {
+            RequestKind::Load => ChunkState::Loading,
+            RequestKind::Save => {
+                chunks.saves.remove(slot);
+                ChunkState::Saving
+            }
+            RequestKind::Unload => ChunkState::Unloading,
+        };
+        chunks.set_state(slot, state);
+        chunks.queues.push_back(QueueId::IN_FLIGHT, slot);
+        self.issue(chunks, slot, kind)
+    }
+
+    pub(super) fn start_save_in_place(&mut self, chunks: &mut Chunks, slot: Slot) -> Request {
+        chunks.set_saving_in_place(slot, true);
+        chunks.saves.push_back(QueueId::IN_FLIGHT, slot);
+        self.issue(chunks, slot, RequestKind::Save)
+    }
+
+    fn issue(&mut self, chunks: &mut Chunks, slot: Slot, kind: RequestKind) -> Request {
         // Live tickets are bounded by the tracked chunks, and a slot lasts for 2^31 tickets.
         let ticket = self.tickets.insert("tickets", usize::MAX).expect("no limit was set");
         let chunk = chunks.pages.chunk(slot);
@@ -46,13 +67,6 @@ impl Requests {
         }
         self.chunk_of_ticket[ticket.index()] = chunk;
 
-        let state = match kind {
-            RequestKind::Load => ChunkState::Loading,
-            RequestKind::Save => ChunkState::Saving,
-            RequestKind::Unload => ChunkState::Unloading,
-        };
-        chunks.set_state(slot, state);
-        chunks.queues.push_back(QueueId::IN_FLIGHT, slot);
         chunks.tickets[slot] = ticket;
         let progress = &mut chunks.progress[slot];
         (progress.dirtied_meanwhile, progress.kept_meanwhile) = (false, false);
@@ -85,17 +99,16 @@ impl Requests {
         while let Some(slot) = chunks.queues.expired(QueueId::IN_FLIGHT, config.timeout, now) {
             self.time_out(chunks, slot);
         }
-        chunks.queues.stamp(now);
-        while let Some(slot) = chunks.queues.expired(QueueId::IDLE, config.unload_delay, now) {
-            chunks.queues.push_back(QueueId::DUE, slot);
+        while let Some(slot) = chunks.saves.expired(QueueId::IN_FLIGHT, config.timeout, now) {
+            self.time_out(chunks, slot);
+        }
+        chunks.stamp(now);
+        chunks.queues.advance(QueueId::IDLE, config.unload_delay, now, |_| QueueId::DUE);
+        if let Some(after) = config.autosave {
+            chunks.saves.advance(QueueId::IDLE, after, now, |_| QueueId::DUE);
         }
         for level in 0..BACK_OFF_LEVELS {
-            let wait = config.retry_delay.saturating_mul(1 << level);
-            while let Some(slot) = chunks.queues.expired(QueueId::back_off(level), wait, now) {
-                let next =
-                    if chunks.state(slot).is_loaded() { QueueId::DUE } else { QueueId::RETRY };
-                chunks.queues.push_back(next, slot);
-            }
+            chunks.end_back_off(level, config.retry_delay.saturating_mul(1 << level), now);
         }
     }
 
@@ -173,8 +186,16 @@ fn make_loaded(chunks: &mut Chunks, slot: Slot, queue: QueueId) {
 }
 
 fn saved(chunks: &mut Chunks, slot: Slot) {
-    let Progress { dirtied_meanwhile, kept_meanwhile, .. } = chunks.progress[slot];
-    chunks.progress[slot] = Progress { dirty: dirtied_meanwhile, ..Progress::NEW };
+    let Progress { dirtied_meanwhile, kept_meanwhile, is_saving_in_place, .. } =
+        chunks.progress[slot];
+    chunks.progress[slot] = Progress::NEW;
+    chunks.saves.remove(slot);
+    if dirtied_meanwhile {
+        chunks.mark_dirty(slot);
+    }
+    if is_saving_in_place {
+        return chunks.set_saving_in_place(slot, false);
+    }
     make_loaded(chunks, slot, QueueId::IDLE);
     if !dirtied_meanwhile && !kept_meanwhile {
         // At the front, so that it goes before it can be dirtied again.
@@ -186,10 +207,16 @@ fn failed(chunks: &mut Chunks, slot: Slot, kind: RequestKind) {
     let progress = &mut chunks.progress[slot];
     let back_off = QueueId::back_off(progress.failures);
     progress.failures = (progress.failures + 1).min(BACK_OFF_LEVELS - 1);
-    if kind != RequestKind::Load {
+    if progress.is_saving_in_place {
+        chunks.set_saving_in_place(slot, false);
+        chunks.saves.push_back(back_off, slot);
+    } else if kind != RequestKind::Load {
         // If it was kept meanwhile, it is owed a whole unload delay again.
         let queue = if progress.kept_meanwhile { QueueId::IDLE } else { back_off };
         make_loaded(chunks, slot, queue);
+        if kind == RequestKind::Save {
+            chunks.saves.push_back(QueueId::IDLE, slot);
+        }
     } else if chunks.is_needed(slot) {
         chunks.set_state(slot, ChunkState::Failed);
         chunks.queues.push_back(back_off, slot);

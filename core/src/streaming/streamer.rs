@@ -53,6 +53,13 @@ pub struct Stats {
     pub unloading: usize,
     /// Chunks that count towards [`Config::max_chunks`].
     pub tracked: usize,
+    /// Loaded chunks whose unload delay is over, and that wait for their turn. If it keeps
+    /// growing, [`Config::unloads_per_tick`] is too low.
+    pub unload_backlog: usize,
+    /// Chunks with changes that no finished save holds.
+    pub dirty: usize,
+    /// Dirty chunks whose [autosave](Config::autosave) is due, and that wait for their turn.
+    pub save_backlog: usize,
 }
 
 /// Decides which chunks to load, save and unload. The host does the I/O.
@@ -120,8 +127,9 @@ impl Streamer {
             self.requests.requeued.clear();
         }
         self.start_loads(output);
-        self.start_releases(output);
-        self.chunks.queues.stamp(now);
+        self.start_unloads(output);
+        self.start_autosaves(output);
+        self.chunks.stamp(now);
         output.events.append(&mut self.requests.events);
         Ok(())
     }
@@ -147,12 +155,31 @@ impl Streamer {
         retry.map(|slot| (slot, self.chunks.progress[slot].band)).or(first_try)
     }
 
-    fn start_releases(&mut self, output: &mut Output) {
-        for _ in 0..self.config.unloads_per_tick {
-            let Some(slot) = self.chunks.queues.front(QueueId::DUE) else { break };
-            let dirty = self.chunks.progress[slot].dirty;
-            let kind = if dirty { RequestKind::Save } else { RequestKind::Unload };
-            output.requests.push(self.requests.start(&mut self.chunks, slot, kind));
+    fn start_unloads(&mut self, output: &mut Output) {
+        let mut room = self.config.unload_rate(self.chunks.queues.len(QueueId::DUE));
+        let mut next = self.chunks.queues.front(QueueId::DUE);
+        while let Some(slot) = next.filter(|_| room > 0) {
+            next = self.chunks.queues.behind(slot);
+            let progress = self.chunks.progress[slot];
+            if !progress.is_saving_in_place {
+                let kind = if progress.dirty { RequestKind::Save } else { RequestKind::Unload };
+                output.requests.push(self.requests.start(&mut self.chunks, slot, kind));
+                room -= 1;
+            }
+        }
+    }
+
+    fn start_autosaves(&mut self, output: &mut Output) {
+        let saves = &self.chunks.saves;
+        let room = self.config.max_loads_in_flight().saturating_sub(saves.len(QueueId::IN_FLIGHT));
+        let most = room.min(self.config.save_rate(saves.len(QueueId::DUE)));
+        self.start_saves_in_place(QueueId::DUE, most, output);
+    }
+
+    fn start_saves_in_place(&mut self, queue: QueueId, most: usize, output: &mut Output) {
+        for _ in 0..most {
+            let Some(slot) = self.chunks.saves.front(queue) else { break };
+            output.requests.push(self.requests.start_save_in_place(&mut self.chunks, slot));
         }
     }
 
@@ -164,7 +191,8 @@ impl Streamer {
         self.requests.complete(&mut self.chunks, completion)
     }
 
-    /// Has a chunk saved before it unloads.
+    /// Notes that a chunk has changed. It is saved before it unloads, and sooner by
+    /// [autosave](Config::autosave) or [`Self::save_all`].
     ///
     /// # Errors
     ///
@@ -174,9 +202,36 @@ impl Streamer {
             let Chunk { x, y } = chunk;
             Error::conflict(format!("chunk ({x}, {y}) cannot be marked dirty: it is not loaded"))
         })?;
-        let progress = &mut self.chunks.progress[slot];
-        (progress.dirty, progress.dirtied_meanwhile) = (true, true);
+        self.chunks.mark_dirty(slot);
         Ok(())
+    }
+
+    /// Replaces the contents of `output` with a save for every dirty chunk that has none in flight,
+    /// whatever the rates. The chunks stay loaded.
+    ///
+    /// It needs no tick. For a shutdown, repeat it until [`Stats::dirty`] is 0: a chunk stays dirty
+    /// if its save fails, or if it changes during the save.
+    ///
+    /// ```
+    /// # use worldcell::streaming::{Anchor, Chunk, Config, Output, Streamer};
+    /// # let (mut streamer, mut output) = (Streamer::new(Config::new())?, Output::new());
+    /// # streamer.add_anchor(Anchor::new())?;
+    /// # streamer.tick(std::time::Duration::ZERO, &mut output)?;
+    /// # streamer.complete(output.requests()[0].done());
+    /// streamer.mark_dirty(Chunk::new(0, 0))?;
+    ///
+    /// streamer.save_all(&mut output);
+    /// for request in output.requests() {
+    ///     // Write request.chunk() out.
+    ///     streamer.complete(request.done());
+    /// }
+    /// assert_eq!(streamer.stats().dirty, 0);
+    /// # Ok::<(), worldcell::Error>(())
+    /// ```
+    pub fn save_all(&mut self, output: &mut Output) {
+        output.clear();
+        QueueId::before_save()
+            .for_each(|queue| self.start_saves_in_place(queue, usize::MAX, output));
     }
 }
 
@@ -360,6 +415,9 @@ impl Streamer {
             saving: self.chunks.count(ChunkState::Saving),
             unloading: self.chunks.count(ChunkState::Unloading),
             tracked: self.chunks.pages.tracked_chunks(),
+            unload_backlog: self.chunks.queues.len(QueueId::DUE),
+            dirty: self.chunks.dirty_count(),
+            save_backlog: self.chunks.saves.len(QueueId::DUE),
         }
     }
 

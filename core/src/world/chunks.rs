@@ -14,10 +14,37 @@ pub(crate) fn streaming_is_off() -> Error {
 impl World {
     /// Keeps the chunks around an entity loaded, until it despawns or the anchor is removed from
     /// the [streamer](World::streamer_mut). The anchor's own position is ignored.
+    ///
+    /// ```
+    /// use worldcell::streaming::{self, Anchor};
+    /// use worldcell::{Config, Entity, World};
+    ///
+    /// let mut world = World::new(Config::new().streaming(streaming::Config::new()))?;
+    /// let player = world.spawn(Entity::at(0.0, 0.0))?;
+    /// let anchor = world.add_anchor(player, Anchor::new())?;
+    /// assert_eq!(world.anchor_of(player)?, Some(anchor));
+    /// # Ok::<(), worldcell::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The world does not stream chunks; the entity is stale, is a ghost or has an anchor; or
+    /// [`Streamer::add_anchor`] refuses the anchor.
     pub fn add_anchor(&mut self, entity: EntityId, anchor: Anchor) -> Result<AnchorId> {
         let slot = self.owned_slot(entity)?;
         let (x, y) = (self.entities.xs[slot], self.entities.ys[slot]);
         self.streamer_mut()?.add_entity_anchor(entity, x, y, anchor)
+    }
+
+    /// The anchor that follows an entity, if it has one. An anchor travels with its entity in a
+    /// handoff and gets a new handle, which this finds.
+    ///
+    /// # Errors
+    ///
+    /// The world does not stream chunks, or the handle is stale.
+    pub fn anchor_of(&self, entity: EntityId) -> Result<Option<AnchorId>> {
+        self.entities.slots.resolve(entity)?;
+        Ok(self.streamer()?.entity_anchor(entity))
     }
 
     /// The streamer, for questions about chunks.

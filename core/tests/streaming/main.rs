@@ -8,3 +8,4 @@ mod host;
 mod model;
 mod random;
 mod requests;
+mod saves;

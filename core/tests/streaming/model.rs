@@ -23,7 +23,9 @@ struct Settings {
     unload_radius: i32,
     prefetch_radius: i32,
     loads: usize,
-    unloads: usize,
+    unloads: Option<usize>,
+    saves: Option<usize>,
+    autosave: Option<u32>,
     in_flight: usize,
     unload_delay: u32,
     timeout: u32,
@@ -50,16 +52,21 @@ struct Entry {
     ticket: Option<Ticket>,
     /// Ticks until the back-off, unload delay or timeout ends, and whether they are running yet.
     wait: Option<(u32, bool)>,
+    /// The same for a save in place: until it is due, or times out.
+    save_wait: Option<(u32, bool)>,
+    /// Such a save is in flight. The state here stays `Loaded`.
+    saving_in_place: bool,
 }
 
 impl Entry {
     fn new(state: ChunkState) -> Self {
-        let (dirty, dirtied_meanwhile, kept_meanwhile) = (false, false, false);
         Self {
             state,
-            dirty,
-            dirtied_meanwhile,
-            kept_meanwhile,
+            dirty: false,
+            dirtied_meanwhile: false,
+            kept_meanwhile: false,
+            save_wait: None,
+            saving_in_place: false,
             failures: 0,
             ticket: None,
             wait: None,
@@ -68,6 +75,10 @@ impl Entry {
 
     fn is_due(&self, state: ChunkState) -> bool {
         self.state == state && matches!(self.wait, Some((0, _)))
+    }
+
+    fn is_save_due(&self) -> bool {
+        !self.saving_in_place && matches!(self.save_wait, Some((0, _)))
     }
 }
 
@@ -98,30 +109,52 @@ fn square(x: i32, y: i32, radius: i32) -> impl Iterator<Item = Chunk> {
 }
 
 impl Model {
-    pub(crate) fn new(bytes: [u8; 9]) -> Self {
-        let [load, slack, prefetch, loads, unloads, in_flight, delay, timeout, retry] = bytes;
+    pub(crate) fn new(bytes: [u8; 11]) -> Self {
+        let [
+            load,
+            slack,
+            prefetch,
+            loads,
+            unloads,
+            in_flight,
+            delay,
+            timeout,
+            retry,
+            saves,
+            autosave,
+        ] = bytes;
         let settings = Settings {
             load_radius: (load % 3).into(),
             unload_radius: (load % 3 + slack % 3).into(),
             prefetch_radius: (prefetch % 4).into(),
             loads: (1 + loads % 30).into(),
-            unloads: (unloads % 30).into(),
+            unloads: (unloads < 170).then_some((unloads % 30).into()),
+            saves: (saves < 128).then_some((1 + saves % 4).into()),
+            autosave: (autosave < 190).then_some((autosave % 8).into()),
             in_flight: (1 + in_flight % 60).into(),
             unload_delay: (delay % 6).into(),
             timeout: (1 + timeout % 20).into(),
             retry_delay: (retry % 3).into(),
         };
-        let config = Config::new()
+        let mut config = Config::new()
             .chunk_size(CHUNK_SIZE)
             .load_radius(settings.load_radius as u32)
             .unload_radius(settings.unload_radius as u32)
             .prefetch_radius(settings.prefetch_radius as u32)
             .loads_per_tick(settings.loads as u32)
-            .unloads_per_tick(settings.unloads as u32)
             .loads_in_flight(settings.in_flight as u32)
             .unload_delay(TICK * settings.unload_delay)
             .timeout(TICK * settings.timeout)
             .retry_delay(TICK * settings.retry_delay);
+        if let Some(unloads) = settings.unloads {
+            config = config.unloads_per_tick(unloads as u32);
+        }
+        if let Some(saves) = settings.saves {
+            config = config.saves_per_tick(saves as u32);
+        }
+        if let Some(ticks) = settings.autosave {
+            config = config.autosave(TICK * ticks);
+        }
         Self {
             real: Streamer::new(config).unwrap(),
             settings,
@@ -148,7 +181,10 @@ impl Model {
                 let back = (which + 256 * usize::from(b % 2)) % self.requests.len();
                 self.answer(self.requests.len() - 1 - back, a % 2 == 0);
             }
-            17 | 18 if !self.entries.is_empty() => self.mark_dirty(which),
+            17 if a < 40 => self.save_all(),
+            17 | 18 if !self.entries.is_empty() => {
+                (which..=which + usize::from(b % 64)).for_each(|which| self.mark_dirty(which));
+            }
             19 | 20 => self.change_region(which, point),
             21 if self.anchors.len() < 5 => self.add_anchor(point),
             call @ 22.. if !self.anchors.is_empty() => {
@@ -217,12 +253,34 @@ impl Model {
     }
 
     fn mark_dirty(&mut self, which: usize) {
-        let index = which % self.entries.len();
+        let (index, autosave_wait) = (which % self.entries.len(), self.autosave_wait());
         let (&chunk, entry) = self.entries.iter_mut().nth(index).unwrap();
         let is_loaded = matches!(entry.state, Loaded | Saving);
         assert_eq!(self.real.mark_dirty(chunk).is_ok(), is_loaded);
+        if is_loaded && !entry.dirty {
+            entry.save_wait = autosave_wait;
+        }
         entry.dirty |= is_loaded;
         entry.dirtied_meanwhile |= is_loaded;
+    }
+
+    fn autosave_wait(&self) -> Option<(u32, bool)> {
+        self.settings.autosave.map(|ticks| (ticks, false))
+    }
+
+    fn count(&self, test: impl Fn(&Entry) -> bool) -> usize {
+        self.entries.values().filter(|entry| test(entry)).count()
+    }
+
+    fn save_all(&mut self) {
+        let mut output = Output::new();
+        self.real.save_all(&mut output);
+        let is_unsaved = |entry: &Entry| entry.dirty && entry.ticket.is_none();
+        for &request in output.requests() {
+            assert!(is_unsaved(&self.entries[&request.chunk()]), "{request:?}");
+            self.start_in_place(request);
+        }
+        assert_eq!(self.count(is_unsaved), 0);
     }
 
     fn find_claims(&mut self) {
@@ -310,7 +368,9 @@ impl Model {
             (_, _, Save) => {
                 let dirty = entry.dirtied_meanwhile;
                 let wait = (!dirty && !entry.kept_meanwhile).then_some((0, true));
-                self.entries.insert(chunk, Entry { dirty, wait, ..Entry::new(Loaded) });
+                let wait = if entry.saving_in_place { entry.wait } else { wait };
+                let save_wait = self.autosave_wait().filter(|_| dirty);
+                self.entries.insert(chunk, Entry { dirty, wait, save_wait, ..Entry::new(Loaded) });
             }
             _ => self.unloaded(chunk),
         }
@@ -324,10 +384,16 @@ impl Model {
 
     fn fail(&mut self, chunk: Chunk, event: EventKind) {
         self.events.push((chunk, event));
+        let autosave_wait = self.autosave_wait();
         let entry = self.entries.get_mut(&chunk).unwrap();
         let back_off = (self.settings.retry_delay << entry.failures.min(7), false);
-        entry.state = if entry.state == Loading { Failed } else { Loaded };
-        entry.wait = (entry.state == Failed || !entry.kept_meanwhile).then_some(back_off);
+        if std::mem::take(&mut entry.saving_in_place) {
+            entry.save_wait = Some(back_off);
+        } else {
+            entry.state = if entry.state == Loading { Failed } else { Loaded };
+            entry.wait = (entry.state == Failed || !entry.kept_meanwhile).then_some(back_off);
+            entry.save_wait = autosave_wait.filter(|_| entry.dirty);
+        }
         entry.failures += 1;
         entry.ticket = None;
     }
@@ -341,16 +407,12 @@ impl Model {
 
         let mut requests = output.requests().iter().copied();
         self.check_loads(&mut requests);
-        for _ in 0..self.settings.unloads {
-            if self.entries.values().any(|entry| entry.is_due(Loaded)) {
-                let request = requests.next().expect("a save or an unload");
-                let entry = self.entries[&request.chunk()];
-                assert!(entry.is_due(Loaded), "{request:?} for {entry:?}");
-                assert_eq!(request.kind(), if entry.dirty { Save } else { Unload });
-                self.start(request, if entry.dirty { Saving } else { Unloading });
-            }
-        }
+        self.check_unloads(&mut requests);
+        self.check_autosaves(&mut requests);
         assert_eq!(requests.next(), None);
+        let Stats { unload_backlog, save_backlog, .. } = self.real.stats();
+        assert_eq!(unload_backlog, self.count(|entry| entry.is_due(Loaded)));
+        assert_eq!(save_backlog, self.count(Entry::is_save_due));
 
         let mut events: Vec<_> = output.events().iter().map(|e| (e.chunk(), e.kind())).collect();
         events.sort_by_key(|event| event.0);
@@ -358,6 +420,7 @@ impl Model {
         assert_eq!(events, std::mem::take(&mut self.events));
         for entry in self.entries.values_mut() {
             entry.wait = entry.wait.map(|(left, _)| (left, true));
+            entry.save_wait = entry.save_wait.map(|(left, _)| (left, true));
         }
     }
 
@@ -382,15 +445,18 @@ impl Model {
 
     fn pass_time(&mut self, ticks: u32) {
         for entry in self.entries.values_mut() {
-            if let Some((left, true)) = &mut entry.wait {
-                *left = left.saturating_sub(ticks);
+            for wait in [&mut entry.wait, &mut entry.save_wait] {
+                if let Some((left, true)) = wait {
+                    *left = left.saturating_sub(ticks);
+                }
             }
         }
         for (chunk, entry) in self.entries.clone() {
+            let is_overdue = entry.saving_in_place && matches!(entry.save_wait, Some((0, _)));
             if entry.is_due(Loading) {
                 self.fail(chunk, EventKind::TimedOut(Load));
                 continue;
-            } else if entry.is_due(Saving) {
+            } else if entry.is_due(Saving) || is_overdue {
                 self.fail(chunk, EventKind::TimedOut(Save));
             } else if entry.is_due(Unloading) {
                 self.events.push((chunk, EventKind::TimedOut(Unload)));
@@ -427,6 +493,41 @@ impl Model {
         }
     }
 
+    fn rate(&self, setting: Option<usize>, backlog: usize) -> usize {
+        setting.unwrap_or(backlog.div_ceil(32).min(4 * self.settings.loads))
+    }
+
+    fn check_unloads(&mut self, requests: &mut impl Iterator<Item = Request>) {
+        let rate = self.rate(self.settings.unloads, self.count(|entry| entry.is_due(Loaded)));
+        let can_start = |entry: &Entry| entry.is_due(Loaded) && !entry.saving_in_place;
+        for _ in 0..rate.min(self.count(can_start)) {
+            let request = requests.next().expect("a save or an unload");
+            let entry = self.entries[&request.chunk()];
+            assert!(can_start(&entry), "{request:?} for {entry:?}");
+            assert_eq!(request.kind(), if entry.dirty { Save } else { Unload });
+            self.start(request, if entry.dirty { Saving } else { Unloading });
+        }
+    }
+
+    fn check_autosaves(&mut self, requests: &mut impl Iterator<Item = Request>) {
+        let due = self.count(Entry::is_save_due);
+        let room = self.settings.in_flight.saturating_sub(self.count(|it| it.saving_in_place));
+        for _ in 0..self.rate(self.settings.saves, due).min(due).min(room) {
+            let request = requests.next().expect("an autosave");
+            assert!(self.entries[&request.chunk()].is_save_due(), "{request:?}");
+            self.start_in_place(request);
+        }
+    }
+
+    fn start_in_place(&mut self, request: Request) {
+        assert_eq!(request.kind(), Save);
+        let entry = self.entries.get_mut(&request.chunk()).unwrap();
+        (entry.saving_in_place, entry.dirtied_meanwhile) = (true, false);
+        entry.ticket = Some(request.ticket());
+        entry.save_wait = Some((self.settings.timeout, false));
+        self.requests.push((request, true));
+    }
+
     fn start(&mut self, request: Request, state: ChunkState) {
         let entry = self.entries.get_mut(&request.chunk()).unwrap();
         let (ticket, wait) = (Some(request.ticket()), Some((self.settings.timeout, true)));
@@ -439,8 +540,10 @@ impl Model {
         assert_eq!(self.real.chunks().count(), self.entries.len());
         for (&chunk, entry) in &self.entries {
             let real = (self.real.state(chunk), self.real.is_dirty(chunk));
-            assert_eq!(real, (entry.state, entry.dirty), "{chunk:?}");
+            let state = if entry.saving_in_place { Saving } else { entry.state };
+            assert_eq!(real, (state, entry.dirty), "{chunk:?}");
         }
+        assert_eq!(self.real.stats().dirty, self.count(|entry| entry.dirty));
         let loaded = self.entries.values().filter(|entry| matches!(entry.state, Loaded | Saving));
         assert_eq!(self.real.loaded_count(), loaded.count());
 
