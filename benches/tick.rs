@@ -1,4 +1,4 @@
-//! The whole tick under criterion, on one thread, taking in the positions included.
+//! The whole tick under criterion, on one thread, taking in the frame and reading the keys included.
 //!
 //! `cargo bench --bench tick -- [FILTER]`
 
@@ -26,7 +26,7 @@ fn tick(criterion: &mut Criterion) {
                     Runner::warm(&scenario, Engine::with(&scenario, |config| config.simd(simd)))
                 });
                 bencher.iter_custom(|ticks| {
-                    Duration::from_secs_f64(runner.run(ticks as usize).iter().sum::<f64>() / 1e3)
+                    Duration::from_secs_f64(runner.run(ticks as u32).iter().sum::<f64>() / 1e3)
                 });
             });
         }

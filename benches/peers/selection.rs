@@ -2,9 +2,8 @@
 
 use worldcell_sim::{Frame, Scenario};
 
-use crate::support::entities::{
-    Curves, Entities, Kind, Outbox, Sender, Sent, Witnesses, distance_squared, typical_reach,
-};
+use crate::support::entities::{Curves, Entities, Witnesses, distance_squared, typical_reach};
+use crate::support::outbox::{Kind, Outbox, Sender, Sent, Sink};
 use crate::support::race::Contender;
 
 /// One witness's accumulators. A pair is given both by its place in the view and by its entity.
@@ -119,8 +118,12 @@ impl<A: Accumulators> Contender for Selection<A> {
                 accumulators.reset(place, seen[place], entities.tick);
                 outbox.push(entity.key);
             }
-            outbox.label(witness, Kind::Update);
+            outbox.label(witness.key, Kind::Update);
         });
+    }
+
+    fn read(&self) -> u64 {
+        self.outbox.sum_of_keys()
     }
 }
 

@@ -8,9 +8,9 @@ use rstar::primitives::GeomWithData;
 use worldcell_sim::{Frame, Scenario};
 
 use crate::support::entities::{
-    Entities, Kind, Outbox, Sender, Sent, Witnesses, distance_squared, new_positions, slot,
-    typical_reach,
+    Entities, Witnesses, distance_squared, new_positions, slot, typical_reach,
 };
+use crate::support::outbox::{Kind, Outbox, Sender, Sent, Sink};
 use crate::support::race::Contender;
 
 pub(crate) trait Index {
@@ -168,7 +168,7 @@ impl<I: Index> Contender for Visibility<I> {
                     outbox.push(*key);
                 }
             });
-            outbox.label(witness, Kind::Enter);
+            outbox.label(witness.key, Kind::Enter);
 
             for old in seen.iter() {
                 let (key, was_seen) = &mut marks[old.index as usize];
@@ -176,9 +176,13 @@ impl<I: Index> Contender for Visibility<I> {
                     outbox.push(old.key);
                 }
             }
-            outbox.label(witness, Kind::Leave);
+            outbox.label(witness.key, Kind::Leave);
             seen.clone_from(next_view);
         });
+    }
+
+    fn read(&self) -> u64 {
+        self.outbox.sum_of_keys()
     }
 }
 

@@ -15,8 +15,8 @@ use worldcell_sim::{Frame, Quality, Scenario, Spawn, Trace, TraceOptions, View};
 use policies::{Accumulator, RoundRobin};
 use support::conventional::Conventional;
 use support::engine::Engine;
-use support::entities::{Kind, Sender};
 use support::options::Options;
+use support::outbox::{Kind, Sender};
 use support::race::Contender;
 
 const GENERATED: [&str; 2] = ["open-world", "tenth-moving"];

@@ -8,57 +8,22 @@
 use rustc_hash::FxHashMap;
 use worldcell_sim::{Frame, Scenario, View};
 
-use super::entities::{
-    Curves, Entities, Entity, Kind, Outbox, Sender, Sent, Witnesses, distance_squared,
-    typical_reach,
-};
+use super::entities::{Curves, Entities, Entity, Witnesses, distance_squared, typical_reach};
 use super::hash_grid::HashGrid;
+use super::outbox::{Kind, Outbox, RunningSum, Sender, Sent, Sink};
+use super::policy::{DueTimes, Policy};
 use super::race::Contender;
 use super::shortlist::Shortlist;
 
-/// The order in which one witness's pairs are updated. Each pair has one number for its use.
-pub trait Policy: Default {
-    /// The number of a pair that has just entered.
-    fn entered(&mut self) -> f32;
-    /// The pair's rank in this tick, if it wants an update: not negative, and lowest first.
-    fn rank(&self, number: &mut f32, delta: f32, changed: bool, window: f32) -> Option<f32>;
-    /// The number of a pair that has just been sent at this rank.
-    fn sent(&mut self, rank: f32) -> f32;
-    /// Ends the tick, given the first rank that did not fit.
-    fn finish(&mut self, _unsent: Option<f32>, _window: f32) {}
-}
+/// The leaner conventional design: it fixes a pair's due time when it sends, and keeps no packets.
+pub type Lean = Conventional<DueTimes<true>, RunningSum>;
 
-/// worldcell's policy: a pair is due one delta after it was last due, on a virtual clock.
-#[derive(Default)]
-pub struct DueTimes {
-    clock: f32,
-}
-
-impl Policy for DueTimes {
-    fn entered(&mut self) -> f32 {
-        self.clock
-    }
-
-    fn rank(&self, anchor: &mut f32, delta: f32, changed: bool, window: f32) -> Option<f32> {
-        let due = (*anchor + delta).max(self.clock);
-        (changed && due <= self.clock + window).then_some(due)
-    }
-
-    fn sent(&mut self, due: f32) -> f32 {
-        due
-    }
-
-    fn finish(&mut self, unsent: Option<f32>, window: f32) {
-        self.clock = unsent.unwrap_or(self.clock + window);
-    }
-}
-
-pub struct Conventional<P = DueTimes> {
+pub struct Conventional<P = DueTimes, S = Outbox> {
     entities: Entities,
     witnesses: Witnesses<Client<P>>,
     reach: f32,
     grid: HashGrid,
-    packer: Packer,
+    packer: Packer<S>,
 }
 
 #[derive(Default)]
@@ -77,7 +42,7 @@ struct Pair {
 }
 
 /// Fills one witness's packet after another.
-struct Packer {
+struct Packer<S> {
     curves: Curves,
     window: f32,
     leave_bytes: u32,
@@ -88,10 +53,10 @@ struct Packer {
     mark: u32,
     enters: Shortlist,
     updates: Shortlist,
-    outbox: Outbox,
+    outbox: S,
 }
 
-impl<P: Policy> Conventional<P> {
+impl<P: Policy, S: Sink> Conventional<P, S> {
     pub fn new(scenario: &Scenario) -> Self {
         let reach = typical_reach(scenario);
         // Smaller cells fit the disc better, which pays for their lookups only if they are full.
@@ -111,7 +76,7 @@ impl<P: Policy> Conventional<P> {
                 mark: 0,
                 enters: Shortlist::default(),
                 updates: Shortlist::default(),
-                outbox: Outbox::default(),
+                outbox: S::default(),
             },
         }
     }
@@ -126,7 +91,7 @@ impl<P: Policy> Conventional<P> {
     }
 }
 
-impl<P: Policy> Contender for Conventional<P> {
+impl<P: Policy, S: Sink> Contender for Conventional<P, S> {
     fn apply(&mut self, frame: &Frame) {
         self.entities.apply(frame);
         self.witnesses.apply(frame);
@@ -144,13 +109,17 @@ impl<P: Policy> Contender for Conventional<P> {
             packer.marks[index as usize] = packer.mark;
 
             packer.sweep(entities, witness, view, client);
-            packer.outbox.label(witness, Kind::Leave);
+            packer.outbox.label(witness.key, Kind::Leave);
             packer.find_enters(entities, grid, witness.at, view.radius);
-            packer.send_enters(entities, client);
-            packer.outbox.label(witness, Kind::Enter);
-            packer.send_updates(entities.tick, client);
-            packer.outbox.label(witness, Kind::Update);
+            packer.send_enters(entities, view.radius, client);
+            packer.outbox.label(witness.key, Kind::Enter);
+            packer.send_updates(entities, witness.at, view.radius, client);
+            packer.outbox.label(witness.key, Kind::Update);
         });
+    }
+
+    fn read(&self) -> u64 {
+        self.packer.outbox.sum_of_keys()
     }
 }
 
@@ -160,7 +129,7 @@ impl<P> Sender for Conventional<P> {
     }
 }
 
-impl Packer {
+impl<S: Sink> Packer<S> {
     /// Sends the leaves that fit, marks the pairs that stay and ranks those that want an update.
     fn sweep<P: Policy>(
         &mut self,
@@ -175,7 +144,7 @@ impl Packer {
             let entity = &entities.all[index as usize];
             let squared = distance_squared(witness.at, entity.at);
             if entity.alive && entity.key == pair.key && squared <= reach * reach {
-                let delta = self.curves.delta(entity.curve, squared, view.radius);
+                let delta = || self.curves.delta(entity.curve, squared, view.radius);
                 let changed = entity.changed_tick > pair.sent_tick;
                 if let Some(rank) =
                     client.policy.rank(&mut pair.number, delta, changed, self.window)
@@ -207,12 +176,12 @@ impl Packer {
     }
 
     /// Enters get half of the room, and whatever the updates do not need.
-    fn send_enters<P: Policy>(&mut self, entities: &Entities, client: &mut Client<P>) {
+    fn send_enters<P: Policy>(&mut self, entities: &Entities, radius: f32, client: &mut Client<P>) {
         let unneeded = self.room.saturating_sub(self.updates.bytes());
         let share = (self.room / 2 + client.enter_credit).max(unneeded).min(self.room);
-        let (left, unsent) = self.enters.take(share, |_, index| {
-            let key = entities.all[index as usize].key;
-            let number = client.policy.entered();
+        let (left, unsent) = self.enters.take(share, |squared, index| {
+            let Entity { key, curve, .. } = entities.all[index as usize];
+            let number = client.policy.entered(|| self.curves.delta(curve, squared, radius));
             client.pairs.insert(index, Pair { key, number, sent_tick: entities.tick });
             self.outbox.push(key);
         });
@@ -220,10 +189,20 @@ impl Packer {
         self.room -= share - left;
     }
 
-    fn send_updates<P: Policy>(&mut self, tick: u32, client: &mut Client<P>) {
+    fn send_updates<P: Policy>(
+        &mut self,
+        entities: &Entities,
+        from: [f32; 2],
+        radius: f32,
+        client: &mut Client<P>,
+    ) {
         let (_, unsent) = self.updates.take(self.room, |rank, index| {
             let pair = client.pairs.get_mut(&index).expect("the sweep kept it");
-            (pair.number, pair.sent_tick) = (client.policy.sent(rank), tick);
+            let delta = || {
+                let entity = &entities.all[index as usize];
+                self.curves.delta(entity.curve, distance_squared(from, entity.at), radius)
+            };
+            (pair.number, pair.sent_tick) = (client.policy.sent(rank, delta), entities.tick);
             self.outbox.push(pair.key);
         });
         client.policy.finish(unsent, self.window);

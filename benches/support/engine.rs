@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use worldcell::{Config, Simd, TickOutput, World};
+use worldcell::{Config, EntityId, Simd, TickOutput, World};
 use worldcell_sim::{Feed, Frame, Scenario};
 
 use super::bytes_freed_by_dropping;
-use super::entities::{Kind, Sender, Sent};
+use super::outbox::{Kind, Sender, Sent};
 use super::race::{Contender, Runner, Timed};
 
 /// The levels that this processor has.
@@ -38,6 +38,16 @@ impl Engine {
         Self { world, feed, output: TickOutput::new(), now: Duration::ZERO, period }
     }
 
+    /// A plain engine that has been through the scenario's warm-up.
+    pub fn warm(scenario: &Scenario) -> Runner<Self> {
+        Runner::warm(scenario, Self::new(scenario))
+    }
+
+    /// The living entity at a frame's index.
+    pub fn entity(&self, index: u32) -> EntityId {
+        self.feed.entity(index).unwrap()
+    }
+
     pub fn pairs(&self) -> f64 {
         self.output.stats().visible_pairs as f64
     }
@@ -65,6 +75,17 @@ impl Contender for Engine {
     fn tick(&mut self) {
         self.now += self.period;
         self.world.tick(self.now, &mut self.output).unwrap();
+    }
+
+    fn read(&self) -> u64 {
+        let mut sum = 0;
+        for packet in self.output.packets() {
+            sum += packet.witness_key();
+            sum += packet.leaves().map(|item| item.key()).sum::<u64>();
+            sum += packet.enters().map(|item| item.key()).sum::<u64>();
+            sum += packet.updates().map(|item| item.key()).sum::<u64>();
+        }
+        sum
     }
 }
 

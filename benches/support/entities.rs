@@ -1,4 +1,4 @@
-//! The entity table of the designs that worldcell is compared with, and what they output.
+//! The entity table of the designs that worldcell is compared with.
 
 use worldcell_sim::{Frame, Scenario, View};
 
@@ -135,57 +135,4 @@ pub fn typical_reach(scenario: &Scenario) -> f32 {
         (radius.low + radius.high) / 2.0 * group.entities as f32
     });
     radii.sum::<f32>() / scenario.entities() as f32 + scenario.interest.hysteresis
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Leave,
-    Enter,
-    Update,
-}
-
-/// One item of a packet, by key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Sent {
-    pub witness: u32,
-    pub kind: Kind,
-    pub entity: u32,
-}
-
-/// A design whose output can be read back, outside the timing.
-pub trait Sender {
-    /// What the last tick sent, each witness's items together.
-    fn sent(&self) -> impl Iterator<Item = Sent>;
-}
-
-/// A tick's output: each packet's keys in one run.
-#[derive(Default)]
-pub struct Outbox {
-    keys: Vec<u32>,
-    /// Witness, kind, and where the run ends.
-    runs: Vec<(u32, Kind, usize)>,
-}
-
-impl Outbox {
-    pub fn clear(&mut self) {
-        self.keys.clear();
-        self.runs.clear();
-    }
-
-    pub fn push(&mut self, key: u32) {
-        self.keys.push(key);
-    }
-
-    /// Says what the keys since the last call were.
-    pub fn label(&mut self, witness: &Entity, kind: Kind) {
-        self.runs.push((witness.key, kind, self.keys.len()));
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Sent> {
-        let mut start = 0;
-        self.runs.iter().flat_map(move |&(witness, kind, end)| {
-            let keys = &self.keys[std::mem::replace(&mut start, end)..end];
-            keys.iter().map(move |&entity| Sent { witness, kind, entity })
-        })
-    }
 }

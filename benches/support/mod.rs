@@ -2,11 +2,14 @@
 
 #![allow(dead_code, unreachable_pub, reason = "each benchmark uses its own part of this module")]
 
+pub mod agreement;
 pub mod conventional;
 pub mod engine;
 pub mod entities;
 pub mod hash_grid;
 pub mod options;
+pub mod outbox;
+pub mod policy;
 pub mod race;
 pub mod shortlist;
 

@@ -1,27 +1,49 @@
 //! Timing contenders against each other on the same frames.
 
 use std::array;
+use std::hint::black_box;
 use std::time::Instant;
 
 use cpu_time::ThreadTime;
 use worldcell_sim::{Frame, Frames, Scenario};
 
-const ALTERNATIONS: usize = 5;
+use super::options::Options;
 
-/// Anything that takes in a frame and then does a tick's work.
+/// Anything that takes in a frame, does a tick's work and has keys to send.
 pub trait Contender {
     fn apply(&mut self, frame: &Frame);
     fn tick(&mut self);
+    /// Reads the key of every item that the tick chose, as a serializer would, and sums them.
+    fn read(&self) -> u64;
 
-    /// The host's work after a tick, which is not timed.
+    /// The simulated network's work after a tick, which is not timed.
     fn deliver(&mut self) {}
 }
+
+/// The milliseconds of one tick's parts.
+#[derive(Clone, Copy)]
+pub struct Took {
+    pub apply: f64,
+    pub tick: f64,
+    pub read: f64,
+}
+
+impl Took {
+    /// All that a host pays.
+    pub fn total(self) -> f64 {
+        self.apply + self.tick + self.read
+    }
+}
+
+/// Changes a frame, given its number, before the contender gets it.
+type Edit = Box<dyn FnMut(u64, &mut Frame)>;
 
 /// A contender with its own run of a scenario. Generating the frames is not timed.
 pub struct Runner<C> {
     pub contender: C,
-    /// Time by the wall clock, as work on other threads needs.
+    /// Time by the wall clock, as work on other threads needs. CPU time ignores other processes.
     pub wall_clock: bool,
+    edit: Option<Edit>,
     frames: Frames,
     frame: Frame,
     ticks: u64,
@@ -30,14 +52,19 @@ pub struct Runner<C> {
 impl<C: Contender> Runner<C> {
     pub fn new(scenario: &Scenario, contender: C) -> Self {
         let frames = scenario.frames().expect("a valid scenario");
-        Self { contender, wall_clock: false, frames, frame: Frame::default(), ticks: 0 }
+        Self { contender, wall_clock: false, edit: None, frames, frame: Frame::default(), ticks: 0 }
     }
 
     /// A runner that has been through the scenario's warm-up.
     pub fn warm(scenario: &Scenario, contender: C) -> Self {
         let mut runner = Self::new(scenario, contender);
-        runner.run(scenario.warmup as usize);
+        runner.run(scenario.warmup as u32);
         runner
+    }
+
+    /// From now on, every frame goes through `edit`.
+    pub fn edit_frames(&mut self, edit: impl FnMut(u64, &mut Frame) + 'static) {
+        self.edit = Some(Box::new(edit));
     }
 
     /// Moves the entities on without ticking.
@@ -48,17 +75,19 @@ impl<C: Contender> Runner<C> {
         }
     }
 
-    /// The milliseconds to take in a frame, and to tick. CPU time ignores other processes.
-    pub fn step(&mut self) -> [f64; 2] {
+    pub fn step(&mut self) -> Took {
         self.next_frame();
         let (cpu, wall) = (ThreadTime::now(), Instant::now());
-        let elapsed = || if self.wall_clock { wall.elapsed() } else { cpu.elapsed() };
+        let elapsed_ms =
+            || if self.wall_clock { wall.elapsed() } else { cpu.elapsed() }.as_secs_f64() * 1e3;
         self.contender.apply(&self.frame);
-        let applied = elapsed();
+        let applied = elapsed_ms();
         self.contender.tick();
-        let ticked = elapsed() - applied;
+        let ticked = elapsed_ms();
+        black_box(self.contender.read());
+        let read = elapsed_ms();
         self.contender.deliver();
-        [applied, ticked].map(|took| took.as_secs_f64() * 1e3)
+        Took { apply: applied, tick: ticked - applied, read: read - ticked }
     }
 
     /// The number of frames so far.
@@ -68,42 +97,66 @@ impl<C: Contender> Runner<C> {
 
     fn next_frame(&mut self) {
         self.frames.fill(&mut self.frame);
+        if let Some(edit) = &mut self.edit {
+            edit(self.ticks, &mut self.frame);
+        }
         self.ticks += 1;
     }
 }
 
 /// A runner, whatever it runs.
 pub trait Timed {
-    /// The milliseconds of each tick, taking in its frame included.
-    fn run(&mut self, ticks: usize) -> Vec<f64>;
+    /// Does one tick, and gives its milliseconds.
+    fn time(&mut self) -> f64;
+
+    fn run(&mut self, ticks: u32) -> Vec<f64> {
+        (0..ticks).map(|_| self.time()).collect()
+    }
 }
 
 impl<C: Contender> Timed for Runner<C> {
-    fn run(&mut self, ticks: usize) -> Vec<f64> {
-        (0..ticks).map(|_| self.step().iter().sum()).collect()
+    fn time(&mut self) -> f64 {
+        self.step().total()
     }
 }
 
-/// A runner's median tick in each of its turns, in milliseconds.
-#[derive(Clone, Copy)]
-pub struct Turns([f64; ALTERNATIONS]);
+impl<F: FnMut() -> f64> Timed for F {
+    fn time(&mut self) -> f64 {
+        self()
+    }
+}
+
+/// A runner's mean tick in each of its turns, in milliseconds.
+pub struct Turns(Vec<f64>);
 
 impl Turns {
-    pub fn ms(self) -> f64 {
-        median(self.0)
+    pub fn ms(&self) -> f64 {
+        median(self.0.iter().copied())
     }
 
-    /// How many times as long these ticks took as the other's: the median over the alternations.
-    pub fn over(self, other: Self) -> f64 {
-        median(self.0.iter().zip(other.0).map(|(ours, theirs)| ours / theirs))
+    /// How many times as long these ticks took as the other's: the median over the turns.
+    pub fn over(&self, other: &Self) -> f64 {
+        median(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours / theirs))
     }
 }
 
 /// The runners take turns, so that a slow spell of the machine falls on all of them.
-pub fn alternate<const N: usize>(ticks: usize, mut runners: [&mut dyn Timed; N]) -> [Turns; N] {
-    let rounds: [[f64; N]; ALTERNATIONS] =
-        array::from_fn(|_| array::from_fn(|runner| median(runners[runner].run(ticks))));
-    array::from_fn(|runner| Turns(rounds.map(|round| round[runner])))
+pub fn alternate<const N: usize>(
+    options: &Options,
+    mut runners: [&mut dyn Timed; N],
+) -> [Turns; N] {
+    let mut turns = array::from_fn(|_| Turns(Vec::new()));
+    for _ in 0..options.turns {
+        for (runner, turns) in runners.iter_mut().zip(&mut turns) {
+            turns.0.push(mean(runner.run(options.ticks)));
+        }
+    }
+    turns
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, n), ms| (sum + ms, n + 1.0));
+    sum / count
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

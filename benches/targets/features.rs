@@ -10,21 +10,23 @@ use worldcell::{Delivery, SpaceId, WitnessId};
 use worldcell_sim::{Frame, Scenario};
 
 use crate::support::engine::Engine;
+use crate::support::options::Options;
 use crate::support::race::{Contender, Runner};
-use crate::{Target, compare, plain};
+use crate::table::{Target, compare};
 
 const LOSS: f64 = 0.05;
 const ROUND_TRIP_TICKS: usize = 3;
 
-pub(crate) fn acknowledged(scenario: &Scenario) {
+pub(crate) fn acknowledged(options: &Options, scenario: &Scenario) {
     let mut engine = Engine::with(scenario, |config| config.detail_levels(&[30.0, 60.0], 5.0));
     engine.feed = engine.feed.delivery(Delivery::Acknowledged);
     let in_flight = vec![Vec::new(); ROUND_TRIP_TICKS].into();
     let lossy = Lossy { engine, in_flight, dice: Pcg32::seed_from_u64(scenario.seed) };
-    let (mut lossy, mut plain) = (Runner::warm(scenario, lossy), plain(scenario));
+    let (mut lossy, mut plain) = (Runner::warm(scenario, lossy), Engine::warm(scenario));
     compare(
+        options,
         "acknowledged, 5 % loss, 3 detail levels, over plain",
-        Target::AtMost(1.5),
+        Target::AtMost(1.4),
         [&mut lossy, &mut plain],
     );
     let (ours, theirs) = (lossy.contender.engine.output.stats(), plain.contender.output.stats());
@@ -59,6 +61,10 @@ impl Contender for Lossy {
         self.engine.tick();
     }
 
+    fn read(&self) -> u64 {
+        self.engine.read()
+    }
+
     fn deliver(&mut self) {
         let packets = self.engine.output.packets();
         self.in_flight[0]
@@ -69,7 +75,7 @@ impl Contender for Lossy {
 
 /// Chunks are small, so that anchors keep crossing them, and the balancer has no tolerance, so that
 /// it plans and moves splits on every tick though the load is nearly even.
-pub(crate) fn streaming_and_balancing(scenario: &Scenario) {
+pub(crate) fn streaming_and_balancing(options: &Options, scenario: &Scenario) {
     let chunks = streaming::Config::new().chunk_size(64.0).loads_per_tick(64).unloads_per_tick(64);
     let map = Map::new(SpaceId(0), scenario.bounds(), 16).unwrap();
     let balancing = partition::Config::new().ghost_distance(120.0).tolerance(0.0);
@@ -77,9 +83,10 @@ pub(crate) fn streaming_and_balancing(scenario: &Scenario) {
     let engine = Engine::with(scenario, |config| config.streaming(chunks).partition(controller));
     let mut streamed = Runner::warm(scenario, Streamed { engine, chunk_requests: 0, offloads: 0 });
     compare(
+        options,
         "an anchor a witness and 16 balancing cells, over plain",
         Target::AtMost(1.15),
-        [&mut streamed, &mut plain(scenario)],
+        [&mut streamed, &mut Engine::warm(scenario)],
     );
     let Streamed { chunk_requests, offloads, .. } = streamed.contender;
     let ticks = streamed.ticks();
@@ -106,6 +113,10 @@ impl Contender for Streamed {
 
     fn tick(&mut self) {
         self.engine.tick();
+    }
+
+    fn read(&self) -> u64 {
+        self.engine.read()
     }
 
     fn deliver(&mut self) {

@@ -53,6 +53,7 @@ impl Scenario {
             return invalid(&key("a place in towns_at"), town, "inside the group's area");
         }
         within(&key("sigma"), group.sigma, DISTANCE)?;
+        within(&key("roam"), group.roam.unwrap_or(0.0), DISTANCE)?;
         within(&key("speed"), group.speed, DISTANCE)?;
         within(&key("moving"), group.moving, SHARE)?;
         within(&key("teleports"), group.teleports, SHARE)?;

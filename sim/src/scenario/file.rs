@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Scenario, ScenarioError};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 /// Read on its own first, so that a newer file is called newer and not full of unknown keys.
@@ -30,9 +30,11 @@ impl Scenario {
         }
         let text = decode(&bytes)
             .ok_or_else(|| unreadable("it is neither UTF-8 nor UTF-16 with a byte-order mark"))?;
-        if let Some(other) = parse::<Header>(&text)?.version.filter(|&found| found != VERSION) {
+        if let Some(other) =
+            parse::<Header>(&text)?.version.filter(|found| !(1..=VERSION).contains(found))
+        {
             return Err(unreadable(format!(
-                "it has version {other}, and this release reads version {VERSION}"
+                "it has version {other}, and this release reads versions 1 to {VERSION}"
             )));
         }
         let scenario: Self = parse(&text)?;

@@ -42,6 +42,8 @@ struct Herd {
 struct Walker {
     /// Before the herd's drift.
     body: Body,
+    /// The middle of the square that it roams in.
+    home: [f32; 2],
     key: u64,
     /// The tick of its last spawn or teleport.
     placed_at: u64,
@@ -114,7 +116,7 @@ impl Frames {
         for (index, walker) in (0..).zip(&mut self.walkers) {
             let herd = &self.herds[usize::from(walker.herd)];
             if walker.placed_at < self.tick && (walker.moves || herd.drifts()) {
-                walker.body.step(herd.walls);
+                walker.body.step(herd.walls_round(walker.home));
                 let [x, y] = herd.position_of(walker.body);
                 frame.moves.push(index, x, y);
             }
@@ -154,7 +156,13 @@ impl Frames {
         let walker = &mut self.walkers[index as usize];
         let herd = &mut self.herds[usize::from(walker.herd)];
         let speed = if walker.moves { herd.group.speed } else { 0.0 };
-        walker.body = Body { position: herd.somewhere(), velocity: herd.dice.heading(speed) };
+        walker.home = herd.somewhere();
+        // Anywhere in its square, so that the crowd is as dense at the start as it will stay.
+        let position = match herd.group.roam {
+            Some(_) => herd.walls_round(walker.home).anywhere(&mut herd.dice),
+            None => walker.home,
+        };
+        walker.body = Body { position, velocity: herd.dice.heading(speed) };
         walker.placed_at = self.tick;
         herd.position_of(walker.body)
     }
@@ -228,13 +236,25 @@ impl Herd {
         self.bounds.clamp(array::from_fn(|axis| body.position[axis] + self.offset.position[axis]))
     }
 
+    fn walls_round(&self, home: [f32; 2]) -> Walls {
+        let Some(roam) = self.group.roam else { return self.walls };
+        let corner = |offset: f32| self.walls.clamp(home.map(|middle| middle + offset));
+        Walls { low: corner(-roam), high: corner(roam) }
+    }
+
+    /// The spread of homes that, with the roaming round them, gives a town its `sigma`.
+    fn sigma_of_homes(&self) -> f32 {
+        let Group { sigma, roam, .. } = self.group;
+        roam.map_or(sigma, |roam| (sigma * sigma - roam * roam / 3.0).max(0.0).sqrt())
+    }
+
     fn somewhere(&mut self) -> [f32; 2] {
         if self.towns.is_empty() {
             return self.walls.anywhere(&mut self.dice);
         }
         let position = self.towns[self.dice.below(self.towns.len())];
         // A step out from the centre folds a town that overlaps a wall, and leaves no pile on it.
-        let mut body = Body { position, velocity: self.dice.gaussian(self.group.sigma) };
+        let mut body = Body { position, velocity: self.dice.gaussian(self.sigma_of_homes()) };
         body.step(self.walls);
         body.position
     }

@@ -186,6 +186,8 @@ pub struct Group {
     pub towns_at: Vec<[f32; 2]>,
     /// A town's standard deviation.
     pub sigma: f32,
+    /// Each keeps within this distance of a home on both axes, so that towns do not disperse.
+    pub roam: Option<f32>,
     /// Units a tick, on a fixed random heading.
     pub speed: f32,
     /// The share that moves; the rest stand still.
@@ -215,6 +217,7 @@ impl Default for Group {
             towns: 0,
             towns_at: Vec::new(),
             sigma: 150.0,
+            roam: None,
             speed: 1.0,
             moving: 1.0,
             drift: [0.0; 2],

@@ -8,7 +8,10 @@ fn spawns(scenario: &Scenario) -> Vec<Spawn> {
 
 /// The mean number of others within a witness's radius, over a sample of the witnesses.
 fn mean_in_view(scenario: &Scenario) -> f64 {
-    let all = spawns(scenario);
+    mean_in_view_among(&spawns(scenario))
+}
+
+fn mean_in_view_among(all: &[Spawn]) -> f64 {
     let sample: Vec<_> = all.iter().filter_map(|w| Some((w, w.view?.radius))).take(300).collect();
     let seen = sample.iter().map(|&(w, radius)| {
         all.iter().filter(|e| (e.x - w.x).powi(2) + (e.y - w.y).powi(2) <= radius * radius).count()
@@ -63,6 +66,21 @@ fn towns_has_outliers_two_curves_mixed_radii_and_churn() {
     assert!((50.0..51.0).contains(&radii().fold(f32::MAX, f32::min)));
     assert!((149.0..=150.0).contains(&radii().fold(0.0, f32::max)));
     assert_eq!(frames.iter().map(|frame| frame.despawns.len()).sum::<usize>(), 1_998);
+}
+
+#[test]
+fn towns_keeps_its_pairs() {
+    let frames = run(&scaled("towns", 10_000), 600);
+    let mut all = frames[0].spawns.clone();
+    let at_first = mean_in_view_among(&all);
+    for frame in &frames[1..] {
+        frame.spawns.iter().for_each(|spawn| all[spawn.index as usize] = *spawn);
+        for (index, x, y) in frame.moves.iter() {
+            (all[index as usize].x, all[index as usize].y) = (x, y);
+        }
+    }
+    let ratio = mean_in_view_among(&all) / at_first;
+    assert!((0.85..1.15).contains(&ratio), "{ratio}");
 }
 
 #[test]

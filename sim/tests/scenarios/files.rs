@@ -54,7 +54,7 @@ fn an_unknown_key_is_named_with_its_line() {
 
 #[test]
 fn the_version_is_checked_before_the_keys() {
-    assert!(refusal(&b"version = 2\nheight = 5"[..]).contains("has version 2"));
+    assert!(refusal(&b"version = 3\nheight = 5"[..]).contains("has version 3"));
     let unversioned = CLEAN.replace("version = 1", "");
     assert_eq!(Scenario::read(unversioned.as_bytes()).unwrap().entities(), 10);
 }

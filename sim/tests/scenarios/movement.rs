@@ -86,7 +86,9 @@ fn the_seed_changes_the_movement_and_the_witness_count_does_not() {
 /// Digests of runs are compared between machines and releases, so the frames must not shift.
 #[test]
 fn generation_is_pinned_bit_for_bit() {
-    let last = run(&scaled("towns", 2_000), 30).remove(29);
+    let mut scenario = scaled("towns", 2_000);
+    scenario.groups[0].roam = None;
+    let last = run(&scenario, 30).remove(29);
     let bits = last.moves.xs.iter().chain(&last.moves.ys).map(|value| u64::from(value.to_bits()));
     assert_eq!(
         bits.fold(0, |hash: u64, bits| hash.wrapping_mul(1_000_003) ^ bits),
