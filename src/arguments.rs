@@ -54,7 +54,7 @@ pub(crate) fn scenario_help() -> String {
 pub(crate) struct Replay {
     /// A text table with a time, an id and a position in each row
     pub(crate) trace: PathBuf,
-    /// The columns, by name or by number from 1 [default: by the header's usual names]
+    /// The columns, by name or by number from 1; ID is - for one entity [default: by the header's usual names]
     #[arg(long, value_name = "TIME,ID,X,Y")]
     pub(crate) columns: Option<Columns>,
     /// A tick's length in the trace's time, in seconds for dates [default: a tick for each time]
@@ -182,7 +182,7 @@ pub(crate) struct StreamingFlags {
     /// Loads started a tick, in each cell [default: 2]
     #[arg(long, value_name = "N")]
     pub(crate) max_loads: Option<u32>,
-    /// Unloads a tick, in each cell [default: 1]
+    /// Unloads a tick, in each cell [default: as many as keep up]
     #[arg(long, value_name = "N")]
     pub(crate) max_unloads: Option<u32>,
 }

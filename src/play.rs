@@ -22,7 +22,7 @@ pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
     let mut run = Run::new(&session.settings)?;
     let mut observers = observers(session, flags)?;
 
-    let mut tally = Tally::default();
+    let mut tally = Tally::new(session);
     let mut frame = Frame::default();
     for number in 0..session.total_ticks() {
         frames.fill(&mut frame);

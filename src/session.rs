@@ -127,6 +127,7 @@ fn read_trace(command: &Replay) -> Result<Trace> {
         .columns(command.columns.clone().unwrap_or_default())
         .skip_bad_rows(command.skip_bad_rows);
     let options = command.step.into_iter().fold(options, TraceOptions::step);
+    let options = command.run.engine.tick_rate.into_iter().fold(options, TraceOptions::tick_rate);
     let trace = Trace::open(&command.trace, &options)
         .map_err(|cause| Error::Trace { path: command.trace.clone(), cause })?;
     for warning in trace.warnings() {

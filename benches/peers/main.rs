@@ -82,9 +82,9 @@ impl<'a> Contest<'a> {
     fn selection<A: Accumulators>(&mut self, name: &str) {
         let mut peer = Runner::new(self.scenario, Selection::<A>::new(self.scenario));
         peer.skip(self.ours.ticks());
-        let Engine { world, feed, .. } = &self.ours.contender;
+        let ours @ Engine { world, .. } = &self.ours.contender;
         peer.contender.freeze_views(|index| {
-            let view = world.view(feed.witness(index).unwrap()).unwrap();
+            let view = world.view(world.witness_of(ours.entity(index)).unwrap().unwrap()).unwrap();
             view.filter_map(|entity| Some(world.key(entity).ok()? as u32)).collect()
         });
         self.race(name, &mut peer, None);

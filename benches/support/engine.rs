@@ -31,9 +31,8 @@ impl Engine {
     }
 
     pub fn with(scenario: &Scenario, adjust: impl FnOnce(Config) -> Config) -> Self {
-        let mut world = World::new(adjust(scenario.config().unwrap())).unwrap();
-        let mut feed = Feed::new();
-        feed.add_curves(&mut world, &scenario.curves).unwrap();
+        let world = scenario.world(adjust(scenario.config().unwrap())).unwrap();
+        let feed = Feed::new(scenario);
         let period = Duration::from_secs_f64(1.0 / scenario.tick_rate);
         Self { world, feed, output: TickOutput::new(), now: Duration::ZERO, period }
     }
@@ -45,7 +44,7 @@ impl Engine {
 
     /// The living entity at a frame's index.
     pub fn entity(&self, index: u32) -> EntityId {
-        self.feed.entity(index).unwrap()
+        self.feed.place(index).unwrap().1
     }
 
     pub fn pairs(&self) -> f64 {

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use worldcell::partition::{self, Controller, Map};
-use worldcell::streaming::{self, Anchor};
-use worldcell::{Delivery, SpaceId, WitnessId};
+use worldcell::{Delivery, SpaceId, WitnessId, streaming};
 use worldcell_sim::{Frame, Scenario};
 
 use crate::support::engine::Engine;
@@ -102,10 +101,7 @@ struct Streamed {
 impl Contender for Streamed {
     fn apply(&mut self, frame: &Frame) {
         self.engine.apply(frame);
-        let Engine { world, feed, output, .. } = &mut self.engine;
-        for spawn in frame.spawns.iter().filter(|spawn| spawn.view.is_some()) {
-            world.add_anchor(feed.entity(spawn.index).unwrap(), Anchor::new()).unwrap();
-        }
+        let Engine { world, output, .. } = &mut self.engine;
         for request in output.chunk_requests() {
             world.streamer_mut().unwrap().complete(request.done());
         }

@@ -1,25 +1,64 @@
-//! Playing frames into a world.
+//! Playing frames into one world, or into the worlds of several cells.
 
-use worldcell::{Config, Curve, CurveId, Delivery, EntityId, Result, WitnessId, World};
+use worldcell::streaming::Anchor;
+use worldcell::{CellId, Delivery, Entity, EntityId, Result, Witness, World};
 
 use crate::frame::{Frame, Spawn};
-use crate::scenario::{NamedCurve, Scenario};
-use crate::spawn::{ALIVE, spawn_in};
+use crate::scenario::Scenario;
 
-/// Applies [`Frame`]s to one [`World`], and remembers the handles behind their indices.
-#[derive(Clone, Debug, Default)]
+/// A frame that breaks its own rules is a fault in the code that made it, not bad input.
+const ALIVE: &str = "a frame names only living entities";
+
+/// The worlds that a [`Feed`] plays into. A lone [`World`] is cell 0.
+pub trait Worlds {
+    /// The cell in which an entity at this position spawns.
+    fn cell_at(&self, x: f32, y: f32) -> CellId;
+    /// The world of a cell that owns an entity or was named by [`cell_at`](Self::cell_at).
+    fn world_mut(&mut self, cell: CellId) -> &mut World;
+}
+
+impl Worlds for World {
+    fn cell_at(&self, _: f32, _: f32) -> CellId {
+        CellId(0)
+    }
+
+    fn world_mut(&mut self, _: CellId) -> &mut World {
+        self
+    }
+}
+
+/// Applies [`Frame`]s, and remembers the cell and the handle behind each index.
+#[derive(Clone, Debug)]
 pub struct Feed {
+    scenario: Scenario,
     delivery: Delivery,
-    curves: Vec<CurveId>,
+    anchor: Anchor,
+    /// By index, like `cells`.
     entities: Vec<Option<EntityId>>,
-    witnesses: Vec<Option<WitnessId>>,
-    moved: Vec<EntityId>,
+    cells: Vec<CellId>,
+    /// By cell id: the moves of the present frame.
+    batches: Vec<Batch>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Batch {
+    entities: Vec<EntityId>,
+    xs: Vec<f32>,
+    ys: Vec<f32>,
 }
 
 impl Feed {
-    /// A feed that has applied nothing yet.
-    pub fn new() -> Self {
-        Self::default()
+    /// A feed for the frames of this scenario, or of a trace that is run with its settings. The
+    /// worlds must come from [`Scenario::world`] if spawns name curves.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            delivery: Delivery::Reliable,
+            anchor: Anchor::new(),
+            entities: Vec::new(),
+            cells: Vec::new(),
+            batches: vec![Batch::default()],
+        }
     }
 
     /// The delivery mode of the witnesses that it adds. Default reliable.
@@ -27,81 +66,98 @@ impl Feed {
         Self { delivery, ..self }
     }
 
-    /// Registers the curves that spawns refer to.
-    ///
-    /// # Errors
-    /// If the world refuses one.
-    pub fn add_curves(&mut self, world: &mut World, curves: &[NamedCurve]) -> Result<()> {
-        for named in curves {
-            self.curves.push(named.add_to(world)?);
-        }
-        Ok(())
+    /// The anchor that each witness gets in a world that streams.
+    pub fn anchor(self, anchor: Anchor) -> Self {
+        Self { anchor, ..self }
     }
 
-    /// Makes the frame's changes.
+    /// Makes each of the frame's changes in the world that owns the entity.
     ///
     /// # Errors
-    /// If the world refuses one. Those before it have been made.
+    /// If a world refuses one. Those before it have been made.
     ///
     /// # Panics
-    /// If the frame names an index that is not alive, or a curve that was not added.
-    pub fn apply(&mut self, frame: &Frame, world: &mut World) -> Result<()> {
+    /// If the frame names an index that is not alive.
+    pub fn apply(&mut self, frame: &Frame, worlds: &mut impl Worlds) -> Result<()> {
         for despawn in &frame.despawns {
-            world.despawn(self.entities[despawn.index as usize].take().expect(ALIVE))?;
-            self.witnesses[despawn.index as usize] = None;
+            let (cell, entity) = self.place(despawn.index).expect(ALIVE);
+            worlds.world_mut(cell).despawn(entity)?;
+            self.entities[despawn.index as usize] = None;
         }
-        for spawn in &frame.spawns {
-            self.spawn(spawn, world)?;
-        }
+        frame.spawns.iter().try_for_each(|spawn| self.spawn(spawn, worlds))?;
         for jump in &frame.teleports {
-            world.teleport(self.entity(jump.index).expect(ALIVE), jump.x, jump.y)?;
+            let (cell, entity) = self.place(jump.index).expect(ALIVE);
+            worlds.world_mut(cell).teleport(entity, jump.x, jump.y)?;
         }
-        let handle = |&index: &u32| self.entities[index as usize].expect(ALIVE);
-        self.moved.clear();
-        self.moved.extend(frame.moves.indices.iter().map(handle));
-        world.set_positions(&self.moved, &frame.moves.xs, &frame.moves.ys)
+        self.move_all(frame, worlds)
     }
 
-    /// The living entity at this index.
-    pub fn entity(&self, index: u32) -> Option<EntityId> {
-        *self.entities.get(index as usize)?
+    /// The living entity at this index, in the cell that owns it.
+    pub fn place(&self, index: u32) -> Option<(CellId, EntityId)> {
+        let entity = (*self.entities.get(index as usize)?)?;
+        Some((self.cells[index as usize], entity))
     }
 
-    /// The witness of the living entity at this index.
-    pub fn witness(&self, index: u32) -> Option<WitnessId> {
-        *self.witnesses.get(index as usize)?
-    }
-
-    fn spawn(&mut self, spawn: &Spawn, world: &mut World) -> Result<()> {
-        let index = spawn.index as usize;
+    /// Says where the entity at this index is now, after a handoff.
+    pub fn set_place(&mut self, index: u32, cell: CellId, entity: EntityId) {
+        let index = index as usize;
         if self.entities.len() <= index {
             self.entities.resize(index + 1, None);
-            self.witnesses.resize(index + 1, None);
+            self.cells.resize(index + 1, CellId(0));
         }
-        let (entity, witness) = spawn_in(world, spawn, &self.curves, self.delivery)?;
-        (self.entities[index], self.witnesses[index]) = (Some(entity), witness);
+        (self.entities[index], self.cells[index]) = (Some(entity), cell);
+        if self.batches.len() <= cell.0 as usize {
+            self.batches.resize(cell.0 as usize + 1, Batch::default());
+        }
+    }
+
+    fn spawn(&mut self, spawn: &Spawn, worlds: &mut impl Worlds) -> Result<()> {
+        let cell = worlds.cell_at(spawn.x, spawn.y);
+        let world = worlds.world_mut(cell);
+        let entity = Entity::at(spawn.x, spawn.y)
+            .key(spawn.key)
+            .update_bytes(spawn.update_bytes)
+            .enter_bytes(spawn.enter_bytes)
+            .load(spawn.load);
+        let curve = spawn.curve.map(|place| &self.scenario.curves[usize::from(place)].name);
+        let curve = curve.map(|name| world.curve_by_name(name).expect("a world of the scenario"));
+        let entity = world.spawn(curve.into_iter().fold(entity, Entity::curve))?;
+        self.set_place(spawn.index, cell, entity);
+
+        let Some(view) = spawn.view else { return Ok(()) };
+        let witness = Witness::on(entity).radius(view.radius).hysteresis(view.hysteresis);
+        world.add_witness(witness.budget_bytes(view.budget_bytes).delivery(self.delivery))?;
+        if world.streamer().is_ok() {
+            world.add_anchor(entity, self.anchor)?;
+        }
         Ok(())
     }
-}
 
-impl NamedCurve {
-    /// Registers it with a world.
-    pub fn add_to(&self, world: &mut World) -> Result<CurveId> {
-        let curve = Curve::new(self.min, self.max)?;
-        world.add_curve(&self.name, self.range.map_or(Ok(curve), |range| curve.range(range))?)
-    }
-}
-
-impl Scenario {
-    /// A world's settings for this scenario's default curve, window and leave size.
-    ///
-    /// # Errors
-    /// If the curve is not a valid one.
-    pub fn config(&self) -> Result<Config> {
-        let [min, max] = self.interest.curve;
-        Ok(Config::new()
-            .default_curve(Curve::new(min, max)?)
-            .window(self.interest.window)
-            .leave_bytes(self.interest.leave_bytes))
+    fn move_all(&mut self, frame: &Frame, worlds: &mut impl Worlds) -> Result<()> {
+        let (moves, handle) =
+            (&frame.moves, |index: u32| self.entities[index as usize].expect(ALIVE));
+        // One world takes the frame's columns as they are.
+        if let [Batch { entities, .. }] = &mut self.batches[..] {
+            entities.clear();
+            entities.extend(moves.indices.iter().map(|&index| handle(index)));
+            return worlds.world_mut(CellId(0)).set_positions(entities, &moves.xs, &moves.ys);
+        }
+        for Batch { entities, xs, ys } in &mut self.batches {
+            entities.clear();
+            xs.clear();
+            ys.clear();
+        }
+        for (index, x, y) in moves.iter() {
+            let batch = &mut self.batches[self.cells[index as usize].0 as usize];
+            batch.entities.push(handle(index));
+            batch.xs.push(x);
+            batch.ys.push(y);
+        }
+        for (cell, Batch { entities, xs, ys }) in (0..).zip(&self.batches) {
+            if !entities.is_empty() {
+                worlds.world_mut(CellId(cell)).set_positions(entities, xs, ys)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -12,14 +12,13 @@ pub mod model;
 mod quality;
 mod run;
 mod scenario;
-mod spawn;
 mod spread;
 mod trace;
 
 pub use cluster::{CellHost, Cluster, ClusterSettings};
 pub use digest::Digest;
 pub use faults::{FaultCounts, PlantedBug, Promise, Violation, run_faults};
-pub use feed::Feed;
+pub use feed::{Feed, Worlds};
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use link::Link;
 pub use quality::{BANDS, Band, Belief, Letter, Quality};
@@ -27,7 +26,6 @@ pub use run::{CellTick, PhaseTimes, Run, RunSettings, Tick};
 pub use scenario::{
     Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
 };
-pub use spawn::spawn_in;
 pub use spread::{Recorder, Spread};
 pub use trace::{
     BadRow, Column, Columns, MAX_LINE_BYTES, MAX_LINES, Step, Trace, TraceError, TraceFrames,

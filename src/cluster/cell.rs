@@ -63,8 +63,8 @@ struct Player {
 
 impl Player {
     fn join(radio: Radio, setup: Setup, mut process: Process, flags: &Join) -> Result<Self> {
-        let (world, curves) = setup.world(flags.threads)?;
-        let script = Script::new(&setup, curves, world.streamer().is_ok())?;
+        let world = setup.world(flags.threads)?;
+        let script = Script::new(&setup)?;
         let (cues, calls) = (radio.listen()?, radio.listen()?);
         let node = CellNode::join(&radio.connection, world, setup.config.clone())?;
         process.name = format!("cell {}", node.cell().id());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldcell::partition::{self, Map};
-use worldcell::{CurveId, Executor, Rect, SpaceId, World, handoff};
+use worldcell::{Executor, Rect, SpaceId, World, handoff};
 use worldcell_sim::{MAX_TICKS, RunSettings, Scenario};
 
 use super::ClusterError;
@@ -174,22 +174,20 @@ impl Setup {
         self.total_ticks().saturating_sub(1)
     }
 
-    /// An empty world, and the curves that spawns refer to.
-    pub(super) fn world(&self, threads: u32) -> Result<(World, Vec<CurveId>)> {
+    /// An empty world.
+    pub(super) fn world(&self, threads: u32) -> Result<World> {
         let executor = match threads {
             1 => Executor::serial(),
             threads => Executor::with_threads(threads as usize)?,
         };
-        let mut world = World::new(self.run.world_config()?.space(self.space).executor(executor))?;
-        let curves = self.run.scenario.curves.iter().map(|curve| curve.add_to(&mut world));
-        let curves = curves.collect::<Result<_, _>>()?;
-        Ok((world, curves))
+        let config = self.run.world_config()?.space(self.space).executor(executor);
+        Ok(self.run.scenario.world(config)?)
     }
 
     /// Finds now what would otherwise fail in every cell.
     fn check_scenario(&self) -> Result<()> {
         self.run.scenario.frames()?;
-        let (mut world, _) = self.world(1)?;
+        let mut world = self.world(1)?;
         if self.run.scenario.witnesses > 0 {
             let entity = world.spawn(worldcell::Entity::at(0.0, 0.0).key(0))?;
             let witness = worldcell::Witness::on(entity).radius(self.run.radius());

@@ -4,10 +4,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use worldcell::handoff::Event;
 use worldcell::partition::Map;
-use worldcell::streaming::Anchor;
-use worldcell::{Cell, CurveId, Delivery, EntityId};
+use worldcell::{Cell, CellId, EntityId};
 use worldcell_nats::Host;
-use worldcell_sim::{Frame, Frames, Spawn, spawn_in};
+use worldcell_sim::{Feed, Frame, Frames, Spawn, Teleport};
 
 use super::description::Setup;
 use super::messages::Order;
@@ -37,15 +36,15 @@ pub(super) struct Script {
     /// The tick that the world shows.
     pub(super) posed_tick: Option<u64>,
     first_map: Map,
-    curves: Vec<CurveId>,
-    is_streaming: bool,
+    feed: Feed,
     pub(super) handoff_micros: Vec<u64>,
-    owned: Vec<(EntityId, u64)>,
-    moved: (Vec<EntityId>, Vec<f32>, Vec<f32>),
+    /// What brings the cell's own entities to the present.
+    changes: Frame,
+    replaced: Vec<EntityId>,
 }
 
 impl Script {
-    pub(super) fn new(setup: &Setup, curves: Vec<CurveId>, is_streaming: bool) -> Result<Self> {
+    pub(super) fn new(setup: &Setup) -> Result<Self> {
         let (mut frames, mut frame) = (setup.run.scenario.frames()?, Frame::default());
         frames.fill(&mut frame);
         Ok(Self {
@@ -57,11 +56,10 @@ impl Script {
             last_tick: setup.last_tick(),
             posed_tick: None,
             first_map: setup.first_map.clone(),
-            curves,
-            is_streaming,
+            feed: Feed::new(&setup.run.scenario),
             handoff_micros: Vec::new(),
-            owned: Vec::new(),
-            moved: Default::default(),
+            changes: Frame::default(),
+            replaced: Vec::new(),
         })
     }
 
@@ -93,59 +91,60 @@ impl Script {
 
     /// Brings what the cell owns to the present. A cell of the first map starts by spawning its own.
     pub(super) fn pose(&mut self, cell: &mut Cell) -> Result<()> {
+        self.changes.clear();
         if self.posed_tick.is_none() && self.first_map.contains(cell.id()) {
             for (actor, _) in &self.cast {
                 if self.first_map.cell_at(actor.x, actor.y) == cell.id() {
-                    self.spawn(actor, cell)?;
+                    add_spawn(&mut self.changes, actor, cell);
                 }
             }
         }
         let posed_tick = self.posed_tick.replace(self.tick).unwrap_or(0);
-        self.owned.extend(cell.owned());
-        while let Some((entity, key)) = self.owned.pop() {
+        for (entity, key) in cell.owned() {
             let Some((actor, jumped_at)) = self.cast.get(index_of(key)) else { continue };
+            let Spawn { index, x, y, .. } = *actor;
             if actor.key > id_of(key) {
-                if self.spawn(actor, cell)? {
-                    cell.world_mut().despawn(entity)?;
+                // Not through the feed, which knows one entity an index: the cell may own two.
+                if add_spawn(&mut self.changes, actor, cell) {
+                    self.replaced.push(entity);
                 }
-            } else if *jumped_at > posed_tick {
-                cell.world_mut().teleport(entity, actor.x, actor.y)?;
-            } else {
-                self.moved.0.push(entity);
-                self.moved.1.push(actor.x);
-                self.moved.2.push(actor.y);
+                continue;
+            }
+            self.feed.set_place(index, CellId(0), entity);
+            match *jumped_at > posed_tick {
+                true => self.changes.teleports.push(Teleport { index, x, y }),
+                false => self.changes.moves.push(index, x, y),
             }
         }
-        let (entities, xs, ys) = &mut self.moved;
-        cell.world_mut().set_positions(entities, xs, ys)?;
-        entities.clear();
-        xs.clear();
-        ys.clear();
-        Ok(())
+        self.replaced.drain(..).try_for_each(|entity| cell.world_mut().despawn(entity))?;
+        self.apply_changes(cell)
     }
 
     /// Says whether it is done. It is safe to try again.
-    pub(super) fn carry_out(&self, order: &Order, cell: &mut Cell) -> Result<bool> {
-        let actors = || order.keys.iter().filter_map(|&key| self.cast.get(index_of(key)));
-        if actors().any(|(actor, _)| is_haunted(actor, cell)) {
+    pub(super) fn carry_out(&mut self, order: &Order, cell: &mut Cell) -> Result<bool> {
+        let actors = order.keys.iter().filter_map(|&key| self.cast.get(index_of(key)));
+        if actors.clone().any(|(actor, _)| is_haunted(actor, cell)) {
             return Ok(false);
         }
-        actors().try_fold(true, |all, (actor, _)| Ok(self.spawn(actor, cell)? && all))
+        self.changes.clear();
+        actors.for_each(|(actor, _)| _ = add_spawn(&mut self.changes, actor, cell));
+        self.apply_changes(cell).map(|()| true)
     }
 
-    /// Says whether the actor is alive now.
-    fn spawn(&self, actor: &Spawn, cell: &mut Cell) -> Result<bool> {
-        let key = key_of(actor);
-        if cell.world().entity_by_key(key).is_some() {
-            return Ok(!is_haunted(actor, cell));
-        }
-        let (world, spawn) = (cell.world_mut(), Spawn { key, ..*actor });
-        let (entity, witness) = spawn_in(world, &spawn, &self.curves, Delivery::Reliable)?;
-        if self.is_streaming && witness.is_some() {
-            world.add_anchor(entity, Anchor::new())?;
-        }
-        Ok(true)
+    fn apply_changes(&mut self, cell: &mut Cell) -> Result<()> {
+        self.changes.spawns.sort_unstable_by_key(|spawn| spawn.index);
+        self.changes.spawns.dedup_by_key(|spawn| spawn.index);
+        Ok(self.feed.apply(&self.changes, cell.world_mut())?)
     }
+}
+
+/// Spawns the actor unless the cell holds it. Says whether it will then be alive.
+fn add_spawn(changes: &mut Frame, actor: &Spawn, cell: &Cell) -> bool {
+    let key = key_of(actor);
+    if cell.world().entity_by_key(key).is_none() {
+        changes.spawns.push(Spawn { key, ..*actor });
+    }
+    !is_haunted(actor, cell)
 }
 
 fn key_of(actor: &Spawn) -> u64 {

@@ -125,6 +125,8 @@ pub(crate) struct ChunkFigures {
     pub(crate) unloads: u64,
     pub(crate) peak_loaded: usize,
     pub(crate) peak_queued: usize,
+    /// On the last tick.
+    pub(crate) unload_backlog: usize,
 }
 
 #[derive(Debug, Serialize)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldcell::limits::MAX_ACK_TIMEOUT_TICKS;
 use worldcell::streaming::RequestKind;
-use worldcell_sim::{Digest, Link, Quality, Recorder, Tick, Trace};
+use worldcell_sim::{Digest, Quality, Recorder, RunSettings, Tick, Trace};
 
 use super::{CellFigures, ChunkFigures, Clients, LinkFigures, Phases, Summary, TraceFigures};
 use crate::json::{Short, corners};
@@ -15,6 +15,8 @@ const MS_PER_NANOSECOND: f64 = 1e-6;
 
 #[derive(Default)]
 pub(crate) struct Tally {
+    /// The number of the tick in the middle of those measured.
+    middle_tick: u64,
     digest: Digest,
     entities: u64,
     peak_entities: u64,
@@ -49,6 +51,30 @@ struct ChunkTally {
     unloads: u64,
     peak_loaded: usize,
     peak_queued: usize,
+    queue: Backlog,
+    unload_backlog: Backlog,
+}
+
+/// Work that waits for its turn.
+#[derive(Clone, Copy, Default)]
+struct Backlog {
+    first_half_peak: usize,
+    last: usize,
+}
+
+impl Backlog {
+    fn add(&mut self, size: usize, is_first_half: bool) {
+        self.last = size;
+        if is_first_half {
+            self.first_half_peak = self.first_half_peak.max(size);
+        }
+    }
+
+    /// Its size at the end, if it is large and has outgrown the first half of the run.
+    fn growing(self) -> Option<usize> {
+        const LARGE: usize = 50;
+        Some(self.last).filter(|&last| last >= LARGE && last > self.first_half_peak * 5 / 4)
+    }
 }
 
 #[derive(Default)]
@@ -61,6 +87,11 @@ struct CellTally {
 }
 
 impl Tally {
+    pub(crate) fn new(session: &Session) -> Self {
+        let scenario = &session.settings.scenario;
+        Self { middle_tick: scenario.warmup + scenario.ticks / 2, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, tick: &Tick<'_>) {
         self.digest.add_tick(tick);
         self.entities += tick.frame.spawns.len() as u64;
@@ -81,7 +112,7 @@ impl Tally {
         let phases = [tick.times.input, tick.times.first_half, tick.times.second_half];
         self.phases = std::array::from_fn(|phase| self.phases[phase] + phases[phase]);
         self.views.add(tick);
-        self.chunks.add(tick);
+        self.chunks.add(tick, tick.number <= self.middle_tick);
         self.cells.add(tick);
     }
 
@@ -131,7 +162,7 @@ impl Tally {
             threads: settings.executor.threads(),
             digest: self.digest.to_string(),
             trace: session.trace.as_ref().map(trace_figures),
-            warnings: self.warnings(settings.link),
+            warnings: self.warnings(settings),
         }
     }
 
@@ -153,9 +184,9 @@ impl Tally {
         }
     }
 
-    fn warnings(&self, link: Option<Link>) -> Vec<String> {
+    fn warnings(&self, settings: &RunSettings) -> Vec<String> {
         let answers_are_late =
-            link.is_some_and(|link| link.timeout_ticks() > MAX_ACK_TIMEOUT_TICKS);
+            settings.link.is_some_and(|link| link.timeout_ticks() > MAX_ACK_TIMEOUT_TICKS);
         let warnings = [
             (self.hit_pair_cap, "visible pairs reached their cap, so some views were cut short"),
             (self.hit_chunk_cap, "tracked chunks reached their cap, so some anchors got none"),
@@ -164,7 +195,8 @@ impl Tally {
                 "the round trip outlasts the engine's timeout, so all is sent again",
             ),
         ];
-        warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+        let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
+        warnings.map(|(_, text)| text.into()).chain(self.chunks.warnings(settings)).collect()
     }
 }
 
@@ -189,19 +221,38 @@ impl ViewTally {
 }
 
 impl ChunkTally {
-    fn add(&mut self, tick: &Tick<'_>) {
+    fn add(&mut self, tick: &Tick<'_>, is_first_half: bool) {
         for request in tick.cells.iter().flat_map(|cell| cell.output.chunk_requests()) {
             self.loads += u64::from(request.kind() == RequestKind::Load);
             self.unloads += u64::from(request.kind() == RequestKind::Unload);
         }
         let stats = tick.cells.iter().map(|cell| cell.chunks());
         self.peak_loaded = self.peak_loaded.max(stats.clone().map(|stats| stats.loaded).sum());
-        self.peak_queued = self.peak_queued.max(stats.map(|stats| stats.queued).sum());
+        self.queue.add(stats.clone().map(|stats| stats.queued).sum(), is_first_half);
+        self.peak_queued = self.peak_queued.max(self.queue.last);
+        self.unload_backlog.add(stats.map(|stats| stats.unload_backlog).sum(), is_first_half);
+    }
+
+    fn warnings(&self, settings: &RunSettings) -> impl Iterator<Item = String> {
+        let loads = self.queue.growing().map(|chunks| {
+            format!("{chunks} chunks wait to load, and more keep coming; raise --max-loads")
+        });
+        // Left to itself, the rate of unloads rises until the backlog levels off.
+        let is_capped =
+            settings.scenario.streaming.as_ref().is_some_and(|it| it.max_unloads.is_some());
+        let unloads = self.unload_backlog.growing().filter(|_| is_capped).map(|chunks| {
+            format!(
+                "{chunks} chunks wait to unload, and more keep coming; raise --max-unloads, or \
+                 leave it out"
+            )
+        });
+        loads.into_iter().chain(unloads)
     }
 
     fn figures(&self, size: f32) -> ChunkFigures {
-        let Self { loads, unloads, peak_loaded, peak_queued } = *self;
-        ChunkFigures { size: Short(size), loads, unloads, peak_loaded, peak_queued }
+        let Self { loads, unloads, peak_loaded, peak_queued, .. } = *self;
+        let unload_backlog = self.unload_backlog.last;
+        ChunkFigures { size: Short(size), loads, unloads, peak_loaded, peak_queued, unload_backlog }
     }
 }
 

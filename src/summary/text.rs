@@ -125,7 +125,11 @@ fn write_chunks(f: &mut Formatter<'_>, chunks: &ChunkFigures) -> fmt::Result {
     let loads = counted(chunks.loads, "load", "loads");
     row!(f, "requests", "{loads}, {}", counted(chunks.unloads, "unload", "unloads"))?;
     let [loaded, queued] = [chunks.peak_loaded, chunks.peak_queued].map(|n| HumanCount(n as u64));
-    row!(f, "most at once", "{loaded} loaded, {queued} queued")
+    row!(f, "most at once", "{loaded} loaded, {queued} queued")?;
+    if chunks.unload_backlog > 0 {
+        row!(f, "at the end", "{} waiting to unload", HumanCount(chunks.unload_backlog as u64))?;
+    }
+    Ok(())
 }
 
 fn write_cells(f: &mut Formatter<'_>, cells: &CellFigures, ticks: u64) -> fmt::Result {

@@ -52,3 +52,29 @@ fn a_moving_anchor_prefetches_ahead() {
         run.records("chunks").flat_map(|record| list(&record["load"])).collect();
     assert_eq!(json!(loads), json!([[0, 0], [1, 0], [2, 0]]));
 }
+
+#[test]
+fn the_chunks_behind_a_flyer_level_off_and_a_low_rate_gets_a_warning() {
+    let rows: String = (0..3000).map(|tick| format!("{tick},a,0,{}\n", 3 * tick)).collect();
+    let folder = Folder::with_trace(&rows);
+    let fly = |flags: &str| folder.summary(&format!("replay trace.csv --chunk-size 10 {flags}"));
+    let [half, whole] = ["--ticks 1500", ""].map(fly);
+    assert_eq!(whole["warnings"], json!([]));
+    let [half, whole] = [half, whole].map(|run| number(&run["chunks"]["peak_loaded"]));
+    assert!(whole <= half * 1.05 && whole < 300.0, "{half}, then {whole}");
+
+    let capped = fly("--max-unloads 1");
+    assert!(number(&capped["chunks"]["unload_backlog"]) > 1000.0);
+    assert!(capped["warnings"][0].as_str().unwrap().contains("--max-unloads"));
+    assert_eq!(fly("--max-unloads 3")["warnings"], json!([]));
+}
+
+#[test]
+fn a_load_queue_that_keeps_growing_gets_a_warning() {
+    let row = |id: u32| format!("{id},p{id},{0},0\n40,p{id},{0},0\n", 100 * id);
+    let folder = Folder::with_trace(&(0..40).map(row).collect::<String>());
+    let (_, warnings) = folder.text("replay trace.csv --chunk-size 10");
+    assert!(warnings.contains("raise --max-loads"), "{warnings}");
+    let (_, warnings) = folder.text("replay trace.csv --chunk-size 10 --max-loads 25");
+    assert!(!warnings.contains("--max-loads"), "{warnings}");
+}

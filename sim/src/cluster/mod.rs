@@ -6,13 +6,14 @@ use std::fmt;
 use std::time::Duration;
 
 pub use host::CellHost;
+use rustc_hash::FxHashMap;
 use worldcell::handoff::{self, Coordinator, Event, Node, Status};
 use worldcell::partition::{Advice, Map, Plan};
-use worldcell::streaming::Anchor;
-use worldcell::{Cell, CellId, CurveId, Delivery, EntityId, Result, WitnessId, World};
+use worldcell::{Cell, CellId, EntityId, Result, World};
 
-use crate::frame::{Frame, Spawn};
-use crate::spawn::{ALIVE, spawn_in};
+use crate::feed::{Feed, Worlds};
+use crate::frame::Frame;
+use crate::scenario::Scenario;
 
 /// How a [`Cluster`] runs.
 #[derive(Clone, Debug)]
@@ -28,10 +29,8 @@ pub struct ClusterSettings {
     pub elastic: bool,
     /// The ticks that a chunk takes to load. Default 1.
     pub chunk_load_ticks: u64,
-    /// The anchor that each witness gets. Default none.
-    pub anchor: Option<Anchor>,
-    /// How each witness's packets are delivered. Default reliably.
-    pub delivery: Delivery,
+    /// What plays the frames. By default its witnesses are reliable, and it knows no curves.
+    pub feed: Feed,
 }
 
 impl ClusterSettings {
@@ -43,13 +42,12 @@ impl ClusterSettings {
             balance_every: 1,
             elastic: false,
             chunk_load_ticks: 1,
-            anchor: None,
-            delivery: Delivery::Reliable,
+            feed: Feed::new(&Scenario::default()),
         }
     }
 }
 
-type MakeWorld = dyn FnMut(CellId) -> Result<(World, Vec<CurveId>)>;
+type MakeWorld = dyn FnMut(CellId) -> Result<World>;
 
 /// A space on several cells, which exchange messages until quiet between the halves of a tick.
 ///
@@ -61,8 +59,8 @@ pub struct Cluster {
     coordinator: Coordinator,
     /// By ascending id.
     hosts: Vec<CellHost>,
-    /// By a frame's index: the entity's key, and where it was last found.
-    places: Vec<Option<(u64, CellId, EntityId)>>,
+    /// A frame's index for each key, so that the feed can follow handoffs.
+    indices: FxHashMap<u64, u32>,
     plan: Option<Plan>,
     now: Duration,
     tick_number: u64,
@@ -72,17 +70,17 @@ pub struct Cluster {
 
 impl Cluster {
     /// Starts the cells and lets them join. `make_world` gives each its world, all with the same
-    /// settings, and the curves that spawns refer to.
+    /// settings.
     pub fn new(
         settings: ClusterSettings,
-        make_world: impl FnMut(CellId) -> Result<(World, Vec<CurveId>)> + 'static,
+        make_world: impl FnMut(CellId) -> Result<World> + 'static,
     ) -> Result<Self> {
         let mut cluster = Self {
             coordinator: Coordinator::new(settings.map.clone(), settings.handoff.clone(), 0)?,
             settings,
             make_world: Box::new(make_world),
             hosts: Vec::new(),
-            places: Vec::new(),
+            indices: FxHashMap::default(),
             plan: None,
             now: Duration::ZERO,
             tick_number: 0,
@@ -97,9 +95,8 @@ impl Cluster {
     }
 
     fn start_cell(&mut self, id: CellId) -> Result<()> {
-        let (world, curves) = (self.make_world)(id)?;
-        self.hosts
-            .push(CellHost::new(Cell::new(world, id, self.settings.handoff.clone())?, curves));
+        let world = (self.make_world)(id)?;
+        self.hosts.push(CellHost::new(Cell::new(world, id, self.settings.handoff.clone())?));
         Ok(())
     }
 
@@ -121,51 +118,14 @@ impl Cluster {
     /// Makes each of a frame's changes in the cell that owns the entity.
     ///
     /// # Panics
-    /// If the frame names an index that is not alive, or a curve that was not added.
+    /// If the frame names an index that is not alive.
     pub fn apply(&mut self, frame: &Frame) -> Result<()> {
         for despawn in &frame.despawns {
-            let (host, entity) = self.owner_of(despawn.index);
-            host.cell.world_mut().despawn(entity)?;
-            self.places[despawn.index as usize] = None;
+            self.indices.remove(&despawn.key);
         }
-        frame.spawns.iter().try_for_each(|spawn| self.spawn(spawn))?;
-        for jump in &frame.teleports {
-            let (host, entity) = self.owner_of(jump.index);
-            host.cell.world_mut().teleport(entity, jump.x, jump.y)?;
-        }
-        for (index, x, y) in frame.moves.iter() {
-            let (host, entity) = self.owner_of(index);
-            host.queue_move(entity, x, y);
-        }
-        self.hosts.iter_mut().try_for_each(CellHost::apply_moves)
-    }
-
-    fn spawn(&mut self, spawn: &Spawn) -> Result<()> {
-        let id = self.coordinator.map().cell_at(spawn.x, spawn.y);
-        let at = self.position(id).expect("every cell of the map has a host");
-        let CellHost { cell, curves, .. } = &mut self.hosts[at];
-        let (entity, witness) = spawn_in(cell.world_mut(), spawn, curves, self.settings.delivery)?;
-        if let (Some(anchor), Some(_)) = (self.settings.anchor, witness) {
-            cell.world_mut().add_anchor(entity, anchor)?;
-        }
-        let index = spawn.index as usize;
-        self.places.resize(self.places.len().max(index + 1), None);
-        self.places[index] = Some((spawn.key, id, entity));
-        Ok(())
-    }
-
-    fn position(&self, id: CellId) -> Option<usize> {
-        self.hosts.binary_search_by_key(&id, CellHost::id).ok()
-    }
-
-    fn owner_of(&mut self, index: u32) -> (&mut CellHost, EntityId) {
-        let (key, mut id, mut entity) = self.places[index as usize].expect(ALIVE);
-        if !self.position(id).is_some_and(|at| self.hosts[at].cell.owner(entity) == Ok(id)) {
-            (id, entity) = self.locate(key).expect(ALIVE);
-            self.places[index as usize] = Some((key, id, entity));
-        }
-        let at = self.position(id).expect("its owner was just found");
-        (&mut self.hosts[at], entity)
+        self.indices.extend(frame.spawns.iter().map(|spawn| (spawn.key, spawn.index)));
+        let mut worlds = MappedHosts { map: self.coordinator.map(), hosts: &mut self.hosts };
+        self.settings.feed.apply(frame, &mut worlds)
     }
 
     /// The first half of every cell's tick, a round of balancing if one is due, and all the
@@ -225,7 +185,12 @@ impl Cluster {
                 cell.hand_off(offload.entity)?;
             }
             while let Some(event) = cell.poll_event() {
-                self.handoffs += u64::from(matches!(event, Event::Arrived { .. }));
+                if let Event::Arrived { entity, key, .. } = event {
+                    self.handoffs += 1;
+                    if let Some(&index) = self.indices.get(&key) {
+                        self.settings.feed.set_place(index, cell.id(), entity);
+                    }
+                }
             }
         }
         Ok(())
@@ -246,8 +211,8 @@ impl Cluster {
                         self.coordinator.handle_message(self.now, &self.message)?
                     }
                     Node::Cell(id) => {
-                        if let Some(at) = self.position(id) {
-                            self.hosts[at].cell.handle_message(self.now, &self.message)?;
+                        if let Some(host) = find(&mut self.hosts, id) {
+                            host.cell.handle_message(self.now, &self.message)?;
                         }
                     }
                 }
@@ -286,26 +251,36 @@ impl Cluster {
         self.hosts.iter().map(|host| host.cell.stats().ghosts).sum()
     }
 
-    /// The cell that owns the entity with this key, and its handle there.
+    /// The cell that owns the entity that a frame spawned with this key, and its handle there.
     pub fn locate(&self, key: u64) -> Option<(CellId, EntityId)> {
-        self.hosts.iter().find_map(|CellHost { cell, .. }| {
-            let entity = cell.world().entity_by_key(key)?;
-            (cell.owner(entity) == Ok(cell.id())).then_some((cell.id(), entity))
-        })
+        self.settings.feed.place(*self.indices.get(&key)?)
     }
 
     /// As [`locate`](Self::locate), to change the entity.
     pub fn owner_mut(&mut self, key: u64) -> Option<(&mut Cell, EntityId)> {
         let (id, entity) = self.locate(key)?;
-        let at = self.position(id)?;
-        Some((&mut self.hosts[at].cell, entity))
+        Some((&mut find(&mut self.hosts, id)?.cell, entity))
+    }
+}
+
+fn find(hosts: &mut [CellHost], id: CellId) -> Option<&mut CellHost> {
+    let at = hosts.binary_search_by_key(&id, CellHost::id).ok()?;
+    Some(&mut hosts[at])
+}
+
+/// The hosts, with the map that says where an entity spawns.
+struct MappedHosts<'a> {
+    map: &'a Map,
+    hosts: &'a mut [CellHost],
+}
+
+impl Worlds for MappedHosts<'_> {
+    fn cell_at(&self, x: f32, y: f32) -> CellId {
+        self.map.cell_at(x, y)
     }
 
-    /// The witness of the entity with this key, and the world that it is in.
-    pub fn witness_mut(&mut self, key: u64) -> Option<(&mut World, WitnessId)> {
-        let (cell, entity) = self.owner_mut(key)?;
-        let witness = cell.world().witness_of(entity).ok()??;
-        Some((cell.world_mut(), witness))
+    fn world_mut(&mut self, cell: CellId) -> &mut World {
+        find(self.hosts, cell).expect("a cell with area or entities has a host").cell.world_mut()
     }
 }
 

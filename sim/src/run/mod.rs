@@ -1,50 +1,23 @@
 //! Plays frames through the engine as a game server would, and shows what each tick did.
 
-mod cells;
-mod lone;
 mod settings;
+mod space;
 mod tick;
 
 use std::time::{Duration, Instant};
 
-use worldcell::partition::{Map, Plan};
-use worldcell::{Result, WitnessId, World};
+use worldcell::Result;
 
 pub use settings::RunSettings;
 pub use tick::{CellTick, PhaseTimes, Tick};
 
-use self::cells::Cells;
-use self::lone::Lone;
+use self::space::Space;
 use crate::link::{Link, Receipt, Wires};
 use crate::{Frame, Quality};
 
-/// One world or several, as the runner drives them.
-trait Engine {
-    /// Takes in the frame, and the answers to the last tick's chunk requests.
-    fn apply(&mut self, frame: &Frame) -> Result<()>;
-    fn begin_tick(&mut self, now: Duration) -> Result<()>;
-    fn finish_tick(&mut self) -> Result<()>;
-    /// The cells in ascending order, without their load.
-    fn cells(&self) -> Vec<CellTick<'_>>;
-    fn witness_mut(&mut self, key: u64) -> Option<(&mut World, WitnessId)>;
-
-    fn map(&self) -> Option<&Map> {
-        None
-    }
-
-    fn plan(&self) -> Option<&Plan> {
-        None
-    }
-
-    /// How many there have been so far.
-    fn handoffs(&self) -> u64 {
-        0
-    }
-}
-
 /// A server, its chunk loader, its network and its clients.
 pub struct Run {
-    engine: Box<dyn Engine>,
+    space: Space,
     link: Option<Link>,
     wires: Wires,
     quality: Quality,
@@ -61,13 +34,9 @@ impl Run {
     /// If the engine refuses a setting.
     pub fn new(settings: &RunSettings) -> Result<Self> {
         let scenario = &settings.scenario;
-        let engine: Box<dyn Engine> = match scenario.cells.count > 1 || scenario.cells.hold {
-            true => Box::new(Cells::new(settings)?),
-            false => Box::new(Lone::new(settings)?),
-        };
         let share = Quality::affordable_share(settings.peak_witnesses(), settings.peak_entities);
         Ok(Self {
-            engine,
+            space: Space::new(settings)?,
             link: settings.link,
             wires: Wires::default(),
             quality: Quality::new(settings.radius(), share),
@@ -87,18 +56,15 @@ impl Run {
         self.next_tick += 1;
         let nanoseconds = (number as f64 * 1e9 / self.tick_rate).round() as u128;
         let now = Duration::from_nanos_u128(nanoseconds.min(Duration::MAX.as_nanos()));
-        let handoffs_before = self.engine.handoffs();
+        let handoffs_before = self.space.handoffs();
 
         let times = PhaseTimes {
-            input: timed(|| self.take_receipts(number).and_then(|()| self.engine.apply(frame)))?,
-            first_half: timed(|| self.engine.begin_tick(now))?,
-            second_half: timed(|| self.engine.finish_tick())?,
+            input: timed(|| self.take_receipts(number).and_then(|()| self.space.apply(frame)))?,
+            first_half: timed(|| self.space.begin_tick(now))?,
+            second_half: timed(|| self.space.finish_tick())?,
         };
 
-        let mut cells = self.engine.cells();
-        for cell in &mut cells {
-            cell.load = (cell.entities as f64 * f64::from(self.entity_load)) as f32;
-        }
+        let cells = self.space.cells(self.entity_load);
         let is_warmup = number < self.warmup;
         self.quality.advance(frame);
         transmit(&cells, number, self.link, &mut self.wires, &mut self.quality);
@@ -112,9 +78,9 @@ impl Run {
             times,
             frame,
             cells,
-            map: self.engine.map(),
-            plan: self.engine.plan(),
-            handoffs: self.engine.handoffs() - handoffs_before,
+            map: self.space.map(),
+            plan: self.space.plan(),
+            handoffs: self.space.handoffs() - handoffs_before,
             quality: &self.quality,
             link: self.link,
         })
@@ -127,7 +93,7 @@ impl Run {
 
     fn take_receipts(&mut self, tick: u64) -> Result<()> {
         while let Some(Receipt { witness_key, number, lost }) = self.wires.receipts.receive(tick) {
-            match self.engine.witness_mut(witness_key) {
+            match self.space.witness_mut(witness_key) {
                 Some((world, witness)) if lost => world.report_lost(witness, number)?,
                 Some((world, witness)) => world.acknowledge(witness, number)?,
                 None => {}

@@ -38,9 +38,9 @@ impl RunSettings {
     }
 
     /// The whole of a trace, on one thread. Everyone is a witness, and sees about a quarter of the
-    /// way across the trace's extent.
+    /// way across the trace's extent, stray rows left out.
     pub fn for_trace(trace: &Trace) -> Self {
-        let extent = trace.extent();
+        let extent = trace.usual_extent();
         let side = (extent.max_x - extent.min_x).max(extent.max_y - extent.min_y);
         // Two significant digits make a radius that can be typed again.
         let rounded = format!("{:.1e}", side / 4.0).parse().ok();

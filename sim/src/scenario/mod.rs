@@ -6,6 +6,7 @@ mod file;
 mod frames;
 mod scale;
 mod settings;
+mod world;
 
 use serde::Deserialize;
 use worldcell::Rect;

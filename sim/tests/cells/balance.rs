@@ -103,7 +103,7 @@ fn with_slow_loads_a_growing_cell_loads_ahead_and_never_owns_unloaded_ground() {
     let mut settings = settings(4, partition_config().chunk_size(50.0));
     (settings.handoff, settings.chunk_load_ticks) = (settings.handoff.hold_chunks(true), 6);
     let streaming = streaming::Config::new().chunk_size(50.0).loads_per_tick(8);
-    let make_world = move |_| Ok((World::new(Config::new().streaming(streaming.clone()))?, vec![]));
+    let make_world = move |_| World::new(Config::new().streaming(streaming.clone()));
     let (mut cluster, mut ticker) = (Cluster::new(settings, make_world).unwrap(), Ticker(0));
     let has_its_ground = |cluster: &Cluster| {
         cluster.cells().all(|host| {
@@ -167,9 +167,9 @@ fn the_shedding_cap_limits_the_handoffs_of_each_round() {
 #[test]
 fn a_witness_takes_its_anchor_along() {
     let mut settings = settings(2, partition_config().fixed_splits(true));
-    settings.anchor = Some(streaming::Anchor::new().weight(0.5).prefetch(false));
+    settings.feed = settings.feed.anchor(streaming::Anchor::new().weight(0.5).prefetch(false));
     let streaming = streaming::Config::new().chunk_size(50.0).loads_per_tick(100);
-    let make_world = move |_| Ok((World::new(Config::new().streaming(streaming.clone()))?, vec![]));
+    let make_world = move |_| World::new(Config::new().streaming(streaming.clone()));
     let (mut cluster, mut ticker) = (Cluster::new(settings, make_world).unwrap(), Ticker(0));
     ticker.tick(&mut cluster, &spawning([spawn(0, -200.0, 0.0, 0.0, Some(VIEW))]));
     let mut frame = Frame::default();

@@ -20,13 +20,23 @@ pub(crate) fn settings(cells: usize, partition: partition::Config) -> ClusterSet
 }
 
 pub(crate) fn start(settings: ClusterSettings) -> Cluster {
-    Cluster::new(settings, |_| Ok((World::new(worldcell::Config::new())?, Vec::new()))).unwrap()
+    Cluster::new(settings, |_| World::new(worldcell::Config::new())).unwrap()
 }
 
 /// An entity whose index is its key.
 pub(crate) fn spawn(key: u32, x: f32, y: f32, load: f32, view: Option<View>) -> Spawn {
     let (update_bytes, enter_bytes) = (24, 64);
-    Spawn { index: key, key: key.into(), x, y, update_bytes, enter_bytes, load, curve: None, view }
+    Spawn {
+        index: key,
+        key: key.into(),
+        x,
+        y,
+        update_bytes,
+        enter_bytes,
+        load,
+        view,
+        ..Spawn::default()
+    }
 }
 
 pub(crate) fn spawning(spawns: impl IntoIterator<Item = Spawn>) -> Frame {

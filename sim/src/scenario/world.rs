@@ -1,0 +1,32 @@
+//! The engine's settings that follow from a scenario's.
+
+use worldcell::{Config, Curve, Result, World};
+
+use super::Scenario;
+
+impl Scenario {
+    /// A world's settings for this scenario's `[interest]`.
+    ///
+    /// # Errors
+    /// If the curve is not a valid one.
+    pub fn config(&self) -> Result<Config> {
+        let [min, max] = self.interest.curve;
+        Ok(Config::new()
+            .default_curve(Curve::new(min, max)?)
+            .window(self.interest.window)
+            .leave_bytes(self.interest.leave_bytes))
+    }
+
+    /// An empty world that has this scenario's curves.
+    ///
+    /// # Errors
+    /// If the engine refuses a setting or a curve.
+    pub fn world(&self, config: Config) -> Result<World> {
+        let mut world = World::new(config)?;
+        for named in &self.curves {
+            let curve = Curve::new(named.min, named.max)?;
+            world.add_curve(&named.name, named.range.map_or(Ok(curve), |to| curve.range(to))?)?;
+        }
+        Ok(world)
+    }
+}
