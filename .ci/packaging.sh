@@ -9,12 +9,8 @@ trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_OPT_LEVEL=0
 CARGO_TARGET_DIR=$(realpath --canonicalize-missing "${PACKAGING_DIR:-${CARGO_TARGET_DIR:-target}/packaging}")
 
-# use_conda_package SPEC: puts a program from conda-forge first on the PATH.
-use_conda_package() {
-    local prefix=$CARGO_TARGET_DIR/tools/$1
-    [ -d "$prefix/bin" ] || micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$1"
-    PATH=$prefix/bin:$PATH
-}
+# shellcheck source=.ci/conda.sh
+source .ci/conda.sh
 
 # Unpacks each crate that `cargo package` made into $scratch/packages/NAME.
 unpack_packages() {

@@ -1,16 +1,21 @@
 //! Opaque objects: making, opening, lending and freeing them.
 //!
-//! What C sees as a pointer to an object is a number: the object's id in the table, the C type,
-//! and whether it is only a part of that object. The C types have no size, so any such number is a
-//! valid reference, and nothing is read through it until the table has vouched for it.
+//! What C sees as a pointer to an object is a number: a fixed mark, the object's id in the table,
+//! whether it is only a part of that object, and the C type. The C types have no size, so any such
+//! number is a valid reference, and nothing is read through it until the table has vouched for it.
 
 use std::any::Any;
 use std::ptr::{self, NonNull};
 
-use super::table::{self, Object, SPARE_BITS};
+use super::table::{self, ID_BITS, Object};
 use super::{Failure, Outcome, guard, name, need, wc_status};
 
-const LENT: usize = 1 << (SPARE_BITS - 1);
+const TAG_BITS: u32 = 8;
+const LENT: usize = 1 << (TAG_BITS - 1);
+
+/// The top nine bits of every handle. They keep it from being an address, which Go's collector
+/// would follow: x86-64 needs bits 63 to 56 equal, and on AArch64 bit 55 means the kernel's half.
+const MARK: usize = 0x5780_0000_0000_0000_u64 as usize;
 
 /// The C type of an object. It must have no size.
 pub(crate) trait Opaque: Sized {
@@ -75,7 +80,12 @@ fn bits<T>(handle: Option<&T>) -> usize {
 }
 
 fn handle<T: Opaque>(id: usize, flags: usize) -> *mut T {
-    ptr::without_provenance_mut(id << SPARE_BITS | flags | T::TAG)
+    ptr::without_provenance_mut(MARK | id << TAG_BITS | flags | T::TAG)
+}
+
+#[inline]
+fn id<T>(handle: Option<&T>) -> usize {
+    (bits(handle) ^ MARK) >> TAG_BITS
 }
 
 #[inline]
@@ -85,16 +95,16 @@ pub(crate) fn is_lent<T: Opaque>(handle: Option<&T>) -> bool {
 
 /// A handle to the `T` within an owner. It finds the `T` anew at each use, so it cannot dangle.
 pub(crate) fn lend<T: Opaque>(owner: Option<&impl Opaque>) -> *const T {
-    handle(bits(owner) >> SPARE_BITS, LENT)
+    handle(id(owner), LENT)
 }
 
 #[inline]
 fn find<T: Opaque>(handle: Option<&T>) -> Outcome<NonNull<Box<Object>>> {
     let bits = bits(Some(handle.ok_or_else(|| Failure::null(name::<T>()))?));
-    if bits % LENT != T::TAG {
+    if bits % LENT != T::TAG || id(handle) >> ID_BITS != 0 {
         return Err(stale::<T>("is of another type, or was never made"));
     }
-    table::find(bits >> SPARE_BITS).ok_or_else(|| stale::<T>("has been freed"))
+    table::find(id(handle)).ok_or_else(|| stale::<T>("has been freed"))
 }
 
 #[cold]
@@ -129,7 +139,7 @@ pub(crate) unsafe fn free<T: Opaque>(handle: Option<&mut T>) -> wc_status {
             return Err(stale::<T>("was lent, and is not the caller's to free"));
         }
         // SAFETY: Opened handles last only as long as a call, and no other call is using this one.
-        let object = unsafe { table::remove(bits(handle) >> SPARE_BITS) };
+        let object = unsafe { table::remove(id(handle)) };
         object.map(drop).ok_or_else(|| stale::<T>("has been freed"))
     })
 }
@@ -155,4 +165,15 @@ pub(crate) fn ask<H: Handle, R>(
         *result = body(object)?;
         Ok(())
     })
+}
+
+#[cfg(all(test, target_pointer_width = "64"))]
+#[test]
+fn no_id_gives_a_handle_that_could_be_an_address() {
+    for id in (0..ID_BITS).flat_map(|bit| [1 << bit, (2 << bit) - 1]) {
+        let bits = handle::<crate::wc_world>(id, LENT).addr();
+        assert!(!matches!(bits >> 56, 0 | 0xFF), "{bits:#x} is canonical on x86-64");
+        assert_eq!(bits >> 55 & 1, 1, "{bits:#x} is in the user's half on AArch64");
+        assert_eq!((bits ^ MARK) >> TAG_BITS, id);
+    }
 }

@@ -16,8 +16,8 @@ pub(crate) type Object = dyn Any + Send + Sync;
 
 const SLOTS: usize = WC_MAX_OBJECTS as usize;
 
-/// Ids leave this many high bits clear, for a handle to shift out.
-pub(super) const SPARE_BITS: u32 = 8;
+/// What is left of a handle beside its mark and its type. A 32-bit handle has no room for a mark.
+pub(super) const ID_BITS: u32 = if usize::BITS == 64 { 47 } else { 24 };
 
 struct Slot {
     /// `generation * SLOTS + index`, or 0 while the slot is empty.
@@ -82,7 +82,7 @@ pub(super) unsafe fn remove(id: usize) -> Option<Box<Object>> {
     let object = find(id)?;
     TABLE[id % SLOTS].id.compare_exchange(id, 0, AcqRel, Relaxed).ok()?;
     // A slot that has run out of generations is never used again, so no id ever comes back.
-    if id + SLOTS <= usize::MAX >> SPARE_BITS {
+    if id + SLOTS < 1 << ID_BITS {
         vacancies().freed.push(id);
     }
     // SAFETY: `insert` boxed it, and only the thread that emptied the slot gets this far.

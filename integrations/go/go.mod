@@ -1,0 +1,3 @@
+module worldcell/example
+
+go 1.21
