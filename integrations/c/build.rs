@@ -2,7 +2,10 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libworldcell_c.so");
-    }
+    let flag = match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
+        Ok("linux" | "android" | "freebsd") => "-soname,libworldcell_c.so",
+        Ok("macos") => "-install_name,@rpath/libworldcell_c.dylib",
+        _ => return,
+    };
+    println!("cargo::rustc-link-arg-cdylib=-Wl,{flag}");
 }
