@@ -1,4 +1,5 @@
 //! What the C ABI costs: the same ticks in a Rust host, and in a C program on the shared library.
+//! Arguments are the command line of a program to time in its place, such as the one in C#.
 //!
 //! A tick moves every entity, runs the world on one thread, and adds up each packet's header and
 //! keys. That is the least that a host can do with them, so nothing hides the ABI's copying.
@@ -108,10 +109,18 @@ fn main() {
     // `cargo test --benches` does not pass `--bench`, and only wants to see that it runs.
     let shapes =
         if std::env::args().any(|flag| flag == "--bench") { &SHAPES[..] } else { &SHAPES[2..] };
-    println!("{:<12}{:>10}{:>10}{:>10}  over {ROUNDS} rounds", "", "Rust, ms", "C, ms", "C / Rust");
+    let other: Vec<_> = std::env::args().skip(1).filter(|flag| flag != "--bench").collect();
+    println!(
+        "{:<12}{:>10}{:>10}{:>10}  over {ROUNDS} rounds",
+        "", "Rust, ms", "Other, ms", "Ratio"
+    );
     for shape in shapes {
         let source = support::package_path("benches/overhead/timed_host.c");
-        let mut program = support::compile(&source, &["-O3"]);
+        let mut program = match other.first() {
+            Some(name) => Command::new(name),
+            None => support::compile(&source, &["-O3"]),
+        };
+        program.args(other.iter().skip(1)).env("LD_LIBRARY_PATH", support::library_dir());
         program.args([shape.entities, shape.witnesses].map(|count| count.to_string()));
         let mut rounds = [(); ROUNDS].map(|()| round(shape, &mut program));
         rounds.sort_by(|a, b| a[2].total_cmp(&b[2]));

@@ -35,20 +35,28 @@ fn declared(declaration: &str) -> (String, String) {
     (kind.replace("const ", "").replace("struct ", "").replace(' ', ""), name.to_owned())
 }
 
-#[test]
-fn the_header_is_what_cbindgen_generates() {
+pub(crate) fn bindings() -> cbindgen::Bindings {
     let config = cbindgen::Config::from_file(package_path("cbindgen.toml")).unwrap();
     let builder = cbindgen::Builder::new().with_config(config).with_src(package_path("src/lib.rs"));
-    let mut generated = Vec::new();
-    builder.generate().unwrap().write(&mut generated);
+    builder.generate().unwrap()
+}
 
-    if env::var_os("UPDATE_HEADER").is_some() {
-        fs::write(package_path("include/worldcell.h"), &generated).unwrap();
+/// Fails if a generated file is out of date, or with `REGENERATE` set brings it up to date.
+pub(crate) fn check_generated(path: &str, generated: &str) {
+    if env::var_os("REGENERATE").is_some() {
+        fs::write(package_path(path), generated).unwrap();
     }
     assert!(
-        String::from_utf8(generated).unwrap().lines().eq(header().lines()),
-        "worldcell.h is out of date: run `UPDATE_HEADER=1 cargo test -p worldcell-c cbindgen`"
+        generated.lines().eq(fs::read_to_string(package_path(path)).unwrap().lines()),
+        "{path} is out of date: run `REGENERATE=1 cargo test -p worldcell-c generated`"
     );
+}
+
+#[test]
+fn the_header_is_what_is_generated() {
+    let mut generated = Vec::new();
+    bindings().write(&mut generated);
+    check_generated("include/worldcell.h", &String::from_utf8(generated).unwrap());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod bad_arguments;
+mod csharp;
 mod header;
 mod library;
 mod same_cells;
