@@ -11,7 +11,7 @@ const LAYERS: [&str; 8] =
     ["base", "entities", "interest", "streaming", "partition", "handoff", "world", "cell"];
 
 /// The folders that are checked.
-const CHECKED: &[&str] = &["partition", "streaming"];
+const CHECKED: &[&str] = &["handoff", "partition", "streaming"];
 
 /// A path of modules and items. As a file's name it starts at the crate's root.
 type Segments = Vec<String>;

@@ -118,6 +118,13 @@ pub enum FormatFault {
     /// They are damaged, or describe something impossible.
     #[error("it is corrupt: {0}")]
     Corrupt(String),
+    /// A later release wrote them, with a feature that a reader must not ignore.
+    #[error("it uses {name:?}, which this release does not have")]
+    #[non_exhaustive]
+    UnknownFeature {
+        /// What the writer calls the feature.
+        name: String,
+    },
 }
 
 impl Error {

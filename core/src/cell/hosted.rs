@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::attachments::PairRule;
 use crate::base::check;
 use crate::base::error::Result;
-use crate::base::format::append;
+use crate::base::format::{append, to_bytes};
 use crate::base::ids::{EntityId, GroupId};
 use crate::entities::{flag, update_bytes_of};
-use crate::handoff::{Interests, Row, Store, read, to_bytes};
+use crate::handoff::{Answer, Arrival, MESSAGE, Motion, Needs, Store, Visibility};
 use crate::priority::CurveId;
 use crate::world::{Entity, World};
 
@@ -154,40 +154,89 @@ impl Hosted {
 }
 
 impl Store for Hosted {
-    fn slots(&self) -> usize {
-        self.world.entities.xs.len()
+    fn changed_slots(&self, revisions: &mut Vec<u32>, slots: &mut Vec<u32>) {
+        const RUN: usize = 32;
+        let entities = &self.world.entities;
+        revisions.resize(entities.revisions.len(), 0);
+        let is_changed = |((&flags, now), seen): ((&u8, &u32), &u32)| {
+            (flags & (flag::CHANGED | flag::GHOST) == flag::CHANGED) | (now != seen)
+        };
+        let runs = entities.flags.chunks(RUN).zip(entities.revisions.chunks(RUN));
+        for (first, ((flags, now), seen)) in (0..).step_by(RUN).zip(runs.zip(revisions.chunks(RUN)))
+        {
+            let changes = || flags.iter().zip(now).zip(seen).map(is_changed);
+            // This form vectorizes, which is what makes still entities cheap.
+            if changes().fold(false, |any, one| any | one) {
+                let start = slots.len();
+                slots.resize(start + RUN, 0);
+                let end = (first..).zip(changes()).fold(start, |end, (slot, is_changed)| {
+                    slots[end] = slot;
+                    end + usize::from(is_changed)
+                });
+                slots.truncate(end);
+            }
+        }
     }
 
     #[inline]
-    fn row(&self, slot: usize) -> Option<Row> {
-        let World { entities, rules, roster, .. } = &self.world;
-        let (entity, rules) = (entities.slots.handle_at(slot)?, rules.of(slot));
+    fn occupant(&self, slot: usize) -> Option<(EntityId, u64)> {
+        let entities = &self.world.entities;
+        Some((entities.slots.handle_at(slot)?, entities.identities[slot].key))
+    }
+
+    #[inline]
+    fn revision(&self, slot: usize) -> u32 {
+        self.world.entities.revisions[slot]
+    }
+
+    fn is_changed(&self, slot: usize) -> bool {
+        self.world.entities.flags[slot] & flag::CHANGED != 0
+    }
+
+    #[inline]
+    fn motion(&self, slot: usize) -> Motion {
+        let entities = &self.world.entities;
+        Motion { x: entities.xs[slot], y: entities.ys[slot], ..Motion::default() }
+    }
+
+    fn visibility(&self, slot: usize) -> Visibility {
+        let rules = self.world.rules.of(slot);
         let appeal = |always, radius| if always { f32::INFINITY } else { radius };
-        Some(Row {
-            entity,
-            key: entities.identities[slot].key,
-            x: entities.xs[slot],
-            y: entities.ys[slot],
-            is_changed: entities.flags[slot] & flag::CHANGED != 0,
-            revision: entities.revisions[slot],
+        Visibility {
             appeal: rules.map_or(0.0, |rules| appeal(rules.always_visible, rules.appeal_radius)),
             has_groups: rules.is_some_and(|rules| !rules.groups.is_empty()),
-            has_witness: !entities.is_ghost(slot) && roster.on_entity(slot).is_some(),
-            parent: self.parent_key(entity),
-        })
+            parent: self.parent_key(self.world.entities.identities[slot].id),
+            is_attached: false,
+        }
     }
+
+    fn range(&self, _: usize) -> f32 {
+        f32::INFINITY
+    }
+
+    fn attached_root(&self, slot: usize) -> usize {
+        slot
+    }
+
+    fn add_attached(&self, _: usize, _: &mut Vec<EntityId>) {}
 
     fn find(&self, key: u64) -> Option<EntityId> {
         self.world.entity_by_key(key)
     }
 
-    fn is_visible_to(&self, entity: EntityId, groups: &[u64]) -> bool {
-        let mut own = self.world.rules.of(entity.index()).into_iter().flat_map(|it| &it.groups);
+    fn is_visible_to(&self, slot: usize, groups: &[u64]) -> bool {
+        let mut own = self.world.rules.of(slot).into_iter().flat_map(|it| &it.groups);
         own.any(|group| groups.binary_search(&group.0).is_ok())
     }
 
-    fn add_interests(&self, entity: EntityId, interests: &mut Interests) {
-        if let Some(witness) = self.witness(entity) {
+    fn has_witness(&self, entity: EntityId) -> bool {
+        self.world.witness_of(entity).is_ok_and(|witness| witness.is_some())
+    }
+
+    fn add_needs(&self, Needs { places, interests, .. }: &mut Needs) {
+        for entity in self.world.witnesses().filter_map(|it| self.world.entity_of(it).ok()) {
+            let Some(witness) = self.witness(entity) else { continue };
+            places.extend(self.world.position(entity));
             interests.groups.extend(witness.sight.groups().iter().map(|group| group.0));
             // A hidden entity's ghost is kept too: were it dropped, its rule would go with it.
             let keys = self.singled_out(witness).filter_map(|other| self.world.key(other).ok());
@@ -206,10 +255,17 @@ impl Store for Hosted {
         }
     }
 
-    fn owed_leaves(&self, entity: EntityId) -> impl Iterator<Item = u64> {
-        let leaves = self.witness(entity).into_iter().flat_map(|witness| &witness.schedule.leaves);
-        leaves.map(|leave| leave.identity.key)
+    fn newer_feature(&self, _: EntityId) -> Option<&'static str> {
+        None
     }
+
+    fn set_spawn_epoch(&mut self, _: EntityId, _: u64) {}
+
+    fn is_other_entity(&self, _: EntityId, _: &[u8]) -> bool {
+        false
+    }
+
+    fn export_motion(&self, _: EntityId, _: &mut Vec<u8>) {}
 
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>) {
         bytes.clear();
@@ -217,7 +273,7 @@ impl Store for Hosted {
     }
 
     fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<EntityId> {
-        let (settings, known): (Settings, _) = (read(settings)?, self.find(key));
+        let (settings, known): (Settings, _) = (MESSAGE.read(settings)?, self.find(key));
         let entity = match known {
             Some(entity) => entity,
             None => {
@@ -234,7 +290,8 @@ impl Store for Hosted {
         outcome.map(|()| entity)
     }
 
-    fn update(&mut self, entity: EntityId, x: f32, y: f32) -> Result<()> {
+    #[inline]
+    fn move_ghost(&mut self, entity: EntityId, Motion { x, y, .. }: Motion) -> Result<()> {
         check::position(x, y)?;
         self.world.entities.move_all(&[entity], &[x], &[y]);
         self.world.entities.flags[entity.index()] |= flag::CHANGED;
@@ -246,34 +303,57 @@ impl Store for Hosted {
         self.world.remove_entity(entity).ok();
     }
 
-    fn forget_parent(&mut self, key: u64) {
+    fn keep_references(&mut self, _: EntityId) {}
+
+    fn resolve_references(&mut self) {}
+
+    fn drop_references(&mut self, key: u64, _: u64) {
         self.waifs.values_mut().for_each(|waif| _ = waif.parent.take_if(|parent| *parent == key));
     }
 
-    fn export_attachments(&self, entity: EntityId) -> Vec<u8> {
-        to_bytes(&self.attachments(entity))
+    fn add_slots_with_owner_state(&self, slots: &mut Vec<u32>) {
+        let seers = self.world.witnesses().filter_map(|it| self.world.entity_of(it).ok());
+        let anchored = self.world.streamer.iter().flat_map(|it| it.anchored_entities());
+        slots.extend(seers.chain(anchored).map(|entity| entity.index() as u32));
     }
 
-    fn export_view(&self, entity: EntityId) -> Vec<u8> {
+    fn has_owner_state(&self, entity: EntityId) -> bool {
+        self.has_witness(entity) || self.world.anchor_of(entity).is_ok_and(|it| it.is_some())
+    }
+
+    fn export_owner_state(&self, entity: EntityId, bytes: &mut Vec<u8>) {
+        bytes.clear();
+        append(&self.attachments(entity), bytes);
+    }
+
+    fn export_view(&self, entity: EntityId, _: u16) -> Vec<u8> {
         self.witness(entity).map_or(Vec::new(), |it| to_bytes(&self.world.export_view(it)))
     }
 
-    fn promote(
-        &mut self,
-        entity: EntityId,
-        attachments: &[u8],
-        view: &[u8],
-        is_newer_here: impl Fn(u64) -> bool,
-    ) -> Result<()> {
-        let view = (!view.is_empty()).then(|| read(view)).transpose()?;
-        let attachments = read(attachments)?;
+    fn promote(&mut self, entity: EntityId, owner_state: &[u8], how: Arrival) -> Result<Vec<u64>> {
+        let attachments = MESSAGE.read(owner_state)?;
         self.set_ghost(entity, false);
-        if let (Some(witness), Some(view)) =
-            (self.attach(entity, attachments, view.is_none())?, view)
-        {
-            self.world.import_view(witness, view, is_newer_here)?;
+        let is_restore = matches!(how, Arrival::Restore { .. });
+        match (self.attach(entity, attachments, is_restore)?, how) {
+            (None, _) => {}
+            (Some(witness), Arrival::Handoff { view, drift }) => {
+                self.world.import_view(witness, MESSAGE.read(view)?, |key| drift(key).is_some())?;
+            }
+            (Some(witness), Arrival::Restore { recovery }) => {
+                let schedule = &mut self.world.roster.wake(witness)?.schedule;
+                (schedule.next_number, schedule.closed_below) = (recovery << 32, recovery << 32);
+            }
         }
-        Ok(())
+        let leaves = self.witness(entity).into_iter().flat_map(|witness| &witness.schedule.leaves);
+        Ok(leaves.map(|leave| leave.identity.key).collect())
+    }
+
+    fn answer(&mut self, entity: EntityId, answer: Answer) -> Result<()> {
+        match (self.world.witness_of(entity)?, answer) {
+            (Some(witness), Answer::Arrived(number)) => self.world.acknowledge(witness, number),
+            (Some(witness), Answer::Lost(number)) => self.world.report_lost(witness, number),
+            _ => Ok(()),
+        }
     }
 
     fn demote(&mut self, entity: EntityId) {

@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{CellId, EntityId};
 use crate::base::limits::MAX_PAYLOAD_BYTES;
 use crate::base::offload::Offload;
-use crate::handoff::{Checkpoint, Config, Event, Member, Node, Stats, Status};
+use crate::handoff::{Answer, Checkpoint, Config, Event, Member, Node, Stats, Status};
 use crate::partition::{LoadBounds, Map, Report, VACANT};
 use crate::world::rules::listed_view_in_a_cell;
 use crate::world::{SPARE_KEYS, TickOutput, World};
@@ -139,8 +139,7 @@ impl Cell {
 
     /// Its counters.
     pub fn stats(&self) -> Stats {
-        let ghosts = self.ghosts().count();
-        self.member.stats(self.world().entity_count() - ghosts, ghosts)
+        self.member.stats(self.world().entity_count())
     }
 
     /// The first half of a tick: the world's own, then the load report, ghosts and offloads.
@@ -185,7 +184,7 @@ impl Cell {
 
     fn notice_changes(&mut self) {
         if std::mem::take(&mut self.may_have_changed) {
-            self.member.scan(&self.hosted);
+            self.member.scan(&mut self.hosted);
         }
     }
 
@@ -264,7 +263,7 @@ impl Cell {
     /// The next entity that belongs in another cell. One that is not handed over is offered again
     /// on the next tick.
     pub fn poll_offload(&mut self) -> Option<Offload> {
-        self.member.poll_offload(&self.hosted)
+        self.member.poll_offload(&mut self.hosted)
     }
 
     /// Hands over an entity that [`poll_offload`](Self::poll_offload) gave, with its payload,
@@ -276,7 +275,7 @@ impl Cell {
     /// Sets the state that goes with an owned entity in handoffs and checkpoints. It is enough to
     /// do so just before either.
     pub fn set_payload(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
-        self.member.set_payload(entity, checked(bytes)?, &self.hosted)
+        self.member.set_payload(entity, checked(bytes)?, &mut self.hosted)
     }
 
     /// The state that was last set for an entity, here or by its last owner. A ghost's is empty.
@@ -286,7 +285,7 @@ impl Cell {
 
     /// Sets what an owned entity's ghosts carry. A change counts as a change of the ghosts.
     pub fn set_ghost_payload(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
-        self.member.set_ghost_payload(entity, checked(bytes)?, &self.hosted)
+        self.member.set_ghost_payload(entity, checked(bytes)?, &mut self.hosted)
     }
 
     /// The version and bytes of an entity's ghost payload. The version counts its changes.
@@ -299,7 +298,30 @@ impl Cell {
     /// They follow it through handoffs and arrive at most once. They are lost only with the entity,
     /// with a cell on the way, or at a congested link.
     pub fn send(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
-        self.member.send(entity, checked(bytes)?, &self.hosted)
+        self.member.send(entity, checked(bytes)?, &mut self.hosted)
+    }
+}
+
+/// Clients' answers, for a witness that may have been handed over.
+impl Cell {
+    /// As [`World::acknowledge`], for the witness on the entity with this key. If that has left
+    /// this cell, or has yet to arrive, the answer is sent after it.
+    ///
+    /// # Errors
+    /// Only if the world refuses it. An answer for a key that has no witness changes nothing.
+    pub fn acknowledge(&mut self, key: u64, packet_number: u64) -> Result<()> {
+        self.member.answer(key, Answer::Arrived(packet_number), &mut self.hosted)
+    }
+
+    /// As [`World::report_lost`], and sent on like [`acknowledge`](Self::acknowledge).
+    pub fn report_lost(&mut self, key: u64, packet_number: u64) -> Result<()> {
+        self.member.answer(key, Answer::Lost(packet_number), &mut self.hosted)
+    }
+
+    /// The newest packet and a bit for each of the 32 before it, sent on like
+    /// [`acknowledge`](Self::acknowledge).
+    pub fn acknowledge_window(&mut self, key: u64, newest: u64, earlier: u32) -> Result<()> {
+        self.member.answer(key, Answer::Window { newest, earlier }, &mut self.hosted)
     }
 }
 
@@ -313,7 +335,7 @@ impl Cell {
 
     /// Saves what it owns, for the host to store where a coordinator can get it.
     pub fn checkpoint(&mut self) -> Checkpoint {
-        self.member.checkpoint(&self.hosted)
+        self.member.checkpoint(&mut self.hosted)
     }
 
     /// Says that the checkpoint with this number is safely stored.

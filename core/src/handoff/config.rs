@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::wire::SharedSettings;
+use super::wire::{NEWEST_VERSION, SharedSettings};
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{MAX_MESSAGE_BYTES, MAX_QUEUE_BYTES};
@@ -25,6 +25,8 @@ pub struct Config {
     pub(super) max_message_bytes: usize,
     pub(super) max_queue_bytes: usize,
     pub(crate) hold_chunks: bool,
+    pub(super) max_handoffs_per_tick: u32,
+    pub(super) protocol_version: u16,
 }
 
 impl Default for Config {
@@ -46,6 +48,8 @@ impl Config {
             max_message_bytes: 64 << 10,
             max_queue_bytes: 16 << 20,
             hold_chunks: false,
+            max_handoffs_per_tick: u32::MAX,
+            protocol_version: NEWEST_VERSION,
         }
     }
 
@@ -93,6 +97,18 @@ impl Config {
         Self { hold_chunks, ..self }
     }
 
+    /// The most entities that a cell offers for handoff in one tick. The rest wait their turn, and
+    /// stay with their owner meanwhile. An attached family counts as one. The default is no limit.
+    pub fn max_handoffs_per_tick(self, max_handoffs_per_tick: u32) -> Self {
+        Self { max_handoffs_per_tick, ..self }
+    }
+
+    /// The newest version of the protocol that this node offers. The default is the newest that
+    /// there is, 2. Keep it at the old one during an upgrade that may have to be rolled back.
+    pub fn protocol_version(self, protocol_version: u16) -> Self {
+        Self { protocol_version, ..self }
+    }
+
     /// Leaves the partition settings to the controller or scanner that is made from them.
     pub(crate) fn check(&self) -> Result<()> {
         check::distance("the keep margin", self.ghost_keep_margin())?;
@@ -105,6 +121,12 @@ impl Config {
         if self.lease < self.stall_time() {
             let (name, expected) = ("the lease, in seconds,", "at least 4 times the resend time");
             return Err(Error::invalid(name, self.lease.as_secs_f64(), expected));
+        }
+        if self.max_handoffs_per_tick == 0 {
+            return Err(Error::invalid("max_handoffs_per_tick", 0.0, "at least 1"));
+        }
+        if !(1..=NEWEST_VERSION).contains(&self.protocol_version) {
+            return Err(Error::invalid("protocol_version", self.protocol_version.into(), "1 or 2"));
         }
         check::count("bytes in a message", self.max_message_bytes, MAX_MESSAGE_BYTES)?;
         check::count("bytes in a queue", self.max_queue_bytes, MAX_QUEUE_BYTES)?;

@@ -6,12 +6,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::config::Config;
-use super::wire::{MESSAGE, MESSAGE_OVERHEAD_BYTES};
+use super::wire::{Ack, EXTENSION_MARK, LinkMessage, MESSAGE, MESSAGE_OVERHEAD_BYTES, Segment};
 use crate::base::error::Result;
-use crate::base::format;
+use crate::base::format::{self, Tag};
 
 /// Segments in flight: one for each bit of [`Ack::later`].
 const WINDOW: usize = u128::BITS as usize;
@@ -21,30 +21,6 @@ const SPARE_BUFFERS: usize = 8;
 /// Long lists are cut into frames of about this size.
 const LIST_FRAME_BYTES: usize = 1 << 20;
 pub(super) const MAX_FRAME_BYTES: usize = 256 << 20;
-
-/// What a link puts in one message.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Carried<'a> {
-    ack: Ack,
-    #[serde(borrow)]
-    segment: Option<Segment<'a>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Ack {
-    /// Every segment before this one has arrived.
-    next: u64,
-    /// Bit `i` says that segment `next + i` has arrived too.
-    later: u128,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Segment<'a> {
-    number: u64,
-    ends_frame: bool,
-    #[serde(serialize_with = "super::wire::bytes")]
-    bytes: &'a [u8],
-}
 
 #[derive(Debug)]
 struct Outbound {
@@ -106,6 +82,17 @@ impl Link {
         format::append(record, &mut self.open_frame);
     }
 
+    /// Adds an extension, for a node that has agreed on version 2 or later.
+    pub(super) fn push_extension(&mut self, tag: Tag, value: &impl Serialize) {
+        self.open_frame.push(EXTENSION_MARK);
+        tag.append(value, &mut self.open_frame);
+    }
+
+    /// As `push_extension`, for a value that is already encoded.
+    pub(super) fn push_encoded_extension(&mut self, tag: Tag, value: &[u8]) {
+        self.push(&(EXTENSION_MARK, tag.holding(value)));
+    }
+
     pub(super) fn push_encoded(&mut self, record: &[u8]) {
         self.open_frame.extend_from_slice(record);
     }
@@ -136,6 +123,11 @@ impl Link {
         self.outbound_bytes + self.open_frame.len()
     }
 
+    /// The bytes that may be added before the queue is full.
+    pub(super) fn room_bytes(&self) -> usize {
+        self.max_queue_bytes.saturating_sub(self.queued_bytes())
+    }
+
     /// Whether what can wait should: the queue is full, or the other node has stopped answering.
     pub(super) fn is_congested(&self, now: Duration) -> bool {
         let oldest = self.outbound.front().and_then(|segment| segment.sent);
@@ -161,7 +153,7 @@ impl Link {
     }
 
     /// The next thing to send: a new segment, one that is overdue, or a bare acknowledgement.
-    pub(super) fn poll(&mut self, now: Duration) -> Option<Carried<'_>> {
+    pub(super) fn poll(&mut self, now: Duration) -> Option<LinkMessage<'_>> {
         self.seal();
         let is_silent = now - self.last_heard > self.stall_time;
         let resend_window = if is_silent { PROBE_WINDOW } else { WINDOW };
@@ -180,17 +172,17 @@ impl Link {
             *sent = Some((sent.map_or(now, |(first, _)| first), now));
             Segment { number: self.acknowledged + index as u64, ends_frame: *ends_frame, bytes }
         });
-        Some(Carried { ack, segment })
+        Some(LinkMessage { ack, segment })
     }
 
     /// Whether the message acknowledges what this link never sent, as one meant for an earlier
     /// process with the same id would.
-    pub(super) fn is_foreign(&self, carried: &Carried) -> bool {
+    pub(super) fn is_foreign(&self, carried: &LinkMessage) -> bool {
         carried.ack.next > self.acknowledged + self.outbound.len() as u64
     }
 
     /// Takes a message in. Call [`Self::next_frame`] afterwards until it gives `false`.
-    pub(super) fn receive(&mut self, now: Duration, carried: Carried) -> Result<()> {
+    pub(super) fn receive(&mut self, now: Duration, carried: LinkMessage) -> Result<()> {
         if self.is_foreign(&carried) {
             return Err(MESSAGE.corrupt("it acknowledges what was never sent"));
         }

@@ -7,9 +7,10 @@
 mod checkpoint;
 mod config;
 mod coordinator;
+mod era;
 mod link;
 mod member;
-mod roster;
+mod node;
 mod store;
 mod wire;
 
@@ -18,6 +19,6 @@ pub use config::Config;
 pub use coordinator::{Coordinator, CoordinatorEvent};
 pub(crate) use member::Member;
 pub use member::{Event, Stats, Status};
-pub(crate) use store::{Interests, Row, Store};
-pub use wire::{Dismissal, Node};
-pub(crate) use wire::{read, to_bytes};
+pub use node::{Dismissal, Node};
+pub(crate) use store::{Arrival, Needs, Store, Visibility};
+pub(crate) use wire::{Answer, MESSAGE, Motion};

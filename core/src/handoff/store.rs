@@ -1,73 +1,113 @@
-//! The little that the protocol needs from a world. To it, an entity's settings are opaque bytes.
+//! What the protocol needs from a world. To the protocol, an entity's settings are opaque bytes.
 
-use serde::{Deserialize, Serialize};
-
+use super::wire::{Answer, Area, Interests, Motion};
 use crate::base::error::Result;
 use crate::base::ids::EntityId;
 
-/// What is read of every entity on every tick.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Row {
-    pub(crate) entity: EntityId,
-    pub(crate) key: u64,
-    pub(crate) x: f32,
-    pub(crate) y: f32,
-    /// Whether witnesses are to get an update of it in this tick.
-    pub(crate) is_changed: bool,
-    /// Differs after it was marked as changed, or any of its settings changed.
-    pub(crate) revision: u32,
+/// The settings that decide which cells need an entity's ghost.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Visibility {
     /// How much farther than others it can be seen; infinite if it is visible everywhere.
     pub(crate) appeal: f32,
     pub(crate) has_groups: bool,
-    pub(crate) has_witness: bool,
+    /// Its parent's key, even if the parent is not here.
     pub(crate) parent: Option<u64>,
+    pub(crate) is_attached: bool,
 }
 
-/// What a cell's witnesses see for reasons other than distance. Sorted, without repeats.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Interests {
-    pub(crate) groups: Vec<u64>,
-    pub(crate) keys: Vec<u64>,
+/// What a cell's witnesses need ghosts of, in any order and with repeats.
+#[derive(Debug, Default)]
+pub(crate) struct Needs {
+    /// Where they stand.
+    pub(crate) places: Vec<(f32, f32)>,
+    pub(crate) viewpoints: Vec<Area>,
+    pub(crate) interests: Interests,
+    /// Whether a viewpoint is on a ghost, and so moves when a message says so.
+    pub(crate) follows_ghost: bool,
 }
 
-/// A world's entities. Handles that are passed in are live.
+/// How an entity here differs from the one that an arriving witness's client knows by its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Drift {
+    Changed,
+    /// That one despawned, and this one was spawned with its key.
+    Replaced,
+}
+
+/// How an entity comes to be owned here.
+pub(crate) enum Arrival<'a> {
+    Handoff {
+        /// What its witness's client holds. Empty if it has no witness.
+        view: &'a [u8],
+        drift: &'a dyn Fn(u64) -> Option<Drift>,
+    },
+    /// `recovery` is higher than that of every earlier restore in the space.
+    Restore { recovery: u64 },
+}
+
+/// A world's entities. Slots and handles that are passed in are live, unless a method says not.
 pub(crate) trait Store {
-    fn slots(&self) -> usize;
-    fn row(&self, slot: usize) -> Option<Row>;
+    /// Appends every slot that has been filled or emptied, has moved or was marked in this tick,
+    /// or whose revision differs from that in `revisions`, which it first lengthens to fit.
+    fn changed_slots(&self, revisions: &mut Vec<u32>, slots: &mut Vec<u32>);
+    /// The entity in any slot, and its key.
+    fn occupant(&self, slot: usize) -> Option<(EntityId, u64)>;
+    /// Differs after any slot's entity was marked as changed, or one of its settings changed.
+    fn revision(&self, slot: usize) -> u32;
+    /// Whether witnesses are to get an update of it in this tick.
+    fn is_changed(&self, slot: usize) -> bool;
+    fn motion(&self, slot: usize) -> Motion;
+    fn visibility(&self, slot: usize) -> Visibility;
+    /// The farthest that it is seen by distance.
+    fn range(&self, slot: usize) -> f32;
+    /// The top of the line of attachments that the entity hangs from, or the entity itself.
+    fn attached_root(&self, slot: usize) -> usize;
+    /// Appends what is attached to the entity itself.
+    fn add_attached(&self, slot: usize, attached: &mut Vec<EntityId>);
     fn find(&self, key: u64) -> Option<EntityId>;
     /// Whether the entity is visible to one of these sorted groups.
-    fn is_visible_to(&self, entity: EntityId, groups: &[u64]) -> bool;
-    /// Appends what the entity's witness sees at any distance.
-    fn add_interests(&self, entity: EntityId, interests: &mut Interests);
+    fn is_visible_to(&self, slot: usize, groups: &[u64]) -> bool;
+    fn has_witness(&self, entity: EntityId) -> bool;
+    fn add_needs(&self, needs: &mut Needs);
     /// Appends the slots of what the entity cannot arrive without: its ancestors, and what its
-    /// witness sees or has rules for.
+    /// witness sees or has rules for. They need not be live.
     fn add_surroundings(&self, entity: EntityId, slots: &mut Vec<usize>);
-    /// The keys that the client of the entity's witness has yet to be told to forget.
-    fn owed_leaves(&self, entity: EntityId) -> impl Iterator<Item = u64>;
+    /// The name of something of the entity's that a version 1 cell would lose.
+    fn newer_feature(&self, entity: EntityId) -> Option<&'static str>;
+
+    /// Says in which epoch the host spawned the entity. That tells apart the bearers of one key.
+    fn set_spawn_epoch(&mut self, entity: EntityId, epoch: u64);
+    /// Whether these settings are known to be those of another bearer of the entity's key.
+    fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool;
 
     /// Replaces `bytes` with the settings that a ghost shares with its owner.
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>);
-    /// Spawns a ghost, or updates the entity with this key.
+    /// Adds the entity's height and velocity to its exported settings.
+    fn export_motion(&self, entity: EntityId, settings: &mut Vec<u8>);
+    /// Spawns a ghost, or updates the one with this key.
     fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<EntityId>;
     /// Moves a ghost and marks it as changed.
-    fn update(&mut self, entity: EntityId, x: f32, y: f32) -> Result<()>;
+    fn move_ghost(&mut self, entity: EntityId, motion: Motion) -> Result<()>;
     fn remove(&mut self, entity: EntityId);
-    /// Frees the children that still wait for a parent with this key, which has despawned.
-    fn forget_parent(&mut self, key: u64);
+    /// Keeps whatever names a ghost that is about to be removed, for when it is back.
+    fn keep_references(&mut self, entity: EntityId);
+    /// Drops what was kept for the entity with this key, which despawned in this epoch.
+    fn drop_references(&mut self, key: u64, epoch: u64);
+    /// Applies what was kept for entities that are here now.
+    fn resolve_references(&mut self);
 
-    /// What only the owner has: the settings of the entity's witness and anchor.
-    fn export_attachments(&self, entity: EntityId) -> Vec<u8>;
-    /// What the client of the entity's witness holds. Empty if it has none.
-    fn export_view(&self, entity: EntityId) -> Vec<u8>;
-    /// Turns a ghost into the real entity. With an empty `view`, its witness starts afresh.
-    /// `is_newer_here` says which viewed keys have changed since the client last heard of them.
-    fn promote(
-        &mut self,
-        entity: EntityId,
-        attachments: &[u8],
-        view: &[u8],
-        is_newer_here: impl Fn(u64) -> bool,
-    ) -> Result<()>;
-    /// Turns an entity into a ghost, dropping its attachments without any event.
+    /// Appends the slots of the entities that have a witness or an anchor.
+    fn add_slots_with_owner_state(&self, slots: &mut Vec<u32>);
+    fn has_owner_state(&self, entity: EntityId) -> bool;
+    /// Replaces `bytes` with what only the owner has: the entity's witness and anchor.
+    fn export_owner_state(&self, entity: EntityId, bytes: &mut Vec<u8>);
+    /// What the client of the entity's witness holds, for a cell that speaks this version of the
+    /// protocol. Empty if it has no witness.
+    fn export_view(&self, entity: EntityId, version: u16) -> Vec<u8>;
+    /// Turns a ghost into the real entity. Gives the keys of the leaves that its client is owed.
+    fn promote(&mut self, entity: EntityId, owner_state: &[u8], how: Arrival) -> Result<Vec<u64>>;
+    /// Turns an entity into a ghost, dropping its witness and anchor without any event.
     fn demote(&mut self, entity: EntityId);
+    /// Gives an answer to the entity's witness, if it has one.
+    fn answer(&mut self, entity: EntityId, answer: Answer) -> Result<()>;
 }

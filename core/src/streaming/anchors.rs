@@ -209,6 +209,10 @@ impl Anchors {
         }
     }
 
+    pub(super) fn entities(&self) -> impl Iterator<Item = EntityId> {
+        self.entities.iter().flatten().copied()
+    }
+
     pub(super) fn of_entity(&self, entity: EntityId) -> Option<AnchorId> {
         let id = *self.of_entity.get(entity.index())?;
         (self.entities[self.slots.resolve(id).ok()?] == Some(entity)).then_some(id)

@@ -456,6 +456,10 @@ impl Streamer {
         self.anchors.of_entity(entity)
     }
 
+    pub(crate) fn anchored_entities(&self) -> impl Iterator<Item = EntityId> {
+        self.anchors.entities()
+    }
+
     pub(crate) fn entity_anchor_settings(&self, entity: EntityId) -> Option<(f32, bool)> {
         Some(self.anchors.settings(self.entity_anchor(entity)?.index(), &self.config))
     }

@@ -31,11 +31,12 @@ fn successive_owners(space: &mut Space, key: u64) -> Vec<Vec<usize>> {
 
 /// Each with what its error must say.
 fn damaged(good: &[u8]) -> [(Vec<u8>, &'static str); 3] {
-    let flipped = |at: usize| [&good[..at], &[good[at] ^ 2], &good[at + 1..]].concat();
+    let flipped =
+        |at: usize| [&good[..at], &[if at == 4 { 6 } else { !good[at] }], &good[at + 1..]].concat();
     [
         (good[..good.len() - 1].to_vec(), "it is truncated"),
         (flipped(good.len() - 1), "it is corrupt"),
-        (flipped(4), "it has version 3, and this release reads up to version 1"),
+        (flipped(4), "it has version 6, and this release reads up to version 2"),
     ]
 }
 

@@ -44,6 +44,15 @@ pub enum CoordinatorEvent {
         /// How many were reported as lost.
         lost: u64,
     },
+    /// A dead cell's entity has a feature that needs a newer protocol than any living cell speaks.
+    /// The other entities are restored, and the recovery ends once a newer cell has joined.
+    #[non_exhaustive]
+    Unsupported {
+        /// Its key.
+        key: u64,
+        /// The feature, such as `"height"`.
+        feature: String,
+    },
     /// Nothing will need this cell's checkpoint again, so the host may delete it.
     #[non_exhaustive]
     CheckpointObsolete {

@@ -1,13 +1,14 @@
-//! How a coordinator takes office, and how it tells that a cell is dead.
+//! How a coordinator takes over, and how it tells that a cell is dead.
 
 use std::time::Duration;
 
-use super::contact::Standing;
-use super::{Coordinator, CoordinatorEvent};
+use super::contact::Admission;
+use super::event::CoordinatorEvent;
+use super::state::Coordinator;
 use crate::base::ids::CellId;
 use crate::base::limits::MAX_CELLS;
-use crate::handoff::roster::Term;
-use crate::handoff::wire::Dismissal;
+use crate::handoff::node::Dismissal;
+use crate::handoff::wire::Term;
 
 /// Dismissals that are remembered, to be repeated to a cell that missed its own.
 const MAX_DISMISSALS: usize = 16 * MAX_CELLS;
@@ -42,7 +43,7 @@ impl Coordinator {
     fn await_first_cells(&mut self) {
         let deadline = self.now.saturating_add(self.config.join_timeout);
         let deadline = deadline.max(self.deadline_from_now());
-        self.absent.extend(self.roster.awaited.iter().map(|&cell| (CellId(cell), deadline)));
+        self.absent.extend(self.cluster.awaited.iter().map(|&cell| (CellId(cell), deadline)));
     }
 
     /// When no cell at all is heard, the likelier cause is on this side: a broker that is down, or
@@ -62,29 +63,29 @@ impl Coordinator {
         if self.reconciled_at.take_if(|due| *due <= self.now).is_none() {
             return;
         }
-        self.inherited = self.roster.edition;
+        self.inherited = self.cluster.edition;
         self.longest_death_time = self.config.death_time();
         self.absent = self.map().cells().map(|cell| (cell, self.now)).collect();
         self.await_first_cells();
-        (self.published_version, self.is_roster_stale) = (None, true);
-        self.roster.is_recovering = false;
+        (self.published_version, self.is_state_stale) = (None, true);
+        self.cluster.is_recovering = false;
         for cell in self.contacts.keys().copied().collect::<Vec<_>>() {
-            self.seat(cell);
+            self.admit(cell);
         }
         // Whether the last recovery ended, and how long ago, is not known; repeating it is harmless.
-        if !self.roster.dead.is_empty() {
+        if !self.cluster.dead.is_empty() {
             self.start_recovery();
         }
     }
 
-    pub(super) fn bury_the_silent(&mut self) {
+    pub(super) fn declare_silent_cells_dead(&mut self) {
         let contacts = self.contacts.iter().map(|(&cell, contact)| (cell, contact.deadline));
         let absent = self.absent.iter().map(|(&cell, &deadline)| (cell, deadline));
         let silent = contacts.chain(absent).filter(|&(_, deadline)| deadline <= self.now);
         for (cell, _) in silent.collect::<Vec<_>>() {
-            let standing = self.contacts.get(&cell).map(|contact| contact.standing);
+            let admission = self.contacts.get(&cell).map(|contact| contact.admission);
             let is_overdue = self.absent.get(&cell).is_some_and(|&due| due <= self.now);
-            if standing != Some(Standing::Seated) && !is_overdue {
+            if admission != Some(Admission::Admitted) && !is_overdue {
                 self.dismiss(cell, Dismissal::Dead);
             } else if self.controller.remove_cell(cell).is_ok() {
                 // The last cell cannot be removed, and stays until another has joined.
@@ -95,10 +96,10 @@ impl Coordinator {
 
     pub(super) fn declare_dead(&mut self, cell: CellId) {
         let notes = self.contacts.get_mut(&cell).map(|contact| std::mem::take(&mut contact.notes));
-        self.remains.entry(cell).or_default().notes = notes.unwrap_or_default();
+        self.dead.entry(cell).or_default().notes = notes.unwrap_or_default();
         self.absent.remove(&cell);
-        self.roster.awaited.retain(|&awaited| awaited != cell.0);
-        self.roster.dead.push(cell.0);
+        self.cluster.awaited.retain(|&awaited| awaited != cell.0);
+        self.cluster.dead.push(cell.0);
         self.dismiss(cell, Dismissal::Dead);
         self.events.push_back(CoordinatorEvent::Died { cell });
         self.start_recovery();

@@ -1,82 +1,160 @@
-//! Checkpoints, and the notes that tell the coordinator what the last one lacks.
+//! Makes checkpoints, and the notes that tell the coordinator what the last one lacks.
+//!
+//! Entities at rest are written ahead, a share of them in each tick. The call that ends a
+//! checkpoint then writes only those that have changed.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
-use super::outputs::Status;
-use super::{Member, transfer};
+use super::outputs::{Event, Status};
+use super::saving::{Checkpoints, Issued};
+use super::state::Member;
+use super::table::Tracked;
 use crate::base::error::{Error, Result};
 use crate::base::limits::MAX_QUEUE_BYTES;
-use crate::handoff::checkpoint::{Checkpoint, Contents};
+use crate::handoff::checkpoint::Checkpoint;
+use crate::handoff::node::Node;
 use crate::handoff::store::Store;
-use crate::handoff::wire::CellRecord;
+use crate::handoff::wire::{
+    CellRecord, CheckpointHead, CheckpointTail, EncodedEntity, MESSAGE, SavedEntity,
+};
 
 /// Checkpoints that the host may be storing at once. Storing an older one has no effect.
 const MAX_UNSTORED: usize = 16;
 
-/// A checkpoint that was given to the host.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Taken {
-    pub(super) number: u64,
-    pub(super) era: u64,
-    at: Duration,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Checkpoints {
-    latest: Taken,
-    unstored: VecDeque<Taken>,
-    pub(super) stored: Taken,
-}
+/// Slots that are too few to show in a tick's time, so no checkpoint waits for their preparation.
+const FEW_SLOTS: usize = 2048;
 
 impl Member {
     pub(crate) fn checkpoint_due(&self) -> bool {
         let (Some(period), Status::Active) = (self.config.checkpoint_every, self.status()) else {
             return false;
         };
-        let Taken { number, era, at } = self.checkpoints.latest;
+        let Issued { number, era, at } = self.checkpoints.latest;
+        let is_prepared =
+            self.uplink.version < 2 || self.table.slots() <= self.checkpoints.next_slot + FEW_SLOTS;
         number == 0
             || self.now - at >= period
-            || self.session.is_urgent && era < self.session.roster.era
+            || self.uplink.is_urgent && era < self.uplink.cluster.era && is_prepared
     }
 
-    pub(crate) fn checkpoint(&mut self, store: &impl Store) -> Checkpoint {
+    /// Writes this tick's share of the entities at rest.
+    pub(super) fn prepare_checkpoint(&mut self, store: &impl Store) {
+        let elapsed = self.now - std::mem::replace(&mut self.checkpoints.prepared_at, self.now);
+        let (Some(period), 2..) = (self.config.checkpoint_every, self.uplink.version) else {
+            return;
+        };
+        let (slots, first) = (self.table.slots(), self.checkpoints.next_slot);
+        let haste = if self.uplink.is_urgent { 2.0 } else { 1.0 };
+        let share = (slots as f64 * haste * elapsed.div_duration_f64(period)).ceil() as usize;
+        self.checkpoints.cover(slots);
+        self.checkpoints.next_slot = slots.min(first.saturating_add(share));
+        for slot in first..self.checkpoints.next_slot {
+            // A witness or an anchor changes without any sign.
+            let can_wait = |it: &Tracked| it.is_owned() && !store.has_owner_state(it.entity);
+            if self.checkpoints.has_rested(slot) && self.table.get(slot).is_some_and(can_wait) {
+                self.encode_for_checkpoint(slot, store);
+                self.checkpoints.write(slot, &self.spare[0]);
+            }
+        }
+        self.checkpoints.writer.hash();
+    }
+
+    fn encode_for_checkpoint(&mut self, slot: usize, store: &impl Store) {
+        if let Some(feature) = self.encode_entity(slot, store) {
+            self.checkpoints.feature = Some((feature, self.table[slot].key));
+        }
+    }
+
+    /// Leaves the entity in `spare[0]`, and names a feature of it that version 1 cannot hold.
+    pub(super) fn encode_entity(
+        &mut self,
+        slot: usize,
+        store: &impl Store,
+    ) -> Option<&'static str> {
+        let (tracked, [bytes, owner_state]) = (&self.table[slot], &mut self.spare);
+        store.export_owner_state(tracked.entity, owner_state);
+        let (state, payload) = (tracked.state(store, &mut self.encoded), &tracked.details.payload);
+        let feature = store.newer_feature(tracked.entity);
+        SavedEntity { state, owner_state, payload }.encode(feature, bytes);
+        feature
+    }
+
+    pub(crate) fn checkpoint(&mut self, store: &mut impl Store) -> Checkpoint {
         self.scan(store);
+        self.write_the_rest(store);
         let Checkpoints { latest, unstored, .. } = &mut self.checkpoints;
-        *latest = Taken { number: latest.number + 1, era: self.session.roster.era, at: self.now };
+        *latest = Issued { number: latest.number + 1, era: self.uplink.cluster.era, at: self.now };
         if unstored.len() == MAX_UNSTORED {
             unstored.pop_front();
         }
         unstored.push_back(*latest);
-        let owned = self.table.iter().filter(|tracked| tracked.is_owned());
-        Checkpoint::new(&Contents {
+        let head = CheckpointHead {
             space: self.address.space.0,
             cell: self.id.0,
             number: latest.number,
             clock: self.clock,
-            roster: self.session.roster.clone(),
+            cluster: self.uplink.cluster.clone(),
             cells: self.peers.0.iter().map(|peer| peer.id.0).chain([self.id.0]).collect(),
-            owned: owned.map(|tracked| transfer::pack(tracked, store, &mut self.encoded)).collect(),
-            sent: self.ledger.sent.values().map(|sent| (sent.era, sent.parcel.clone())).collect(),
+        };
+        let tail = CheckpointTail {
+            sent: self.ledger.sent.values().map(|sent| (sent.era, sent.saved.clone())).collect(),
             despawned: self.ledger.despawns().collect(),
-        })
+        };
+        let version = self.checkpoint_version();
+        self.checkpoints.writer.finish(version, &head, &tail)
+    }
+
+    fn write_the_rest(&mut self, store: &impl Store) {
+        let mut slots = std::mem::take(&mut self.listed_slots);
+        slots.clear();
+        store.add_slots_with_owner_state(&mut slots);
+        slots.drain(..).for_each(|slot| self.checkpoints.touch(slot as usize));
+        if self.uplink.version < 2 {
+            self.checkpoints.discard();
+        }
+        self.checkpoints.cover(self.table.slots());
+        self.checkpoints.take_unwritten(&mut slots);
+        for slot in slots.iter().map(|&slot| slot as usize) {
+            if self.table.get(slot).is_some_and(Tracked::is_owned) {
+                self.encode_for_checkpoint(slot, store);
+                self.checkpoints.writer.add(&self.spare[0]);
+            }
+        }
+        self.listed_slots = slots;
+    }
+
+    /// The coordinator's version, unless it would then restore an entity without a feature.
+    fn checkpoint_version(&mut self) -> u16 {
+        let feature = self.checkpoints.feature.take();
+        if self.uplink.version >= 2 {
+            return 2;
+        }
+        let Some((feature, key)) = feature else {
+            let has_feature = |saved: &EncodedEntity| saved.feature(MESSAGE) != Ok(None);
+            return if self.ledger.sent.values().any(|it| has_feature(&it.saved)) { 2 } else { 1 };
+        };
+        // A coordinator that is still reconciling has not said which version it speaks.
+        let has_spoken = self.uplink.cluster.edition.term == self.uplink.term;
+        if has_spoken && !std::mem::replace(&mut self.checkpoints.has_warned, true) {
+            let (node, key) = (Node::Coordinator, Some(key));
+            self.events.push_back(Event::Unsupported { node, key, feature });
+        }
+        2
     }
 
     pub(crate) fn checkpoint_stored(&mut self, number: u64) -> Result<()> {
-        let Checkpoints { latest, unstored, stored } = &mut self.checkpoints;
+        let Checkpoints { latest, unstored, stored, .. } = &mut self.checkpoints;
         if number == 0 || number > latest.number {
             return Err(Error::Unknown { kind: "checkpoint", id: number });
         }
-        while let Some(taken) = unstored.pop_front_if(|taken| taken.number <= number) {
-            *stored = taken;
+        while let Some(issued) = unstored.pop_front_if(|issued| issued.number <= number) {
+            *stored = issued;
         }
         Ok(())
     }
 
     /// Lets the coordinator name a lost entity, and not revive a despawned one, should this cell
     /// die before its next checkpoint is stored.
-    pub(super) fn note(&mut self, key: u64, despawned_at: Option<u64>) {
-        let link = &mut self.session.link;
+    pub(super) fn send_note(&mut self, key: u64, despawned_at: Option<u64>) {
+        let link = &mut self.uplink.link;
         let has_room = link.queued_bytes() < MAX_QUEUE_BYTES;
         if has_room && self.config.checkpoint_every.is_some() {
             let after = self.checkpoints.latest.number;
@@ -86,12 +164,12 @@ impl Member {
 
     /// A new coordinator has none of the old notes.
     pub(super) fn repeat_notes(&mut self) {
-        let owned = self.table.iter().filter(|tracked| tracked.is_owned());
-        let alive = owned.map(|tracked| tracked.row.key).chain(self.ledger.sent.keys().copied());
+        let owned = self.table.owned().map(|tracked| tracked.key);
+        let alive = owned.chain(self.ledger.sent.keys().copied());
         let despawned = self.ledger.despawns().map(|(key, epoch)| (key, Some(epoch)));
         let notes: Vec<_> = alive.map(|key| (key, None)).chain(despawned).collect();
         for (key, despawned_at) in notes {
-            self.note(key, despawned_at);
+            self.send_note(key, despawned_at);
         }
     }
 }

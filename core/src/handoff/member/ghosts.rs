@@ -3,26 +3,33 @@
 //! One owner's records arrive in order, but those of an old and a new owner race. The epoch
 //! settles every such race, and a ghost is only ever removed on the word of its latest owner.
 
-use super::Member;
+use super::diff;
 use super::outputs::Event;
-use super::table::{Ghost, Role, Tracked};
+use super::state::Member;
+use super::table::{Ghost, Role, Tracked, Versioned};
 use crate::base::error::Result;
 use crate::base::ids::CellId;
-use crate::handoff::store::{Row, Store};
-use crate::handoff::wire::{Errand, Image, MESSAGE, PeerRecord, check_counters};
+use crate::handoff::store::{Drift, Store};
+use crate::handoff::wire::{
+    GhostState, MESSAGE, Motion, Patch, PeerRecord, Request, Step, check_counters,
+};
 
 impl Member {
     pub(super) fn on_ghost(
         &mut self,
         from: CellId,
-        image: Image,
+        state: GhostState,
         store: &mut impl Store,
     ) -> Result<()> {
-        let slot = self.find(image.key, store);
-        if self.is_current(slot, &image) {
-            let ghost = Ghost { source: from, owner: from, is_confirmed: true };
-            let slot = self.install(slot, image, ghost, store)?;
-            self.table[slot].role = Role::Ghost(ghost);
+        let slot = self.find(state.key, store);
+        if self.is_current(slot, &state) {
+            // A version 1 cell may have passed the same state on, less what it could not read.
+            if let Some(slot) = slot.filter(|&slot| self.table[slot].stamp == state.stamp) {
+                self.import(slot, &state, store)?;
+            }
+            let ghost = Ghost::new(from, from, true);
+            let slot = self.install(slot, state, ghost, store)?;
+            self.set_ghost(slot, ghost);
         }
         Ok(())
     }
@@ -30,156 +37,257 @@ impl Member {
     pub(super) fn on_release(
         &mut self,
         from: CellId,
-        image: Image,
+        state: GhostState,
         store: &mut impl Store,
     ) -> Result<()> {
-        match self.find(image.key, store) {
-            None => self.ledger.add_release(image, self.clock.era),
-            Some(slot) if self.is_current(Some(slot), &image) => {
-                let ghost = Ghost { source: from, owner: from, is_confirmed: false };
-                self.table[slot].role = Role::Ghost(ghost);
-                self.released.push(image.key);
-                self.install(Some(slot), image, ghost, store)?;
+        match self.find(state.key, store) {
+            None => self.ledger.add_release(state, self.clock.era),
+            Some(slot) if self.is_current(Some(slot), &state) => {
+                let ghost = Ghost::new(from, from, false);
+                self.set_ghost(slot, ghost);
+                self.released.push(state.key);
+                self.install(Some(slot), state, ghost, store)?;
+                self.due.demand |= self.is_named(state.key);
             }
             Some(_) => {}
         }
         Ok(())
     }
 
-    fn is_current(&self, slot: Option<usize>, image: &Image) -> bool {
+    fn is_current(&self, slot: Option<usize>, state: &GhostState) -> bool {
         let known = slot.map(|slot| &self.table[slot]);
-        known.is_none_or(|known| !known.is_owned() && known.epoch <= image.epoch)
-            && !self.ledger.outdates(image.key, image.epoch)
+        known.is_none_or(|known| !known.is_owned() && known.details.epoch <= state.epoch)
+            && !self.ledger.outdates(state.key, state.epoch)
+    }
+
+    /// Whether a rule, a viewpoint or a child here names the key, as of the last review.
+    fn is_named(&self, key: u64) -> bool {
+        self.reach.demand.interests.keys.binary_search(&key).is_ok()
+    }
+
+    fn set_ghost(&mut self, slot: usize, ghost: Ghost) {
+        self.table.set_role(slot, Role::Ghost(ghost));
     }
 
     /// Makes sure that an arriving witness finds an entity no older than its client knows it.
     pub(super) fn on_viewed(
         &mut self,
-        mut image: Image,
+        mut state: GhostState,
         (mut source, mut owner): (CellId, CellId),
         store: &mut impl Store,
     ) -> Result<()> {
-        let slot = self.find(image.key, store);
+        let slot = self.find(state.key, store);
         if slot.is_none()
-            && let Some(sent) = self.ledger.sent.get(&image.key)
-            && sent.epoch > image.epoch
+            && let Some(sent) = self.ledger.sent.get(&state.key)
+            && sent.epoch > state.epoch
         {
-            (image.epoch, source, owner) = (sent.epoch, self.id, sent.to);
+            (state.epoch, source, owner) = (sent.epoch, self.id, sent.to);
         }
         let known = slot.map(|slot| &self.table[slot]);
-        if known.is_some_and(|known| !known.stamp.looks_like(image.stamp)) {
-            self.newer_than_viewed.insert(image.key);
-        }
-        if self.ledger.despawned_at(image.key) >= Some(image.epoch) {
-            return Ok(());
-        }
-        let has_new_owner = known.is_none_or(|it| !it.is_owned() && it.epoch < image.epoch);
-        let ghost = Ghost { source, owner, is_confirmed: false };
+        let has_new_owner = known.is_none_or(|it| !it.is_owned() && it.details.epoch < state.epoch);
+        let is_despawned = self.ledger.despawned_at(state.key) >= Some(state.epoch);
+        let ghost = Ghost::new(source, owner, false);
         let slot = match slot {
-            Some(slot) if self.table[slot].is_owned() => slot,
-            _ => self.install(slot, image, ghost, store)?,
+            None if is_despawned => return Ok(()),
+            Some(slot) if is_despawned || self.table[slot].is_owned() => slot,
+            _ => self.install(slot, state, ghost, store)?,
         };
+        let here = &self.table[slot];
+        if !here.stamp.looks_like(state.stamp) {
+            let is_replaced = is_other_entity(here, &state, store);
+            self.drifts
+                .insert(state.key, if is_replaced { Drift::Replaced } else { Drift::Changed });
+        }
         // The witness may be about to see a jump that happened here before it came.
-        self.note_jump(slot, (image.x, image.y), store);
-        if has_new_owner {
-            self.table[slot].role = Role::Ghost(ghost);
-            self.wanted.push(image.key);
+        self.note_jump(slot, Motion { x: state.x, y: state.y, ..here.motion }, store);
+        if has_new_owner && !is_despawned {
+            self.set_ghost(slot, ghost);
+            self.wanted.push(state.key);
             self.watch(ghost);
         }
         Ok(())
     }
 
     /// Says nothing of who owns the entity, and so never makes a ghost of it.
-    pub(super) fn on_jumped(&mut self, image: Image, store: &mut impl Store) -> Result<()> {
-        let image = Image { epoch: 0, ..image };
-        match self.find(image.key, store) {
-            None => self.ledger.add_release(image, self.clock.era),
-            Some(slot) if self.table[slot].is_owned() => {}
-            Some(slot) => self.update_ghost(slot, image, store)?,
+    pub(super) fn on_jumped(&mut self, state: GhostState, store: &mut impl Store) -> Result<()> {
+        let state = GhostState { epoch: 0, ..state };
+        match self.find(state.key, store).map(|slot| (slot, &self.table[slot])) {
+            None => self.ledger.add_release(state, self.clock.era),
+            Some((_, known)) if known.is_owned() || is_other_entity(known, &state, store) => {}
+            Some((slot, _)) => self.update_ghost(slot, state, store)?,
         }
         Ok(())
     }
 
-    /// Brings the ghost in `slot` up to an image, or makes `ghost` of it if there is none.
+    /// Brings the ghost in `slot` up to a state. If there is none, or it is of an earlier bearer
+    /// of the key, makes `ghost` of the state.
     pub(super) fn install(
         &mut self,
         slot: Option<usize>,
-        image: Image,
+        state: GhostState,
         ghost: Ghost,
         store: &mut impl Store,
     ) -> Result<usize> {
         if let Some(slot) = slot {
-            return self.update_ghost(slot, image, store).map(|()| slot);
+            let known = &self.table[slot];
+            if state.stamp <= known.stamp || !is_other_entity(known, &state, store) {
+                return self.update_ghost(slot, state, store).map(|()| slot);
+            }
+            self.remove_ghost(slot, store);
         }
-        let image = self.ledger.freshest(image);
-        let row = import(&image, store)?;
-        let tracked = Tracked {
-            row,
-            epoch: image.epoch,
-            stamp: image.stamp,
-            ghost_payload_version: image.payload_version,
-            ghost_payload: image.payload.to_vec(),
-            role: Role::Ghost(ghost),
-        };
-        let slot = row.entity.index();
-        self.bury(slot);
-        self.table.insert(tracked);
-        self.note_viewer(&row);
-        self.events.push_back(Event::GhostAdded { entity: row.entity, key: row.key });
-        Ok(slot)
+        let state = self.ledger.freshest(state);
+        state.check(MESSAGE)?;
+        let (entity, key) = (store.import(state.key, state.x, state.y, state.settings)?, state.key);
+        let mut tracked = Tracked::new(entity, key, state.stamp, state.epoch, Role::Ghost(ghost));
+        tracked.details.ghost_payload =
+            Versioned { version: state.payload_version, bytes: state.payload.to_vec() };
+        self.untrack(entity.index(), store);
+        self.track(tracked, store);
+        self.note_relatives(entity.index());
+        self.events.push_back(Event::GhostAdded { entity, key });
+        Ok(entity.index())
     }
 
-    fn update_ghost(&mut self, slot: usize, image: Image, store: &mut impl Store) -> Result<()> {
-        image.check(MESSAGE)?;
+    fn update_ghost(
+        &mut self,
+        slot: usize,
+        state: GhostState,
+        store: &mut impl Store,
+    ) -> Result<()> {
+        state.check(MESSAGE)?;
         let known = &mut self.table[slot];
-        known.epoch = known.epoch.max(image.epoch);
-        if image.stamp <= known.stamp {
+        known.details.epoch = known.details.epoch.max(state.epoch);
+        if state.stamp <= known.stamp {
             return Ok(());
         }
-        let row @ Row { entity, key, x, y, .. } = import(&image, store)?;
-        if !image.stamp.looks_like(known.stamp) {
-            store.update(entity, x, y)?;
+        let before = known.motion;
+        self.import(slot, &state, store)?;
+        let known = &mut self.table[slot];
+        if !state.stamp.looks_like(known.stamp) {
+            store.move_ghost(known.entity, known.motion)?;
         }
-        if (known.ghost_payload_version, &known.ghost_payload[..])
-            != (image.payload_version, image.payload)
-        {
-            known.ghost_payload_version = image.payload_version;
-            image.payload.clone_into(&mut known.ghost_payload);
-            self.events.push_back(Event::GhostPayload { entity, key });
-        }
-        known.stamp = image.stamp;
-        let before = std::mem::replace(&mut known.row, row);
-        if row.parent != before.parent {
-            self.note_viewer(&row);
-        }
-        self.note_jump(slot, (before.x, before.y), store);
+        known.stamp = state.stamp;
+        self.set_payload_of_ghost(slot, state.payload_version, state.payload);
+        self.note_jump(slot, before, store);
         Ok(())
     }
 
+    /// Gives a ghost the position and settings of a state.
+    fn import(&mut self, slot: usize, state: &GhostState, store: &mut impl Store) -> Result<()> {
+        store.import(state.key, state.x, state.y, state.settings)?;
+        self.table[slot].motion = store.motion(slot);
+        self.table.read_settings(slot, store);
+        self.note_relatives(slot);
+        Ok(())
+    }
+
+    /// A ghost that is a child needs its parent here, and one in a family takes the others along.
+    fn note_relatives(&mut self, slot: usize) {
+        let Tracked { has_parent, is_in_family, key, .. } = self.table[slot];
+        self.due.demand |= has_parent || self.is_named(key);
+        self.due.families |= has_parent || is_in_family;
+    }
+
+    fn set_payload_of_ghost(&mut self, slot: usize, version: u64, bytes: &[u8]) {
+        let Tracked { entity, key, ref mut details, .. } = self.table[slot];
+        let payload = &mut details.ghost_payload;
+        if (payload.version, &payload.bytes[..]) != (version, bytes) {
+            payload.version = version;
+            bytes.clone_into(&mut payload.bytes);
+            self.events.push_back(Event::GhostPayload { entity, key });
+        }
+    }
+
+    pub(super) fn on_steps(
+        &mut self,
+        from: CellId,
+        mut steps: &[u8],
+        store: &mut impl Store,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        while !steps.is_empty() {
+            let step;
+            (step, steps) = Step::take(steps).map_err(|error| MESSAGE.corrupt(error))?;
+            if let Err(error) = self.on_step(from, step, store) {
+                outcome = outcome.and(Err(error));
+            }
+        }
+        outcome
+    }
+
+    #[inline]
     pub(super) fn on_step(
         &mut self,
         from: CellId,
-        (key, version): (u64, u64),
-        (x, y): (f32, f32),
+        step: Step,
         store: &mut impl Store,
     ) -> Result<()> {
-        check_counters(MESSAGE, &[version])?;
-        let Some(slot) = self.find(key, store) else {
-            // The ghost was swept or refused, so the sender must start over with a whole image.
-            if self.ledger.despawned_at(key).is_none() {
-                self.ask_for(key, 0, from);
-            }
-            return Ok(());
-        };
+        let Some(slot) = self.ghost_behind(from, &step, store) else { return Ok(()) };
         let tracked = &mut self.table[slot];
-        let is_from_owner = |ghost: &mut Ghost| ghost.source == from && ghost.owner == from;
-        if tracked.ghost().is_some_and(is_from_owner) && tracked.stamp.version < version {
-            let before = tracked.row;
-            store.update(tracked.row.entity, x, y)?;
-            (tracked.stamp.version, tracked.stamp.changed_at) = (version, version);
-            (tracked.row.x, tracked.row.y) = (x, y);
-            self.note_jump(slot, (before.x, before.y), store);
+        store.move_ghost(tracked.entity, step.motion)?;
+        (tracked.stamp.version, tracked.stamp.changed_at) = (step.version, step.version);
+        let before = std::mem::replace(&mut tracked.motion, step.motion);
+        self.due.families |= tracked.is_in_family;
+        self.note_jump(slot, before, store);
+        Ok(())
+    }
+
+    /// The slot of the ghost that a step or a patch applies to, if it is news from its owner.
+    #[inline]
+    fn ghost_behind(&mut self, from: CellId, step: &Step, store: &impl Store) -> Option<usize> {
+        let Some(slot) = self.table.slot_of(step.key) else {
+            // The ghost has expired or was refused, so the sender must start over with a whole state.
+            if store.find(step.key).is_none() && self.ledger.despawned_at(step.key).is_none() {
+                self.ask_for(step.key, 0, from);
+            }
+            return None;
+        };
+        let tracked = &self.table[slot];
+        let is_fed = |it: Ghost| it.source == from && it.owner == from && !it.awaits_state;
+        (tracked.ghost().is_some_and(is_fed) && tracked.stamp.version < step.version)
+            .then_some(slot)
+    }
+
+    pub(super) fn on_patch(
+        &mut self,
+        from: CellId,
+        step: Step,
+        patch: Patch,
+        store: &mut impl Store,
+    ) -> Result<()> {
+        let (old_version, payload_version) = patch.payload_versions;
+        check_counters(MESSAGE, &[payload_version])?;
+        let Some(slot) = self.ghost_behind(from, &step, store) else { return Ok(()) };
+        let known = &self.table[slot];
+        let (before, mut stamp, epoch) = (known.motion, known.stamp, known.details.epoch);
+        if known.details.ghost_payload.version != old_version {
+            // A witness from a third cell has brought a payload between the two.
+            self.set_ghost(slot, Ghost { awaits_state: true, ..Ghost::new(from, from, true) });
+            self.ask_for(step.key, epoch, from);
+            return Ok(());
         }
+        if old_version != payload_version {
+            let mut payload = std::mem::take(&mut self.spare[0]);
+            diff::apply(&known.details.ghost_payload.bytes, patch.payload_diff, &mut payload)?;
+            self.set_payload_of_ghost(slot, payload_version, &payload);
+            self.spare[0] = payload;
+        }
+        let (Step { key, version, motion: Motion { x, y, .. } }, settings) = (step, patch.settings);
+        (stamp.version, stamp.changed_at) =
+            (version, version.saturating_sub(patch.unseen_versions));
+        if !settings.is_empty() {
+            let state =
+                GhostState { key, epoch, stamp, x, y, settings, payload_version, payload: &[] };
+            self.import(slot, &state, store)?;
+        }
+        let known = &mut self.table[slot];
+        if !stamp.looks_like(known.stamp) {
+            store.move_ghost(known.entity, step.motion)?;
+            known.motion = step.motion;
+        }
+        known.stamp = stamp;
+        self.due.families |= known.is_in_family;
+        self.note_jump(slot, before, store);
         Ok(())
     }
 
@@ -188,67 +296,95 @@ impl Member {
         from: CellId,
         (key, epoch): (u64, u64),
         to: CellId,
-        store: &impl Store,
+        store: &mut impl Store,
     ) -> Result<()> {
         check_counters(MESSAGE, &[epoch])?;
         if let Some(slot) = self.find(key, store)
-            && let Tracked { epoch: known, role: Role::Ghost(ghost), .. } = &mut self.table[slot]
-            && *known < epoch
+            && let Some(ghost) = self.table[slot].ghost()
+            && self.table[slot].details.epoch < epoch
         {
-            (*known, ghost.source, ghost.owner) = (epoch, from, to);
-            let ghost = *ghost;
+            let ghost = Ghost { source: from, owner: to, ..ghost };
+            self.table[slot].details.epoch = epoch;
+            self.set_ghost(slot, ghost);
             self.watch(ghost);
         }
         Ok(())
     }
 
     pub(super) fn on_gone(&mut self, key: u64, epoch: u64, store: &mut impl Store) {
+        store.drop_references(key, epoch);
+        // If it was a parent, its children here have changed.
+        self.due.families |= self.is_named(key);
         if let Some(slot) = self.find(key, store) {
-            if self.table[slot].is_owned() || self.table[slot].epoch > epoch {
+            if self.table[slot].is_owned() || self.table[slot].details.epoch > epoch {
                 return;
             }
             self.remove_ghost(slot, store);
             self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
         }
         self.ledger.add_despawn(key, epoch, self.clock.era);
-        store.forget_parent(key);
-        // If it was a parent, its children here have changed.
-        self.due.sharing |= self.reach.demand.interests.keys.binary_search(&key).is_ok();
     }
 
-    pub(super) fn on_unknown(&mut self, key: u64, epoch: u64, store: &mut impl Store) {
-        if let Some((slot, _)) = self.unconfirmed(key, store)
-            && self.table[slot].epoch <= epoch
-        {
-            self.remove_ghost(slot, store);
-        }
-    }
-
-    fn unconfirmed(&mut self, key: u64, store: &impl Store) -> Option<(usize, Ghost)> {
+    fn unconfirmed(&mut self, key: u64, store: &mut impl Store) -> Option<(usize, Ghost)> {
         let slot = self.find(key, store)?;
-        Some((slot, *self.table[slot].ghost().filter(|ghost| !ghost.is_confirmed)?))
+        Some((slot, self.table[slot].ghost().filter(|ghost| !ghost.is_confirmed)?))
     }
 
+    /// Removes the ghost of an entity that has despawned.
     pub(super) fn remove_ghost(&mut self, slot: usize, store: &mut impl Store) {
-        if let Some(Tracked { row, .. }) = self.table.remove(slot) {
-            store.remove(row.entity);
-            self.events.push_back(Event::GhostRemoved { entity: row.entity, key: row.key });
+        if let Some(Tracked { entity, key, .. }) = self.table.remove(slot) {
+            store.remove(entity);
+            self.due.families |= self.is_named(key);
+            self.events.push_back(Event::GhostRemoved { entity, key });
         }
     }
 
-    /// Removes released ghosts, but for those that a witness here may see: their owners went by
-    /// another map, or had not yet heard of that witness. They are asked again on the next tick.
-    pub(super) fn remove_released(&mut self, store: &mut impl Store) {
-        while let Some(key) = self.released.pop() {
-            let Some((slot, _)) = self.unconfirmed(key, store) else { continue };
-            let tracked = &self.table[slot];
-            if self.reach.covers(&tracked.row, self.config.sight(), store) {
-                self.wanted_next_tick.push(key);
-            } else {
-                self.ledger.add_release(tracked.image(store, &mut self.encoded), self.clock.era);
-                self.remove_ghost(slot, store);
+    /// Removes the ghost of an entity that may still live, so whatever names it must last. The
+    /// demand must be up to date.
+    fn drop_ghost(&mut self, slot: usize, store: &mut impl Store) {
+        let Tracked { entity, key, .. } = self.table[slot];
+        if self.is_named(key) {
+            store.keep_references(entity);
+            self.due.demand = true;
+        }
+        self.remove_ghost(slot, store);
+    }
+
+    /// Removes ghosts that have no owner or were released, but for released ones that a witness
+    /// here may see: their owners went by another map, or had not yet heard of that witness. They
+    /// are asked again on the next tick.
+    pub(super) fn remove_unwanted(&mut self, store: &mut impl Store) {
+        while let Some((key, epoch)) = self.unknown.pop() {
+            if let Some((slot, _)) = self.unconfirmed(key, store)
+                && self.table[slot].details.epoch <= epoch
+            {
+                self.drop_ghost(slot, store);
             }
         }
+        while let Some(key) = self.released.pop() {
+            let Some((slot, _)) = self.unconfirmed(key, store) else { continue };
+            if self.may_be_seen(slot, store) {
+                self.wanted_next_tick.push(key);
+            } else {
+                let state = self.table[slot].state(store, &mut self.encoded);
+                self.ledger.add_release(state, self.clock.era);
+                self.drop_ghost(slot, store);
+            }
+        }
+    }
+
+    /// Whether a witness here could see the entity, or another member of its attached family.
+    fn may_be_seen(&self, slot: usize, store: &impl Store) -> bool {
+        let root = self.table.get(store.attached_root(slot)).unwrap_or(&self.table[slot]);
+        let (mut member, mut rest) = (Some(root.entity), Vec::new());
+        while let Some(entity) = member {
+            if self.table.of(entity).is_some_and(|it| self.reach.covers(it, 0.0, store)) {
+                return true;
+            }
+            store.add_attached(entity.index(), &mut rest);
+            member = rest.pop();
+        }
+        false
     }
 
     /// Tells owners of the ghosts that they may not know of.
@@ -258,16 +394,16 @@ impl Member {
             let via = self.way_to_owner(ghost);
             if via == self.id {
                 // It left this cell so long ago that there is no trail to follow.
-                self.remove_ghost(slot, store);
-            } else if !self.ask_for(key, self.table[slot].epoch, via) {
+                self.drop_ghost(slot, store);
+            } else if !self.ask_for(key, self.table[slot].details.epoch, via) {
                 self.wanted_next_tick.push(key);
             }
         }
     }
 
     fn ask_for(&mut self, key: u64, epoch: u64, via: CellId) -> bool {
-        let (origin, errand) = (self.id.0, Errand::Want);
-        self.peers.tell(via, &PeerRecord::Routed { key, epoch, origin, errand })
+        let (origin, request) = (self.id.0, Request::Want);
+        self.peers.tell(via, &PeerRecord::Routed { key, epoch, origin, request })
     }
 
     pub(super) fn way_to_owner(&self, ghost: Ghost) -> CellId {
@@ -275,7 +411,7 @@ impl Member {
     }
 
     /// Whether a cell on which the ghost depends is not in the space.
-    fn is_abandoned(&self, ghost: Ghost) -> bool {
+    pub(super) fn is_abandoned(&self, ghost: Ghost) -> bool {
         [ghost.source, ghost.owner]
             .iter()
             .any(|&cell| cell != self.id && !self.peers.contains(cell))
@@ -283,32 +419,30 @@ impl Member {
 
     fn watch(&mut self, ghost: Ghost) {
         if self.is_abandoned(ghost) {
-            self.plan_sweep();
+            self.plan_expiry();
         }
     }
 
     /// Leaves a lease's time for whoever restores an entity to take its ghosts over.
-    pub(super) fn plan_sweep(&mut self) {
-        self.sweep_at = Some(self.now.saturating_add(self.config.lease));
+    pub(super) fn plan_expiry(&mut self) {
+        self.expiry = Some(self.now.saturating_add(self.config.lease));
     }
 
     /// Removes the ghosts that nobody took over from a dead cell.
-    pub(super) fn sweep(&mut self, store: &mut impl Store) {
-        if self.sweep_at.take_if(|due| *due <= self.now).is_none() {
+    pub(super) fn expire_ghosts(&mut self, store: &mut impl Store) {
+        if self.expiry.take_if(|due| *due <= self.now).is_none() {
             return;
         }
+        self.review_demand(store);
         for slot in 0..self.table.slots() {
-            if let Some(&Tracked { role: Role::Ghost(ghost), .. }) = self.table.get(slot)
-                && self.is_abandoned(ghost)
+            if self.table.get(slot).and_then(Tracked::ghost).is_some_and(|it| self.is_abandoned(it))
             {
-                self.remove_ghost(slot, store);
+                self.drop_ghost(slot, store);
             }
         }
     }
 }
 
-fn import(image: &Image, store: &mut impl Store) -> Result<Row> {
-    image.check(MESSAGE)?;
-    let entity = store.import(image.key, image.x, image.y, image.settings)?;
-    Ok(store.row(entity.index()).expect("the entity was just imported"))
+fn is_other_entity(known: &Tracked, state: &GhostState, store: &impl Store) -> bool {
+    known.stamp.born != state.stamp.born && store.is_other_entity(known.entity, state.settings)
 }

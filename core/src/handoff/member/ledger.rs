@@ -2,35 +2,36 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use crate::base::format::to_bytes;
 use crate::base::ids::CellId;
 use crate::base::limits::MAX_ENTITIES;
-use crate::handoff::wire::{self, Image, Packed, PeerRecord};
+use crate::handoff::wire::{EncodedEntity, GhostState, MESSAGE, PeerRecord};
 
 /// Bytes of news that are kept to be passed on with a view.
 const MAX_NEWS_BYTES: usize = 1 << 20;
 
 /// The sender's copy of a handoff.
 #[derive(Debug)]
-pub(super) struct Sent {
+pub(super) struct SentHandoff {
     pub(super) to: CellId,
     pub(super) epoch: u64,
     pub(super) era: u64,
-    pub(super) parcel: Packed,
+    pub(super) saved: EncodedEntity,
 }
 
 /// Stops late news from bringing a ghost back, or bringing it back as it was long ago.
 #[derive(Debug)]
-struct Grave {
+struct Tombstone {
     epoch: u64,
     era: u64,
     /// The last that was heard of an entity that only went out of range; `None` if it despawned.
-    image: Option<Vec<u8>>,
+    state: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
-    pub(super) sent: BTreeMap<u64, Sent>,
-    graves: BTreeMap<u64, Grave>,
+    pub(super) sent: BTreeMap<u64, SentHandoff>,
+    tombstones: BTreeMap<u64, Tombstone>,
     /// Despawns and jumps that witnesses here may have seen, as records, each with its era.
     news: VecDeque<(u64, Vec<u8>)>,
     news_bytes: usize,
@@ -41,64 +42,72 @@ impl Ledger {
     /// The entity is owned here again, which is the latest that there is to know.
     pub(super) fn forget(&mut self, key: u64) {
         self.sent.remove(&key);
-        self.graves.remove(&key);
+        self.tombstones.remove(&key);
     }
 
     pub(super) fn add_despawn(&mut self, key: u64, epoch: u64, era: u64) {
-        if self.graves.get(&key).is_none_or(|grave| grave.epoch <= epoch) {
-            self.add_grave(key, Grave { epoch, era, image: None });
+        if self.tombstones.get(&key).is_none_or(|tombstone| tombstone.epoch <= epoch) {
+            self.add_tombstone(key, Tombstone { epoch, era, state: None });
         }
     }
 
-    pub(super) fn add_release(&mut self, image: Image, era: u64) {
-        if self.despawned_at(image.key) < Some(image.epoch) {
-            let epoch = self.graves.get(&image.key).map_or(0, |grave| grave.epoch).max(image.epoch);
-            let bytes = wire::to_bytes(&self.freshest(image));
-            self.add_grave(image.key, Grave { epoch, era, image: Some(bytes) });
+    pub(super) fn add_release(&mut self, state: GhostState, era: u64) {
+        if self.despawned_at(state.key) < Some(state.epoch) {
+            let epoch = self
+                .tombstones
+                .get(&state.key)
+                .map_or(0, |tombstone| tombstone.epoch)
+                .max(state.epoch);
+            let bytes = to_bytes(&self.freshest(state));
+            self.add_tombstone(state.key, Tombstone { epoch, era, state: Some(bytes) });
         }
     }
 
-    fn add_grave(&mut self, key: u64, grave: Grave) {
+    fn add_tombstone(&mut self, key: u64, tombstone: Tombstone) {
         // The limit is only met if eras have stood still for a very long time.
-        if self.graves.len() < MAX_ENTITIES {
-            self.graves.insert(key, grave);
+        if self.tombstones.len() < MAX_ENTITIES {
+            self.tombstones.insert(key, tombstone);
         }
     }
 
-    /// The image, or the state in which the entity went out of range if that is later.
-    pub(super) fn freshest<'a>(&'a self, image: Image<'a>) -> Image<'a> {
-        let kept = self.graves.get(&image.key).and_then(|grave| grave.image.as_deref());
-        match kept.map(wire::read::<Image>) {
-            Some(Ok(kept)) if kept.stamp > image.stamp => Image { epoch: image.epoch, ..kept },
-            _ => image,
+    /// The state, or the state in which the entity went out of range if that is later.
+    pub(super) fn freshest<'a>(&'a self, state: GhostState<'a>) -> GhostState<'a> {
+        let kept = self.tombstones.get(&state.key).and_then(|tombstone| tombstone.state.as_deref());
+        match kept.map(|kept| MESSAGE.read::<GhostState>(kept)) {
+            Some(Ok(kept)) if kept.stamp > state.stamp => GhostState { epoch: state.epoch, ..kept },
+            _ => state,
         }
     }
 
     /// The epoch in which the key despawned, if that is the latest that is known of it.
     pub(super) fn despawned_at(&self, key: u64) -> Option<u64> {
-        self.graves.get(&key).filter(|grave| grave.image.is_none()).map(|grave| grave.epoch)
+        self.tombstones
+            .get(&key)
+            .filter(|tombstone| tombstone.state.is_none())
+            .map(|tombstone| tombstone.epoch)
     }
 
     /// Whether news of an entity from its owner in this epoch has been overtaken.
     pub(super) fn outdates(&self, key: u64, epoch: u64) -> bool {
-        let grave = self.graves.get(&key);
-        grave.is_some_and(|grave| (epoch, false) < (grave.epoch, grave.image.is_none()))
+        let tombstone = self.tombstones.get(&key);
+        tombstone
+            .is_some_and(|tombstone| (epoch, false) < (tombstone.epoch, tombstone.state.is_none()))
     }
 
     /// Keys and epochs.
     pub(super) fn despawns(&self) -> impl Iterator<Item = (u64, u64)> {
-        let despawns = self.graves.iter().filter(|(_, grave)| grave.image.is_none());
-        despawns.map(|(&key, grave)| (key, grave.epoch))
+        let despawns = self.tombstones.iter().filter(|(_, tombstone)| tombstone.state.is_none());
+        despawns.map(|(&key, tombstone)| (key, tombstone.epoch))
     }
 
     pub(super) fn settle(&mut self, unsettled_from: u64) {
         self.sent.retain(|_, sent| sent.era >= unsettled_from);
-        self.graves.retain(|_, grave| grave.era >= unsettled_from);
+        self.tombstones.retain(|_, tombstone| tombstone.era >= unsettled_from);
         self.trim_news(unsettled_from);
     }
 
     pub(super) fn add_news(&mut self, record: &PeerRecord, era: u64) {
-        let record = wire::to_bytes(record);
+        let record = to_bytes(record);
         self.news_bytes += record.len();
         self.news.push_back((era, record));
         self.trim_news(0);

@@ -1,7 +1,7 @@
 //! What a cell tells its host.
 
 use crate::base::ids::{CellId, EntityId};
-use crate::handoff::wire::Dismissal;
+use crate::handoff::node::{Dismissal, Node};
 
 /// Whether a cell may act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub enum Event {
         from: CellId,
     },
     /// This cell now owns an entity of a dead cell, as it was when last saved. Its witness starts
-    /// with an empty view.
+    /// with an empty view and a new [session](crate::Packet), and its packet numbers go on rising.
     #[non_exhaustive]
     Restored {
         /// Its handle here.
@@ -85,6 +85,28 @@ pub enum Event {
     Lost {
         /// Its key.
         key: u64,
+    },
+    /// An owned entity's parent was cleared, because changes that were made in two cells at once
+    /// formed a cycle, or too long a line of ancestors.
+    #[non_exhaustive]
+    ParentCleared {
+        /// Its handle here.
+        entity: EntityId,
+        /// Its key.
+        key: u64,
+    },
+    /// Another node speaks too old a version of the protocol for a feature that is in use here.
+    ///
+    /// An entity with such a feature is not handed to that cell, and game events are not sent to
+    /// it. If it is the coordinator, it cannot read this cell's checkpoints.
+    #[non_exhaustive]
+    Unsupported {
+        /// The node to upgrade.
+        node: Node,
+        /// The entity that has the feature, if it is an entity's.
+        key: Option<u64>,
+        /// The feature, such as `"height"`.
+        feature: &'static str,
     },
 }
 

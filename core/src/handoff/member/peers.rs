@@ -4,58 +4,21 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use crate::base::geometry::Rect;
+use super::reach::Reach;
 use crate::base::ids::CellId;
 use crate::handoff::config::Config;
 use crate::handoff::link::Link;
-use crate::handoff::store::{Row, Store};
-use crate::handoff::wire::{Demand, PeerRecord};
+use crate::handoff::wire::{PeerRecord, STEPS};
 use crate::partition::Map;
-
-/// Where a cell's witnesses may stand, and what else they see.
-#[derive(Clone, Debug)]
-pub(super) struct Reach {
-    /// Its territory and offload margin.
-    pub(super) home: Rect,
-    pub(super) demand: Demand,
-}
-
-impl Default for Reach {
-    fn default() -> Self {
-        Self { home: Rect::NOWHERE, demand: Demand::default() }
-    }
-}
-
-impl Reach {
-    pub(super) fn follow(&mut self, map: &Map, cell: CellId, config: &Config) {
-        let territory = map.territory(cell).ok().flatten();
-        self.home =
-            territory.map_or(Rect::NOWHERE, |own| own.grown(config.partition.offload_margin));
-    }
-
-    pub(super) fn is_near_home(&self, row: &Row, sight: f32) -> bool {
-        is_near(self.home, row, sight)
-    }
-
-    /// Whether one of the cell's witnesses could see the entity.
-    pub(super) fn covers(&self, row: &Row, sight: f32, store: &impl Store) -> bool {
-        let Demand { strays, interests } = &self.demand;
-        is_near(self.home, row, sight)
-            || is_near(*strays, row, sight)
-            || interests.keys.binary_search(&row.key).is_ok()
-            || row.has_groups && store.is_visible_to(row.entity, &interests.groups)
-    }
-}
-
-fn is_near(rect: Rect, row: &Row, sight: f32) -> bool {
-    rect != Rect::NOWHERE
-        && rect.is_within(sight + row.appeal, Rect::new(row.x, row.y, row.x, row.y))
-}
 
 #[derive(Debug)]
 pub(super) struct Peer {
     pub(super) id: CellId,
     pub(super) link: Link,
+    /// The version of the protocol that the two cells speak.
+    pub(super) version: u16,
+    /// Steps that are not in the link's open frame yet.
+    pub(super) steps: Vec<u8>,
     pub(super) reach: Reach,
     /// Ghost updates were held back while the link was congested.
     pub(super) is_behind: bool,
@@ -69,6 +32,8 @@ pub(super) struct Peer {
     pub(super) handoff_marks: VecDeque<u64>,
     /// Viewed entities that are already in the open frame.
     pub(super) viewed_in_frame: FxHashSet<u64>,
+    /// The keys of entities in the open frame that have others attached.
+    pub(super) handed_in_frame: FxHashSet<u64>,
     /// How much of this cell's news, counted from the start, it has been told with a view.
     pub(super) news_told: u64,
 }
@@ -101,14 +66,14 @@ impl Peers {
         &mut self,
         map: &Map,
         own: CellId,
-        told: &Demand,
+        has_demand: bool,
         config: &Config,
     ) -> Vec<CellId> {
         let left = self.0.extract_if(.., |peer| !map.contains(peer.id));
         let left = left.map(|peer| peer.id).collect();
         for id in map.cells().filter(|&id| id != own) {
             let index = self.0.binary_search_by_key(&id, |peer| peer.id).unwrap_or_else(|index| {
-                self.0.insert(index, Peer::new(id, told, config));
+                self.0.insert(index, Peer::new(id, has_demand, config));
                 index
             });
             self.0[index].reach.follow(map, id, config);
@@ -118,17 +83,27 @@ impl Peers {
 }
 
 impl Peer {
-    fn new(id: CellId, told: &Demand, config: &Config) -> Self {
+    pub(super) fn flush_steps(&mut self) {
+        if !self.steps.is_empty() {
+            self.link.push_encoded_extension(STEPS, &self.steps);
+            self.steps.clear();
+        }
+    }
+
+    fn new(id: CellId, has_demand: bool, config: &Config) -> Self {
         Self {
             id,
             link: Link::new(config),
-            is_owed_demand: *told != Demand::default(),
-            reach: Reach::default(),
+            is_owed_demand: has_demand,
+            version: 1,
+            steps: Vec::new(),
+            reach: Reach::new(config),
             is_behind: false,
             era_mark: 0,
             map_mark: 0,
             handoff_marks: VecDeque::new(),
             viewed_in_frame: FxHashSet::default(),
+            handed_in_frame: FxHashSet::default(),
             news_told: 0,
         }
     }

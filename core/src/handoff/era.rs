@@ -1,4 +1,4 @@
-//! What the coordinator publishes beside the map, and how long records of a handoff must be kept.
+//! How long records of a handoff must be kept.
 //!
 //! Time is cut into **eras**. A cell has *finished* era `g` once it has a stored checkpoint from
 //! that era, and everything that it sent before the era is acknowledged. Era `g + 1` starts when
@@ -9,9 +9,7 @@
 //!
 //! From then on no recovery needs the sender's copy, and era `g` is *settled*.
 
-use serde::{Deserialize, Serialize};
-
-use super::wire::{Clock, check_counters};
+use super::wire::{Clock, ClusterState, check_counters};
 use crate::base::error::Result;
 use crate::base::format::Format;
 use crate::base::ids::CellId;
@@ -19,37 +17,11 @@ use crate::partition::Map;
 
 pub(super) const ERAS_TO_SETTLE: u64 = 3;
 
-/// One coordinator's time in office. `run` tells apart two that picked the same round.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Term {
-    pub(super) round: u64,
-    pub(super) run: u64,
-}
+/// What each recovery adds to the epoch: more than a cell can have used without any other
+/// hearing of it.
+pub(super) const EPOCH_LEAP: u64 = 1 << 32;
 
-/// Orders rosters, across coordinators too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Edition {
-    pub(super) term: Term,
-    pub(super) number: u64,
-}
-
-/// With the map, all that a coordinator must remember. Every cell holds a copy.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Roster {
-    pub(super) edition: Edition,
-    pub(super) era: u64,
-    /// At least the epoch of everything that has been restored.
-    pub(super) epoch: u64,
-    /// Records from earlier eras are void. It stands still while there are dead cells.
-    pub(super) unsettled_from: u64,
-    /// Cells whose checkpoints are still needed, because what was restored is not yet settled.
-    pub(super) dead: Vec<u32>,
-    /// Cells of the first map that have not turned up yet.
-    pub(super) awaited: Vec<u32>,
-    pub(super) is_recovering: bool,
-}
-
-impl Roster {
+impl ClusterState {
     pub(super) fn clock(&self, format: Format) -> Result<Clock> {
         check_counters(
             format,
