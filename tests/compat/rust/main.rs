@@ -9,6 +9,7 @@ mod handoff;
 mod interest;
 mod nats;
 mod partition;
+mod recorded_run;
 mod space;
 mod streaming;
 mod types;

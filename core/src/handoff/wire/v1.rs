@@ -328,3 +328,50 @@ pub(crate) struct CheckpointTail {
     /// The keys and last epochs of unsettled despawns.
     pub(crate) despawned: Vec<(u64, u64)>,
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::base::format::to_bytes;
+    use crate::handoff::wire::MESSAGE;
+
+    /// The variant numbers of a frame's records, each of which must encode to the bytes it had.
+    fn kinds<'a, R: Serialize + Deserialize<'a>>(mut frame: &'a [u8]) -> Vec<u8> {
+        let mut kinds = Vec::new();
+        while let [kind, ..] = *frame {
+            let (record, rest) = MESSAGE.take::<R>(frame).unwrap();
+            assert_eq!(to_bytes(&record), frame[..frame.len() - rest.len()]);
+            kinds.push(kind);
+            frame = rest;
+        }
+        kinds
+    }
+
+    #[test]
+    fn the_run_of_the_first_release_holds_every_record_and_each_is_still_written_alike() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/compat/formats/0.1/run");
+        let read = |name| std::fs::read(format!("{folder}/{name}.bin")).unwrap();
+        let (log, mut seen) = ([read("to-cell"), read("to-coordinator")].concat(), BTreeSet::new());
+        let mut log = &log[..];
+        while let [_, low, high, rest @ ..] = log {
+            let bytes;
+            (bytes, log) = rest.split_at(u16::from_le_bytes([*low, *high]).into());
+            let message: Message = MESSAGE.decode(bytes).unwrap();
+            seen.insert(("body", to_bytes(&message.body)[0]));
+            let Body::Link(LinkMessage { segment: Some(segment), .. }) = message.body else {
+                continue;
+            };
+            let (sender, kinds) = match (message.from, message.to) {
+                (None, _) => ("coordinator", kinds::<CoordinatorRecord>(segment.bytes)),
+                (_, None) => ("cell", kinds::<CellRecord>(segment.bytes)),
+                _ => ("peer", kinds::<PeerRecord>(segment.bytes)),
+            };
+            seen.extend(kinds.into_iter().map(|kind| (sender, kind)));
+        }
+        let all = [("body", 3), ("coordinator", 7), ("cell", 7), ("peer", 11)];
+        let all = all.into_iter().flat_map(|(name, count)| (0..count).map(move |it| (name, it)));
+        assert_eq!(seen, all.collect());
+    }
+}
