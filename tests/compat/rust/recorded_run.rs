@@ -58,7 +58,8 @@ fn a_cell_lives_through_it() -> Result<()> {
     assert_eq!(cell.status(), Status::Dismissed(Dismissal::Dead));
 
     let keys = |of: fn(&Event) -> Option<u64>| events.iter().filter_map(of).collect::<Vec<_>>();
-    let removed = keys(|it| if let Event::GhostRemoved { key, .. } = it { Some(*key) } else { None });
+    let removed =
+        keys(|it| if let Event::GhostRemoved { key, .. } = it { Some(*key) } else { None });
     let restored = keys(|it| if let Event::Restored { key, .. } = it { Some(*key) } else { None });
     assert!([3, 4, 6].iter().all(|key| removed.contains(key)) && restored == [7, 9, 10]);
 

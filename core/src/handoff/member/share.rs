@@ -211,7 +211,7 @@ impl Member {
     }
 
     /// Brings a peer's ghost up to date, in the shortest form that the peer reads.
-    pub(super) fn send_owed(&mut self, slot: usize, owed: u8, index: usize, store: &impl Store) {
+    fn send_owed(&mut self, slot: usize, owed: u8, index: usize, store: &impl Store) {
         let (peer, tracked) = (&mut self.peers.0[index], &mut self.table[slot]);
         self.totals.ghost_updates_sent += 1;
         let (step, is_new) = (tracked.step(), owed & owed::WHOLE_STATE != 0);

@@ -196,30 +196,22 @@ impl Member {
                 continue;
             }
             let (peer, tracked) = (&mut self.peers.0[index], &mut self.table[slot]);
-            if peer.link.queued_bytes() >= MAX_FRAME_BYTES / 2 {
-                break;
-            }
-            if let Some(Ghost { source: CellId(source), owner: CellId(owner), .. }) =
-                tracked.ghost()
+            if peer.link.queued_bytes() < MAX_FRAME_BYTES / 2
+                && peer.viewed_in_frame.insert(tracked.key)
             {
-                if peer.viewed_in_frame.insert(tracked.key) {
-                    let state = tracked.state(store, &mut self.encoded);
-                    peer.link.push(&PeerRecord::Viewed { state, source, owner });
+                let Ghost { source: CellId(source), owner: CellId(owner), .. } =
+                    tracked.ghost().unwrap_or(Ghost::new(self.id, self.id, true));
+                let state = tracked.state(store, &mut self.encoded);
+                peer.link.push(&PeerRecord::Viewed { state, source, owner });
+                if tracked.is_owned() && tracked.details.holders.iter().all(|it| it.cell != peer.id)
+                {
+                    tracked.add_holder(peer.id, 0);
+                    self.share_soon(slot);
                 }
-                continue;
             }
-            // Nobody has a newer state than the owner, so the usual update will do.
-            tracked.spread_step();
-            tracked.add_holder(peer.id, 0);
-            let holder = tracked.details.holders.iter_mut().find(|holder| holder.cell == peer.id);
-            if let Some(owed @ 1..) = holder.map(|holder| std::mem::take(&mut holder.owed)) {
-                self.send_owed(slot, owed, index, store);
-            }
-            self.share_soon(slot);
         }
         // Last, because looking at the view may just have found more.
         let peer = &mut self.peers.0[index];
-        peer.flush_steps();
         self.ledger.news_after(&mut peer.news_told).for_each(|news| peer.link.push_encoded(news));
     }
 
