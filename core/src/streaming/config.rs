@@ -86,8 +86,8 @@ impl Config {
     /// The most unloads, and saves before an unload, that one tick starts; with 0, chunks stay for
     /// good. A rate that is too low shows in [`Stats::unload_backlog`](super::Stats).
     ///
-    /// By default the rate follows the backlog, so that unloads keep up with loads: one for each
-    /// 32 chunks that are due, at least 1 and at most 4 times the loads a tick.
+    /// By default the rate follows the backlog, so that unloads keep up with loads: a tick starts
+    /// as many as the last one left waiting, at least 1 and at most 4 times the loads a tick.
     pub const fn unloads_per_tick(self, unloads: u32) -> Self {
         Self { unloads_per_tick: Some(unloads), ..self }
     }
@@ -147,7 +147,7 @@ impl Config {
     /// The default rate. Each load can lead to a save and an unload, so twice the loads a tick
     /// would only keep level; twice that again works a backlog off.
     fn rate_for(&self, backlog: usize) -> usize {
-        backlog.div_ceil(32).min(self.loads_per_tick.saturating_mul(4) as usize)
+        backlog.clamp(1, self.loads_per_tick.saturating_mul(4) as usize)
     }
 
     pub(super) fn checked(self) -> Result<Self> {

@@ -121,14 +121,16 @@ impl Streamer {
         output.clear();
 
         self.anchors.update(&mut self.chunks, &self.config, elapsed);
+        let unload_rate = self.config.unload_rate(self.chunks.queues.len(QueueId::DUE));
+        let save_rate = self.config.save_rate(self.chunks.saves.len(QueueId::DUE));
         self.requests.expire(&mut self.chunks, &self.config, now);
         if !self.requests.requeued.is_empty() {
             self.anchors.revisit(&self.config, &self.requests.requeued);
             self.requests.requeued.clear();
         }
         self.start_loads(output);
-        self.start_unloads(output);
-        self.start_autosaves(output);
+        self.start_unloads(unload_rate, output);
+        self.start_autosaves(save_rate, output);
         self.chunks.stamp(now);
         output.events.append(&mut self.requests.events);
         Ok(())
@@ -155,8 +157,7 @@ impl Streamer {
         retry.map(|slot| (slot, self.chunks.progress[slot].band)).or(first_try)
     }
 
-    fn start_unloads(&mut self, output: &mut Output) {
-        let mut room = self.config.unload_rate(self.chunks.queues.len(QueueId::DUE));
+    fn start_unloads(&mut self, mut room: usize, output: &mut Output) {
         let mut next = self.chunks.queues.front(QueueId::DUE);
         while let Some(slot) = next.filter(|_| room > 0) {
             next = self.chunks.queues.behind(slot);
@@ -169,11 +170,10 @@ impl Streamer {
         }
     }
 
-    fn start_autosaves(&mut self, output: &mut Output) {
+    fn start_autosaves(&mut self, rate: usize, output: &mut Output) {
         let saves = &self.chunks.saves;
         let room = self.config.max_loads_in_flight().saturating_sub(saves.len(QueueId::IN_FLIGHT));
-        let most = room.min(self.config.save_rate(saves.len(QueueId::DUE)));
-        self.start_saves_in_place(QueueId::DUE, most, output);
+        self.start_saves_in_place(QueueId::DUE, room.min(rate), output);
     }
 
     fn start_saves_in_place(&mut self, queue: QueueId, most: usize, output: &mut Output) {

@@ -63,7 +63,7 @@ fn the_chunks_behind_a_flyer_level_off_at_the_default_rates() {
     for dirties in [false, true] {
         let ([first, second], backlog) = fly(Config::new(), dirties);
         println!("at most {first} chunks, then {second}; a backlog of {backlog}");
-        assert!(second <= first + 5 && second < 250 && backlog <= 128);
+        assert!(second <= first + 5 && second < 100 && backlog <= 5);
     }
 }
 

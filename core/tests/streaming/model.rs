@@ -403,12 +403,15 @@ impl Model {
         let mut output = Output::new();
         self.real.tick(self.now, &mut output).unwrap();
         self.follow_anchors(ticks);
+        let is_over = |wait| wait == Some((0, true));
+        let unloads = self.count(|entry| entry.state == Loaded && is_over(entry.wait));
+        let saves = self.count(|entry| !entry.saving_in_place && is_over(entry.save_wait));
         self.pass_time(ticks);
 
         let mut requests = output.requests().iter().copied();
         self.check_loads(&mut requests);
-        self.check_unloads(&mut requests);
-        self.check_autosaves(&mut requests);
+        self.check_unloads(self.rate(self.settings.unloads, unloads), &mut requests);
+        self.check_autosaves(self.rate(self.settings.saves, saves), &mut requests);
         assert_eq!(requests.next(), None);
         let Stats { unload_backlog, save_backlog, .. } = self.real.stats();
         assert_eq!(unload_backlog, self.count(|entry| entry.is_due(Loaded)));
@@ -494,11 +497,10 @@ impl Model {
     }
 
     fn rate(&self, setting: Option<usize>, backlog: usize) -> usize {
-        setting.unwrap_or(backlog.div_ceil(32).min(4 * self.settings.loads))
+        setting.unwrap_or(backlog.clamp(1, 4 * self.settings.loads))
     }
 
-    fn check_unloads(&mut self, requests: &mut impl Iterator<Item = Request>) {
-        let rate = self.rate(self.settings.unloads, self.count(|entry| entry.is_due(Loaded)));
+    fn check_unloads(&mut self, rate: usize, requests: &mut impl Iterator<Item = Request>) {
         let can_start = |entry: &Entry| entry.is_due(Loaded) && !entry.saving_in_place;
         for _ in 0..rate.min(self.count(can_start)) {
             let request = requests.next().expect("a save or an unload");
@@ -509,10 +511,10 @@ impl Model {
         }
     }
 
-    fn check_autosaves(&mut self, requests: &mut impl Iterator<Item = Request>) {
+    fn check_autosaves(&mut self, rate: usize, requests: &mut impl Iterator<Item = Request>) {
         let due = self.count(Entry::is_save_due);
         let room = self.settings.in_flight.saturating_sub(self.count(|it| it.saving_in_place));
-        for _ in 0..self.rate(self.settings.saves, due).min(due).min(room) {
+        for _ in 0..rate.min(due).min(room) {
             let request = requests.next().expect("an autosave");
             assert!(self.entries[&request.chunk()].is_save_due(), "{request:?}");
             self.start_in_place(request);

@@ -34,7 +34,7 @@ fn autosave_waits_for_its_time_and_is_spread_over_ticks() {
         let mut host = dirty_field(config);
         assert_eq!(host.run(50), []);
         let mut ticks = vec![host.run(1)];
-        assert_eq!(host.streamer.stats().save_backlog, 400 - most);
+        assert_eq!(host.streamer.stats().save_backlog, 400 - ticks[0].len());
         ticks.extend((0..150).map(|_| host.run(1)));
         assert_eq!(ticks.iter().map(Vec::len).max(), Some(most));
         assert_eq!(once_each(Save, &ticks.concat()).len(), 400);
