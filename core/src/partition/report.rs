@@ -11,7 +11,7 @@ use crate::base::geometry::Rect;
 use crate::base::ids::{CellId, SpaceId};
 use crate::base::limits::{MAX_CELL_LOAD, MAX_REPORT_BYTES};
 
-const FORMAT: Format = Format { name: "cell report", mark: *b"WCPR", version: 1 };
+const FORMAT: Format = Format { name: "cell report", mark: *b"WCPR", version: 2 };
 
 /// At 20 bytes each, they leave room in [`MAX_REPORT_BYTES`] for the other fields.
 pub(super) const MAX_PATCHES: usize = 800;
@@ -27,7 +27,8 @@ pub struct Report {
     pub(super) patches: Vec<Patch>,
 }
 
-/// The fields of fixed size, as they are stored.
+/// The fields of fixed size. With the patches they are the stored record of version 1, so they
+/// never change: a new field goes in `Report`, and is stored as an extension.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Header {
     space: u32,

@@ -10,11 +10,13 @@ use crate::base::geometry::{Axis, Rect};
 use crate::base::ids::{CellId, SpaceId};
 use crate::base::limits::{MAX_CELLS, MAX_SPLIT_DEPTH};
 
-const FORMAT: Format = Format { name: "partition map", mark: *b"WCPM", version: 1 };
+const FORMAT: Format = Format { name: "partition map", mark: *b"WCPM", version: 2 };
 
-/// A cell takes at most 8 bytes and a split 12. Longer input is refused before it is parsed.
-const MAX_BYTES: usize = 64 + 20 * MAX_CELLS;
+/// A cell takes at most 8 bytes and a split 12, and the rest is room for extensions. Longer input
+/// is refused before it is parsed.
+const MAX_BYTES: usize = 64 + 20 * MAX_CELLS + (1 << 20);
 
+/// The record of version 1. It and its nodes never change: a new field is an extension.
 #[derive(Serialize, Deserialize)]
 struct StoredMap {
     space: u32,
