@@ -18,7 +18,7 @@ pub struct LoadBounds {
     /// What it needs now: `logical` plus the ghost margin, clipped to the space.
     pub required: Rect,
     /// What it should hold loaded: `required` plus a look-ahead to where the last applied plan
-    /// wanted its splits to go.
+    /// wanted its splits to go, and to its rectangle in a reshape that waits for chunks.
     pub interest: Rect,
     /// What it last reported as wholly loaded, if it reports chunks.
     pub loaded: Option<Rect>,
@@ -41,6 +41,8 @@ pub(super) struct CellState {
     pub(super) incoming: f64,
     /// Where the last plan wanted the cell's edges.
     pub(super) target: Option<Rect>,
+    /// Its rectangle in a reshape that waits for chunks.
+    pub(super) preload: Option<Rect>,
     /// The first version of the map from which the cell is known to have had no area.
     /// It is 0 if the cell never had any.
     pub(super) empty_since: Option<u64>,
@@ -88,6 +90,8 @@ impl CellState {
         let with_margin = |rect: Rect| required(rect, map, config);
         let reach = logical.grown(config.look_ahead_distance());
         let ahead = self.target.map_or(logical, |target| target.clipped(reach).hull(logical));
+        // The new splits follow the load while the chunks arrive, so half a chunk more is held.
+        let ahead = self.preload.map_or(ahead, |it| it.grown(config.chunk_size / 2.0).hull(ahead));
         self.bounds = LoadBounds {
             logical,
             required: with_margin(logical),

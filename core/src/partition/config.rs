@@ -22,6 +22,7 @@ pub struct Config {
     look_ahead: Option<f32>,
     pub(super) balance_unloaded: bool,
     pub(super) elastic: Option<Elastic>,
+    pub(super) reshaping: Option<Reshaping>,
 }
 
 impl Default for Config {
@@ -47,6 +48,7 @@ impl Config {
             look_ahead: None,
             balance_unloaded: false,
             elastic: None,
+            reshaping: None,
         }
     }
 
@@ -118,6 +120,11 @@ impl Config {
         Self { elastic: Some(elastic), ..self }
     }
 
+    /// Lets plans replace a subtree with one whose splits pass fewer entities. Default off.
+    pub fn reshaping(self, reshaping: Reshaping) -> Self {
+        Self { reshaping: Some(reshaping), ..self }
+    }
+
     pub(super) fn look_ahead_distance(&self) -> f32 {
         self.look_ahead.unwrap_or(self.ghost_distance.max(2.0 * self.chunk_size))
     }
@@ -141,6 +148,7 @@ impl Config {
             let expected = "more than 0, up to 3e7";
             length.map_or(Ok(()), |length| above_zero(name, length, MAX_DISTANCE, expected))?;
         }
+        self.reshaping.as_ref().map_or(Ok(()), Reshaping::check)?;
         self.elastic.as_ref().map_or(Ok(()), Elastic::check)
     }
 }
@@ -209,5 +217,58 @@ impl Elastic {
         let lower = 0.0..=self.add_above.next_down();
         check::within("retire_below", self.retire_below, lower, "from 0 to below add_above")?;
         Ok(())
+    }
+}
+
+/// When a subtree is worth replacing with one of another shape, to save ghosts.
+///
+/// A handoff is *extra* if the same plan would not make it by moving splits alone.
+///
+/// ```
+/// use worldcell::partition::{Config, Reshaping};
+///
+/// let config = Config::new().ghost_distance(112.0).reshaping(Reshaping::new().min_saving(0.4));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Reshaping {
+    pub(super) min_saving: f32,
+    pub(super) handoffs_per_ghost: f32,
+    pub(super) patience_rounds: u32,
+}
+
+impl Default for Reshaping {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Reshaping {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self { min_saving: 0.25, handoffs_per_ghost: 2.0, patience_rounds: 20 }
+    }
+
+    /// The least fraction of the subtree's ghosts to save. This is the hysteresis. It applies in
+    /// full if all the handoffs are extra, and in proportion if fewer are, down to a fifth.
+    /// Default 0.25.
+    pub fn min_saving(self, min_saving: f32) -> Self {
+        Self { min_saving, ..self }
+    }
+
+    /// The most extra handoffs to pay for each ghost saved. Default 2.
+    pub fn handoffs_per_ghost(self, handoffs_per_ghost: f32) -> Self {
+        Self { handoffs_per_ghost, ..self }
+    }
+
+    /// For how many rounds in a row a shape must be worth it before it is taken. There is no wait
+    /// if at least half its handoffs would be made anyway. Default 20.
+    pub fn patience_rounds(self, patience_rounds: u32) -> Self {
+        Self { patience_rounds, ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        check::fraction("min_saving", self.min_saving)?;
+        check::non_negative("handoffs_per_ghost", self.handoffs_per_ghost).map(drop)
     }
 }

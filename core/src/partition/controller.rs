@@ -8,6 +8,7 @@ use super::oscillation::Oscillation;
 use super::plan::Plan;
 use super::planner::{self, Inputs, Planner};
 use super::report::Report;
+use super::reshape_state::ReshapeState;
 use crate::base::error::{Error, Result};
 use crate::base::ids::CellId;
 
@@ -42,6 +43,7 @@ pub struct Controller {
     cells: Vec<CellState>,
     oscillations: Vec<Oscillation>,
     streak: Streak,
+    reshape_state: ReshapeState,
     planner: Planner,
 }
 
@@ -54,9 +56,16 @@ impl Controller {
     pub fn new(map: Map, config: Config) -> Result<Self> {
         config.check()?;
         let cells = vec![CellState::default(); map.cells().len()];
-        let (oscillations, streak) = Default::default();
-        let mut controller =
-            Self { map, config, cells, oscillations, streak, planner: Planner::new() };
+        let (oscillations, streak, reshape_state) = Default::default();
+        let mut controller = Self {
+            map,
+            config,
+            cells,
+            oscillations,
+            streak,
+            reshape_state,
+            planner: Planner::new(),
+        };
         controller.update_ranges();
         Ok(controller)
     }
@@ -118,7 +127,7 @@ impl Controller {
             plan.due_advice.filter(|&advice| self.streak.has_lasted(advice, &self.config));
     }
 
-    /// Moves the splits, deletes the cells that have finished retiring, and updates the ranges.
+    /// Moves or replaces the splits, deletes the cells that have finished retiring, and updates the ranges.
     ///
     /// # Errors
     ///
@@ -126,15 +135,20 @@ impl Controller {
     /// that it deletes is no longer empty.
     pub fn apply(&mut self, plan: &Plan) -> Result<()> {
         self.check_plan(plan)?;
-        for (state, (forecast, &target)) in
-            self.cells.iter_mut().zip(plan.cells().iter().zip(&plan.targets))
-        {
+        for (index, (state, forecast)) in self.cells.iter_mut().zip(plan.cells()).enumerate() {
             state.load = (state.load + f64::from(forecast.predicted_load - forecast.load)).max(0.0);
-            state.target = Some(target);
+            state.target = Some(plan.targets[index]);
+            state.preload = plan.preloads.get(index).copied().flatten();
         }
         self.oscillations.clone_from(&plan.oscillations);
+        self.reshape_state.copy_from(&plan.reshape_state);
         if plan.moves_splits() {
             self.map.set_positions(plan.decisions().iter().map(|decision| decision.new_position));
+        }
+        if let Some(split) = plan.replaced_split() {
+            let (at, _) = self.map.find_split(split)?;
+            self.map.replace_subtree(at, &plan.reshape_state.subtree);
+            self.oscillations.clear();
         }
         for cell in plan.deleted_cells() {
             self.delete(cell)?;
@@ -189,7 +203,7 @@ impl Controller {
         self.map.insert_cell(cell, beside, axis, side)?;
         let state = CellState { empty_since: Some(0), ..CellState::default() };
         self.cells.insert(self.map.known_index(cell)?, state);
-        self.oscillations.clear();
+        self.forget_tree();
         self.update_ranges();
         Ok(())
     }
@@ -230,6 +244,7 @@ impl Controller {
             config: &self.config,
             cells: &self.cells,
             oscillations: &self.oscillations,
+            reshape_state: &self.reshape_state,
         }
     }
 
@@ -239,7 +254,8 @@ impl Controller {
             let reason = format!("the plan is for version {theirs} of the map, which is at {ours}");
             return Err(Error::conflict(reason));
         }
-        if !plan.is_for(&self.map) {
+        let fits = |split| self.map.can_replace(split, &plan.reshape_state.subtree);
+        if !plan.is_for(&self.map) || !plan.replaced_split().is_none_or(fits) {
             return Err(Error::conflict("the plan is for another map"));
         }
         for (forecast, state) in plan.cells().iter().zip(&self.cells) {
@@ -268,10 +284,18 @@ impl Controller {
         let cells = self.map.cells().zip(&self.cells);
         let ready: Vec<_> = cells.filter(|(_, state)| state.is_ready()).map(|(id, _)| id).collect();
         self.map.remove_cell(cell, |leaf| !leaf.retiring && ready.contains(&leaf.id))?;
-        self.oscillations.clear();
+        self.forget_tree();
         let outgoing = self.cells.remove(index).outgoing;
         self.add_incoming(&outgoing, -1.0);
         Ok(())
+    }
+
+    /// Drops what is remembered by node or by split, after a cell has come or gone.
+    fn forget_tree(&mut self) {
+        self.oscillations.clear();
+        let schedule = &mut self.reshape_state.schedule;
+        (schedule.pending, schedule.last) = (None, None);
+        self.cells.iter_mut().for_each(|state| state.preload = None);
     }
 
     /// Drops the smoothed load and the look-ahead of each cell whose rectangle changed without a

@@ -14,14 +14,15 @@ mod plan;
 mod planner;
 mod rect;
 mod report;
+mod reshape_state;
 mod scan;
 
 pub use advice::Advice;
 pub use cell::LoadBounds;
-pub use config::{Config, Elastic};
+pub use config::{Config, Elastic, Reshaping};
 pub use controller::Controller;
 pub use map::{Map, Split, SplitId, VACANT};
-pub use plan::{Constraint, Decision, Forecast, Objective, Plan, Retirement};
+pub use plan::{Constraint, Decision, Forecast, Objective, Plan, Reshape, Retirement};
 pub use rect::Side;
 pub use report::Report;
 pub use scan::{Columns, Offload, Scanner};

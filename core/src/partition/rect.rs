@@ -69,6 +69,15 @@ impl Rect {
         Self { max_x: self.max_x.next_down(), max_y: self.max_y.next_down(), ..self }
     }
 
+    pub(super) fn covers(self, other: Self) -> bool {
+        self.hull(other) == self
+    }
+
+    /// Where an entity is within `distance` of both sides of a split, and so has one more ghost.
+    pub(super) fn ghost_band(self, axis: Axis, position: f32, distance: f32) -> Self {
+        self.with_span(axis, position, position).grown(distance)
+    }
+
     /// The smallest rectangle round both.
     pub(crate) fn hull(self, other: Self) -> Self {
         Self::new(

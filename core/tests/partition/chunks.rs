@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldcell::partition::{Config, Controller, Report};
+use worldcell::partition::{Config, Controller, Report, Reshaping};
 use worldcell::streaming::{self, Output, RegionId, Streamer};
 use worldcell::{CellId, Rect};
 
@@ -81,6 +81,44 @@ fn a_new_cell_preloads_and_a_retiring_one_is_taken_over() {
     space.controller.add_cell(CellId(4)).unwrap();
     space.rounds_to_balance(600, |space| loaders.round(space));
     space.controller.retire_cell(CellId(0)).unwrap();
+    let is_deleted = (0..600).any(|_| {
+        loaders.round(&mut space);
+        !space.map().contains(CellId(0))
+    });
+    assert!(is_deleted, "{}", space.controller.evaluate());
+}
+
+#[test]
+fn cells_preload_for_a_reshape_and_then_let_the_rest_go() {
+    for degrees in [0.0, 90.0] {
+        let mut space = Space::road(16, degrees, config().reshaping(Reshaping::new()));
+        let mut loaders = Loaders::default();
+        let is_reshaped = (0..600).any(|_| {
+            loaders.round(&mut space);
+            space.imbalance() <= 1.10 && space.ghosts(GHOST_DISTANCE) <= 5000
+        });
+        println!("{degrees} degrees: {} rounds, {} handoffs", loaders.ticks, space.handoffs);
+        assert!(is_reshaped, "{}", space.controller.evaluate());
+        (0..3).for_each(|_| loaders.round(&mut space));
+        let bounds = space.map().cells().map(|cell| space.controller.load_bounds(cell).unwrap());
+        assert!(bounds.into_iter().all(|it| it.interest.area() < 1.1 * it.required.area()));
+    }
+}
+
+#[test]
+fn two_new_cells_side_by_side_take_over_from_the_only_old_one() {
+    let mut space = Space::hot(1, &[square(1000.0, 1000.0, 2000.0)], config());
+    space.round();
+    space.controller.add_cell(CellId(1)).unwrap();
+    space.controller.retire_cell(CellId(0)).unwrap();
+    space.controller.add_cell(CellId(2)).unwrap();
+    let mut loaders = Loaders::default();
+    loaders.round(&mut space);
+    let waiting = space.map().clone();
+    for _ in 0..6 {
+        loaders.round(&mut space);
+        assert_eq!(space.map(), &waiting, "nothing moves while the first chunks load");
+    }
     let is_deleted = (0..600).any(|_| {
         loaders.round(&mut space);
         !space.map().contains(CellId(0))

@@ -2,10 +2,12 @@
 
 mod cases;
 mod chunks;
+mod coordinator;
 mod elastic;
 mod hot_spot;
 mod map;
 mod operator;
+mod reshape;
 mod rules;
 mod scan;
 mod space;

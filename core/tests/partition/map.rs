@@ -2,10 +2,10 @@
 
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
-use worldcell::partition::Map;
+use worldcell::partition::{Config, Map, Report, Reshaping};
 use worldcell::{Axis, CellId, Rect, SpaceId};
 
-use crate::space::BOUNDS;
+use crate::space::{BOUNDS, Space};
 
 fn equal_cells(cells: usize) -> Map {
     Map::new(SpaceId(3), BOUNDS, cells).unwrap()
@@ -86,5 +86,31 @@ fn bytes_round_trip_and_damage_is_refused() {
         let mut damaged = bytes.clone();
         damaged[at] ^= 4;
         assert!(Map::from_bytes(&damaged).is_err());
+    }
+}
+
+/// Stored bytes as a later release might write them: version 2, with one more field.
+fn with_extension(bytes: &[u8], required_as: Option<&str>) -> Vec<u8> {
+    let body = postcard::to_extend(&(77u32, required_as, &[1u8, 2, 3][..]), bytes[14..].to_vec());
+    let body = body.unwrap();
+    let [length, checksum] = [body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes);
+    [&bytes[..4], &[2, 0], &length, &checksum, &body].concat()
+}
+
+#[test]
+fn maps_and_reports_are_written_as_version_1_and_read_with_extensions() {
+    let mut space = Space::road(4, 0.0, Config::new().reshaping(Reshaping::new()));
+    let mut report = Report::new();
+    assert!(space.round_with(|it, _| report = it.clone()).reshape().is_some());
+    let (map_bytes, report_bytes) = (space.map().to_bytes(), report.to_bytes());
+    assert_eq!([&map_bytes[4..6], &report_bytes[4..6]], [[1, 0]; 2]);
+
+    assert_eq!(Map::from_bytes(&with_extension(&map_bytes, None)).as_ref(), Ok(space.map()));
+    assert_eq!(Report::from_bytes(&with_extension(&report_bytes, None)), Ok(report));
+    for error in [
+        Map::from_bytes(&with_extension(&map_bytes, Some("wormholes"))).unwrap_err(),
+        Report::from_bytes(&with_extension(&report_bytes, Some("wormholes"))).unwrap_err(),
+    ] {
+        assert!(error.to_string().contains("wormholes"), "{error}");
     }
 }

@@ -1,10 +1,13 @@
 //! The rules and the tiling, under random loads, reports and operator calls.
 
+use std::collections::HashSet;
+
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use worldcell::partition::{
-    Columns, Config, Constraint, Controller, Map, Plan, Report, Retirement, Scanner,
+    Columns, Config, Constraint, Controller, Map, Plan, Report, Reshaping, Retirement, Scanner,
+    SplitId,
 };
 use worldcell::{Rect, SpaceId};
 
@@ -29,6 +32,8 @@ impl Trial {
         let evens_loading = rng.random_bool(0.2);
         let config = Config::new().ghost_distance(GHOST_DISTANCE).balance_unloaded(evens_loading);
         let config = max_shed.map_or(config.clone(), |cap| config.max_shed(cap));
+        let reshaping = Reshaping::new().patience_rounds(seed as u32 / 2 % 3).min_saving(0.1);
+        let config = if seed % 2 == 1 { config.reshaping(reshaping) } else { config };
         let mut space = Space::new(rng.random_range(1..14), config);
         space.rng = Pcg64::from_rng(&mut rng);
         Self { space, rng, max_shed, evens_loading }
@@ -131,7 +136,11 @@ impl Trial {
         let said = self.report(is_calm, is_measured);
         let plan = self.space.controller.evaluate();
         self.check_rules(&plan, &said);
+        let before = self.space.map().clone();
         self.space.controller.apply(&plan).unwrap();
+        if plan.deleted_cells().count() == 0 {
+            assert_eq!(settings(self.space.map()), settings(&before), "{plan}");
+        }
         for cell in plan.cells().iter().filter(|cell| cell.rect.area() > 0.0) {
             assert_eq!(self.space.map().rect(cell.cell), Ok(cell.rect));
         }
@@ -141,6 +150,12 @@ impl Trial {
         }
         plan
     }
+}
+
+/// What an operator has set: the pins, and each cell's switches.
+fn settings(map: &Map) -> (Vec<SplitId>, Vec<(bool, bool)>) {
+    let pins = map.splits().filter(|split| split.pinned).map(|split| split.id);
+    (pins.collect(), map.cells().map(|it| (map.is_retiring(it), map.is_offloading(it))).collect())
 }
 
 fn check_tiling(map: &Map, rng: &mut Pcg64) {
@@ -166,7 +181,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 #[test]
 fn every_plan_keeps_the_rules_and_the_cells_tile_the_space() {
-    let mut constraints = std::collections::HashSet::new();
+    let (mut constraints, mut reshapes) = (HashSet::new(), HashSet::new());
     for seed in seeds() {
         println!("seed {seed}");
         let mut trial = Trial::new(seed);
@@ -174,14 +189,18 @@ fn every_plan_keeps_the_rules_and_the_cells_tile_the_space() {
             trial.disturb();
             let plan = trial.round(false, seed % 3 == 0);
             constraints.extend(plan.decisions().iter().filter_map(|decision| decision.constraint));
+            reshapes.extend(plan.reshape().map(|reshape| reshape.held_by));
         }
     }
+    assert!(reshapes.len() >= 5 && reshapes.contains(&None), "{reshapes:?}");
     assert!(constraints.len() >= 10 && constraints.contains(&Constraint::SafetyBound));
 }
 
 #[test]
 fn splits_come_to_rest_once_the_load_does() {
+    // In these, balancing undoes a reshape.
     let restless: Vec<_> = seeds()
+        .chain([2077, 2123, 2159])
         .filter(|&seed| {
             let mut trial = Trial::new(seed);
             for _ in 0..20 {
@@ -191,7 +210,12 @@ fn splits_come_to_rest_once_the_load_does() {
             for cell in trial.space.map().clone().cells() {
                 trial.space.controller.set_offloading(cell, true).unwrap();
             }
-            (0..500).all(|_| trial.round(true, false).moves_splits())
+            // Long enough for every subtree to have its turn at reshaping.
+            let (enough, mut still) = (if seed % 2 == 1 { 150 } else { 1 }, 0);
+            (0..500 + 4 * enough).all(|_| {
+                still = if trial.round(true, false).moves_splits() { 0 } else { still + 1 };
+                still < enough
+            })
         })
         .collect();
     assert_eq!(restless, [0u64; 0]);
@@ -211,6 +235,8 @@ fn extreme_numbers_and_reports_of_other_maps_give_sound_plans() {
         let config = Config::new().offload_margin(margin).ghost_distance(distance).tolerance(0.0);
         let config =
             if seed % 2 == 0 { config.max_shed(1e-30).balance_unloaded(true) } else { config };
+        let eager = Reshaping::new().patience_rounds(0).min_saving(0.0);
+        let config = if seed % 3 > 0 { config.reshaping(eager) } else { config };
         let mut scanner = Scanner::new(&config).unwrap();
         let mut controller = Controller::new(map.clone(), config).unwrap();
         let mut report = Report::new();

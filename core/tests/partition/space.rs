@@ -66,6 +66,32 @@ impl Space {
         space
     }
 
+    /// As [`Self::hot`], but the crowd lies along a road, at an angle to the y axis.
+    pub(crate) fn road(cells: usize, degrees: f32, config: Config) -> Self {
+        let mut space = Self::new(cells, config);
+        space.scatter(500 * cells, BOUNDS, 0.0005);
+        space.line_road(500 * cells, degrees);
+        space
+    }
+
+    /// Spawns entities along a road 7,000 long that passes 1,200 from the centre, with a σ of 40.
+    pub(crate) fn line_road(&mut self, entities: usize, degrees: f32) {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        for _ in 0..entities {
+            let normal = (0..12).map(|_| self.rng.random::<f32>()).sum::<f32>() - 6.0;
+            let (across, along) = (1200.0 + 40.0 * normal, self.rng.random_range(-3500.0..3500.0));
+            self.spawn(across * cos - along * sin, across * sin + along * cos, 0.0005);
+        }
+    }
+
+    /// The true number of ghosts.
+    pub(crate) fn ghosts(&self, distance: f32) -> usize {
+        let ghosts_of = |((&x, &y), &owner)| {
+            self.map().cells_near(x, y, distance).filter(|&cell| cell != owner).count()
+        };
+        self.xs.iter().zip(&self.ys).zip(&self.owners).map(ghosts_of).sum()
+    }
+
     pub(crate) fn map(&self) -> &Map {
         self.controller.map()
     }

@@ -1,5 +1,7 @@
 //! Changes to the tree. Each raises the map's version.
 
+use std::mem::take;
+
 use super::{Branch, Kind, Leaf, Map, Node, SplitId, VACANT};
 use crate::base::check;
 use crate::base::error::{Error, Result};
@@ -16,6 +18,58 @@ impl Map {
             branch.position = position;
         }
         self.commit();
+    }
+
+    /// Whether `subtree` has the cells that are now under a split, none of them behind a pin, and
+    /// there are ids left for its splits.
+    pub(in crate::partition) fn can_replace(&self, split: SplitId, subtree: &[Kind]) -> bool {
+        let Ok((at, _)) = self.find_split(split) else { return false };
+        let old = at..self.nodes[at].end;
+        let is_here = |kind: &Kind| match *kind {
+            Kind::Branch(_) => true,
+            Kind::Leaf(leaf) => self
+                .node_of(leaf.id)
+                .is_ok_and(|node| old.contains(&node) && self.nodes[node].kind == *kind),
+        };
+        let is_pinned = |node: &Node| node.branch().is_some_and(|branch| branch.pinned);
+        old.len() == subtree.len()
+            && subtree.iter().all(is_here)
+            && !self.nodes[old].iter().any(is_pinned)
+            && self.has_split_ids()
+    }
+
+    /// Gives the cells in a list of nodes the switches that they have here.
+    pub(in crate::partition) fn refresh_cells(&self, nodes: &mut [Kind]) {
+        for kind in nodes {
+            if let Kind::Leaf(leaf) = kind {
+                *leaf = self.leaf(leaf.id).unwrap_or(*leaf);
+            }
+        }
+    }
+
+    /// Whether there are ids left for a whole new tree.
+    pub(in crate::partition) fn has_split_ids(&self) -> bool {
+        self.next_split <= u32::MAX - MAX_CELLS as u32
+    }
+
+    /// Overwrites a subtree with another of the same cells, and gives its splits new ids.
+    pub(in crate::partition) fn replace_subtree(&mut self, at: usize, subtree: &[Kind]) {
+        for (node, &kind) in self.nodes[at..].iter_mut().zip(subtree) {
+            node.kind = kind;
+            if let Some(branch) = node.branch_mut() {
+                branch.id = SplitId(self.next_split);
+                self.next_split += 1;
+            }
+        }
+        self.commit();
+    }
+
+    /// As `clone_from`, but reuses its memory.
+    pub(in crate::partition) fn copy_from(&mut self, other: &Self) {
+        let (mut nodes, mut leaves) = (take(&mut self.nodes), take(&mut self.leaves));
+        nodes.clone_from(&other.nodes);
+        leaves.clone_from(&other.leaves);
+        *self = Self { nodes, leaves, ..*other };
     }
 
     pub(in crate::partition) fn move_split(&mut self, split: SplitId, position: f32) -> Result<()> {
@@ -130,7 +184,7 @@ impl Map {
         }
     }
 
-    fn find_split(&self, split: SplitId) -> Result<(usize, Branch)> {
+    pub(in crate::partition) fn find_split(&self, split: SplitId) -> Result<(usize, Branch)> {
         let mut branches =
             self.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.branch()?)));
         let found = branches.find(|(_, branch)| branch.id == split);

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Constraint, Decision, Objective, Plan, Retirement};
+use super::{Constraint, Decision, Objective, Plan, Reshape, Retirement};
 use crate::base::geometry::Axis;
 
 impl Objective {
@@ -45,6 +45,8 @@ impl Constraint {
             Self::Indivisible => ("indivisible", "the load is indivisible"),
             Self::Parent => ("parent", "it follows the edge of its parent"),
             Self::NoGain => ("no_gain", "a step would not help the side with more to load"),
+            Self::Patience => ("patience", "the saving has not lasted yet"),
+            Self::Replaced => ("replaced", "the tree is reshaped"),
         }
     }
 }
@@ -71,6 +73,9 @@ impl Display for Decision {
         let Self { split, old_position: old, new_position: new, objective, .. } = *self;
         let axis = if self.axis == Axis::X { "x" } else { "y" };
         match self.grows {
+            None if self.constraint == Some(Constraint::Replaced) => {
+                write!(f, "Split {split} at {axis} = {old} is removed")?;
+            }
             None => write!(f, "Split {split} holds at {axis} = {old}")?,
             Some(side) => {
                 let (grows, shrinks) = (side.name(), side.other().name());
@@ -104,11 +109,30 @@ impl Display for Decision {
     }
 }
 
+impl Display for Reshape {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { split, cells, ghosts_before, ghosts_after, handoffs, extra_handoffs, .. } = self;
+        let verb = if self.held_by.is_some() { "could be" } else { "are" };
+        write!(f, "The {cells} cells under split {split} {verb} reshaped: ")?;
+        write!(f, "about {ghosts_after} ghosts in place of {ghosts_before}, ")?;
+        write!(f, "for {handoffs} handoffs ({extra_handoffs} more than by moving splits).")?;
+        let Some(constraint) = self.held_by else { return Ok(()) };
+        write!(f, " That waits because {constraint}")?;
+        if let Some(cell) = self.constrained_by {
+            write!(f, " (cell {cell})")?;
+        }
+        write!(f, ".")
+    }
+}
+
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let now = self.forecasts.iter().map(|cell| cell.load).fold(0.0, f32::max);
         let after = self.forecasts.iter().map(|cell| cell.predicted_load).fold(0.0, f32::max);
         write!(f, "The busiest cell's load is {now:.3}, and {after:.3} after this plan.")?;
+        if let Some(reshape) = self.reshape {
+            write!(f, "\n{reshape}")?;
+        }
         for decision in &self.decisions {
             write!(f, "\n{decision}")?;
         }

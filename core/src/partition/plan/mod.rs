@@ -6,6 +6,7 @@ use super::advice::Advice;
 use super::map::{Map, SplitId};
 use super::oscillation::Oscillation;
 use super::rect::Side;
+use super::reshape_state::ReshapeState;
 use crate::base::geometry::{Axis, Rect};
 use crate::base::ids::{CellId, SpaceId};
 
@@ -25,6 +26,10 @@ pub struct Plan {
     /// What the load calls for now. It becomes `advice` once it has lasted.
     pub(super) due_advice: Option<Advice>,
     pub(super) advice: Option<Advice>,
+    pub(super) reshape: Option<Reshape>,
+    pub(super) reshape_state: ReshapeState,
+    /// The rectangle of each cell in a reshape that waits for chunks; otherwise empty.
+    pub(super) preloads: Vec<Option<Rect>>,
 }
 
 impl Plan {
@@ -53,9 +58,20 @@ impl Plan {
         &self.forecasts
     }
 
-    /// Whether any split moves.
+    /// Whether any split moves or is replaced.
     pub fn moves_splits(&self) -> bool {
-        self.decisions.iter().any(|decision| decision.grows.is_some())
+        self.replaced_split().is_some() || self.decisions.iter().any(|it| it.grows.is_some())
+    }
+
+    /// The subtree that it replaces, or would if nothing held it. Only a space with
+    /// [reshaping](super::Config::reshaping) has one.
+    pub fn reshape(&self) -> Option<Reshape> {
+        self.reshape
+    }
+
+    /// The root of the subtree that applying it replaces.
+    pub(super) fn replaced_split(&self) -> Option<SplitId> {
+        self.reshape.filter(|it| it.held_by.is_none()).map(|it| it.split)
     }
 
     /// The retiring cells that applying it deletes. Their processes can then stop.
@@ -154,6 +170,35 @@ pub enum Constraint {
     Parent,
     /// A step would not help the side with more unloaded area.
     NoGain,
+    /// A [`Reshape`] has not yet been worth it for enough rounds.
+    Patience,
+    /// A [`Reshape`] removes the split.
+    Replaced,
+}
+
+/// A new shape for one subtree: the same cells in the same rectangle, behind new splits with new
+/// ids. Its `Display` gives the reason in words. The counts are estimates from the reports.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Reshape {
+    /// The root of the old subtree.
+    pub split: SplitId,
+    /// The rectangle that it cuts.
+    pub rect: Rect,
+    /// How many cells it has.
+    pub cells: usize,
+    /// The ghosts that its splits would cause if they only moved.
+    pub ghosts_before: u64,
+    /// Those that the new splits cause.
+    pub ghosts_after: u64,
+    /// The entities that its cells hand over for it.
+    pub handoffs: u64,
+    /// How many more those are than if splits only moved.
+    pub extra_handoffs: u64,
+    /// What holds it back in this round. With `None`, applying the plan carries it out.
+    pub held_by: Option<Constraint>,
+    /// The cell that the constraint comes from, if it is one cell's.
+    pub constrained_by: Option<CellId>,
 }
 
 /// What a plan does to one cell.

@@ -141,12 +141,12 @@ impl TreeLimits {
                     NodeLimits { reach, core, empty_side: None }
                 }
                 Kind::Branch(branch) if branch.pinned && obey_pins => pinned(
-                    self.join(inputs.map, at, branch.axis),
+                    self.join(inputs.map, at, branch),
                     branch,
                     node,
                     self.pair(inputs.map, at),
                 ),
-                Kind::Branch(branch) => self.join(inputs.map, at, branch.axis),
+                Kind::Branch(branch) => self.join(inputs.map, at, branch),
             };
         }
     }
@@ -155,15 +155,13 @@ impl TreeLimits {
         map.children(at).map(|child| &self.0[child])
     }
 
-    fn join(&self, map: &Map, at: usize, axis: Axis) -> NodeLimits {
-        let [lower, upper] = self.pair(map, at);
-        let is_shut =
-            |limits: &NodeLimits| limits.reach.at(axis, Side::Upper).outward == f32::NEG_INFINITY;
+    fn join(&self, map: &Map, at: usize, branch: Branch) -> NodeLimits {
+        let ([lower, upper], axis) = (self.pair(map, at), branch.axis);
         let empty_side = match map.children(at).map(|child| map.nodes()[child].has_area()) {
             [true, true] => None,
             [false, true] => Some(Side::Lower),
             [true, false] => Some(Side::Upper),
-            [false, false] => Some(if is_shut(lower) { Side::Lower } else { Side::Upper }),
+            [false, false] => Some(self.empty_side_without_area(map, at, branch)),
         };
         let reach = match empty_side {
             Some(Side::Lower) => upper.reach,
@@ -176,6 +174,28 @@ impl TreeLimits {
             }
         };
         NodeLimits { reach, core: lower.core.merge(upper.core, Limit::max), empty_side }
+    }
+
+    /// Of a split that cuts nothing yet, the side that will not get the first area.
+    ///
+    /// The other side preloads for that area, so it keeps the role while it waits for chunks.
+    /// Otherwise the two would swap for ever, and neither would finish loading.
+    fn empty_side_without_area(&self, map: &Map, at: usize, branch: Branch) -> Side {
+        let shut_by = self.pair(map, at).map(|limits| {
+            let limit = limits.reach.at(branch.axis, Side::Upper);
+            (limit.outward == f32::NEG_INFINITY).then_some(limit.cause.0)
+        });
+        let (min, max) = map.nodes()[at].rect.span(branch.axis);
+        let on_edge =
+            |&side: &Side| map.nodes()[at].rect.edge(branch.axis, side) == branch.position;
+        let is_barred =
+            |side: Side| shut_by[side as usize].is_some_and(|it| it != Constraint::ChunkLimit);
+        match Side::BOTH.into_iter().find(on_edge).filter(|_| min < max) {
+            Some(empty) if is_barred(empty.other()) && !is_barred(empty) => empty.other(),
+            Some(empty) => empty,
+            None if shut_by[0].is_some() => Side::Lower,
+            None => Side::Upper,
+        }
     }
 
     pub(super) fn empty_side(&self, at: usize) -> Option<Side> {
@@ -239,15 +259,17 @@ fn own(node: &Node) -> Rect {
     if node.has_area() { node.rect } else { Rect::NOWHERE }
 }
 
-/// The loaded rectangle less the ghost distance, but never less than the cell has. Nothing is
-/// needed beyond the space, so a loaded edge that reaches the bounds sets no limit.
+/// The loaded rectangle less the ghost distance. Nothing is needed beyond the space, so a loaded
+/// edge that reaches the bounds sets no limit.
+pub(super) fn usable(inputs: Inputs<'_>, loaded: Rect) -> Rect {
+    loaded.opened_at(inputs.map.bounds()).grown(-inputs.config.ghost_distance)
+}
+
+/// How far a cell's chunks let it reach, which is never less than it has.
 fn chunk_reach(inputs: Inputs<'_>, state: &CellState, leaf: Leaf, node: &Node) -> Edges {
     let reach = match state.loaded().filter(|_| inputs.config.chunk_limit) {
         None => Rect::EVERYWHERE,
-        Some(loaded) if loaded.has_area() => {
-            let usable = loaded.opened_at(inputs.map.bounds()).grown(-inputs.config.ghost_distance);
-            usable.hull(own(node))
-        }
+        Some(loaded) if loaded.has_area() => usable(inputs, loaded).hull(own(node)),
         Some(_) => own(node),
     };
     Edges::of(reach, (Constraint::ChunkLimit, Some(leaf.id)))

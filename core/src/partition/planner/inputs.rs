@@ -5,6 +5,7 @@ use crate::partition::cell::CellState;
 use crate::partition::config::Config;
 use crate::partition::map::Map;
 use crate::partition::oscillation::Oscillation;
+use crate::partition::reshape_state::ReshapeState;
 
 /// Everything that a plan depends on.
 #[derive(Clone, Copy)]
@@ -15,6 +16,7 @@ pub(in crate::partition) struct Inputs<'a> {
     pub(in crate::partition) cells: &'a [CellState],
     /// In the order of the map's splits. It is emptied when the tree changes shape.
     pub(in crate::partition) oscillations: &'a [Oscillation],
+    pub(in crate::partition) reshape_state: &'a ReshapeState,
 }
 
 impl<'a> Inputs<'a> {

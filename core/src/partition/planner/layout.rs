@@ -1,8 +1,8 @@
 //! One walk down the tree, which places every split and carries the load along.
 
 use super::choice::{Choice, Chosen, Context};
-use super::loads::{Piece, reserve};
-use super::profile::{Divider, Profile, Span};
+use super::loads::Piece;
+use super::profile::{Divider, PieceStack};
 use crate::base::geometry::Rect;
 use crate::partition::map::{Branch, Kind};
 use crate::partition::oscillation::Oscillation;
@@ -31,10 +31,7 @@ pub(super) struct Layout {
     pub(super) gains: Vec<Piece>,
     /// One for each node; only those of cells are filled in.
     pub(super) outcomes: Vec<Outcome>,
-    /// The pieces of the subtree being placed, on top of those of the subtrees that wait.
-    stack: Vec<Piece>,
-    lower_pieces: Vec<Piece>,
-    undecided: Vec<Span>,
+    pub(super) stack: PieceStack,
 }
 
 /// What a split hands down to the subtree on one side.
@@ -47,13 +44,6 @@ struct Subtree {
 }
 
 impl Layout {
-    pub(super) fn reserve(&mut self, pieces: usize) {
-        reserve(&mut self.stack, 2 * pieces);
-        reserve(&mut self.gains, pieces);
-        reserve(&mut self.lower_pieces, pieces);
-        reserve(&mut self.undecided, pieces);
-    }
-
     pub(super) fn make(&mut self, context: Context<'_>) {
         let map = context.inputs.map;
         self.decisions.clear();
@@ -61,9 +51,9 @@ impl Layout {
         self.gains.clear();
         self.outcomes.clear();
         self.outcomes.resize(map.nodes().len(), Outcome::default());
-        self.stack.clear();
+        self.stack.pieces.clear();
         if context.aim.may_move() {
-            self.stack.extend_from_slice(&context.loads.pieces);
+            self.stack.pieces.extend_from_slice(&context.loads.pieces);
         }
         let rect = map.bounds();
         self.place(context, 0, Subtree { rect, target: rect, obstacle: None, first_piece: 0 });
@@ -76,8 +66,9 @@ impl Layout {
             Kind::Leaf(_) => {
                 let Subtree { rect, target, obstacle, first_piece } = subtree;
                 let first_gain = self.gains.len();
-                self.gains
-                    .extend(self.stack.drain(first_piece..).filter(|it| it.home as usize != at));
+                self.gains.extend(
+                    self.stack.pieces.drain(first_piece..).filter(|it| it.home as usize != at),
+                );
                 let gains = (first_gain, self.gains.len());
                 self.outcomes[at] = Outcome { rect, target, obstacle, gains, ..self.outcomes[at] };
                 for piece in &self.gains[first_gain..] {
@@ -97,15 +88,14 @@ impl Layout {
             homes: children.map(|child| child as u32..map.nodes()[child].end as u32),
             margin: context.inputs.config.offload_margin,
         };
-        let pieces = &self.stack[subtree.first_piece..];
-        let profile = Profile { pieces, divider: divider.clone(), undecided: &mut self.undecided };
+        let profile = self.stack.profile(subtree.first_piece, divider.clone());
         let past =
             context.inputs.oscillations.get(self.oscillations.len()).copied().unwrap_or_default();
         let Chosen { mut decision, ideal, oscillation } =
             Choice::new(context, at, branch, subtree.rect, profile).decide(past);
         self.oscillations.push(oscillation);
         let (first_lower_piece, has_crossers) =
-            self.divide(subtree.first_piece, &divider, decision.new_position);
+            self.stack.divide(subtree.first_piece, &divider, decision.new_position);
         let halves = subtree.rect.cut(axis, decision.new_position);
 
         decision.causes_offload = has_crossers;
@@ -138,29 +128,5 @@ impl Layout {
                 Subtree { rect, target, obstacle, first_piece },
             );
         }
-    }
-
-    /// Cuts the pieces from `first` on, leaving the lower ones on top of the stack. Returns where
-    /// those start, and whether a piece has crossed from its home's side to the other.
-    fn divide(&mut self, first: usize, divider: &Divider, position: f32) -> (usize, bool) {
-        let ([lower_homes, upper_homes], line) = (&divider.homes, divider.line(position));
-        let (mut upper_end, mut has_crossers) = (first, false);
-        let stack = self.stack.as_mut_slice();
-        for index in first..stack.len() {
-            let piece @ Piece { patch, home } = stack[index];
-            let [lower, upper] = patch.cut(divider.axis, line + divider.slack(&piece));
-            if let Some(patch) = lower {
-                self.lower_pieces.push(Piece { patch, home });
-                has_crossers |= upper_homes.contains(&home);
-            }
-            if let Some(patch) = upper {
-                stack[upper_end] = Piece { patch, home };
-                upper_end += 1;
-                has_crossers |= lower_homes.contains(&home);
-            }
-        }
-        self.stack.truncate(upper_end);
-        self.stack.append(&mut self.lower_pieces);
-        (upper_end, has_crossers)
     }
 }

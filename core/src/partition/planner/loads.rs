@@ -21,6 +21,8 @@ pub(super) struct Totals {
     pub(super) load: f64,
     /// The part of `load` that is in no patch, which no split can move.
     pub(super) fixed_load: f64,
+    /// The entities whose load it is, if all in a cell weigh the same.
+    pub(super) entities: f64,
     pub(super) busiest: f64,
     /// The most load that the safety bound allows.
     pub(super) capacity: f64,
@@ -39,6 +41,7 @@ impl Totals {
         Self {
             load: self.load + other.load,
             fixed_load: self.fixed_load + other.fixed_load,
+            entities: self.entities + other.entities,
             busiest: self.busiest.max(other.busiest),
             capacity: self.capacity + other.capacity,
             working_cells: self.working_cells + other.working_cells,
@@ -46,6 +49,11 @@ impl Totals {
             has_retiring: self.has_retiring || other.has_retiring,
             unreported: self.unreported.or(other.unreported),
         }
+    }
+
+    /// How many entities some of its load stands for.
+    pub(super) fn entities_in(&self, load: f64) -> f64 {
+        if self.load > 0.0 { self.entities * load / self.load } else { 0.0 }
     }
 
     /// Whether a cell must gain or lose area however even the load is.
@@ -91,6 +99,7 @@ impl Loads {
             patch::locate(&report.patches, inputs.map, at, margin, |home, share| {
                 let patch = Patch { load: share.load * load, ..share };
                 totals[home].load += f64::from(patch.load);
+                totals[home].entities += f64::from(share.load) * report.entity_count() as f64;
                 pieces.push(Piece { patch, home: home as u32 });
             });
         }
@@ -136,12 +145,13 @@ impl Loads {
                     self.totals[lower].plus(self.totals[upper])
                 }
                 Kind::Leaf(leaf) => {
-                    let (state, Totals { load, fixed_load, .. }) =
+                    let (state, Totals { load, fixed_load, entities, .. }) =
                         (inputs.state(leaf.id), self.totals[at]);
                     let may_grow = state.is_ready() && !leaf.retiring;
                     Totals {
                         load,
                         fixed_load,
+                        entities,
                         busiest: load,
                         capacity: if may_grow { load.max(self.safety_bound) } else { load },
                         working_cells: u32::from(may_grow || (node.has_area() && !leaf.retiring)),

@@ -3,7 +3,8 @@
 //! The reports' patches are pooled into one picture of the space's load. Then, from the root down,
 //! each split goes where its sides get load in proportion to their cells, and the patches are cut
 //! along it for the splits below. Each split thus sees what those above it have just decided, so
-//! one round reaches the final layout and an entity moves once.
+//! one round reaches the final layout and an entity moves once. Last, [`reshape`] may offer a
+//! subtree of another shape in place of one just laid out.
 
 mod choice;
 mod edges;
@@ -12,6 +13,7 @@ mod inputs;
 mod layout;
 mod loads;
 mod profile;
+mod reshape;
 mod tighten;
 mod unloaded;
 
@@ -21,6 +23,7 @@ pub(super) use self::elastic::site;
 pub(super) use self::inputs::Inputs;
 use self::layout::{Layout, Outcome};
 use self::loads::{Loads, exceeds, reserve};
+use self::reshape::Reshaper;
 use super::cell::CellState;
 use super::map::Node;
 use super::plan::{Constraint, Forecast, Plan, Retirement};
@@ -63,6 +66,7 @@ struct Workspace {
     limits: TreeLimits,
     chunk_limits: TreeLimits,
     layout: Layout,
+    reshaper: Reshaper,
 }
 
 impl Workspace {
@@ -71,19 +75,25 @@ impl Workspace {
         let whole = self.loads.totals[0];
         let is_loading = inputs.cells.iter().any(|state| state.unloaded_area() > 0.0);
         let evens_loading = inputs.config.balance_unloaded && is_loading && !whole.has_retiring;
-        if !(evens_loading && self.solve(inputs, Aim::UnloadedArea)) {
+        let moves_for_chunks = evens_loading && self.solve(inputs, Aim::UnloadedArea);
+        if !moves_for_chunks {
             let even_load = self.loads.fair_load * (1.0 + f64::from(inputs.config.tolerance));
             let is_even = !exceeds(whole.busiest, even_load) && !whole.is_changing();
             let aim = if is_even { Aim::Hold(Constraint::WithinTolerance) } else { Aim::Load };
             self.solve(inputs, aim);
         }
         publish(inputs, &self.loads, &self.layout, plan);
+        // Evening out unloaded area is a stronger rule than anything that is done for load.
+        if let Some(settings) = inputs.config.reshaping.as_ref().filter(|_| !moves_for_chunks) {
+            self.reshaper.amend(inputs, settings, &self.loads, &mut self.layout.stack, plan);
+        }
     }
 
     fn prepare(&mut self, inputs: Inputs<'_>) {
         let pieces = inputs.cells.len().min(RESERVED_CELLS) * MAX_PATCHES;
         reserve(&mut self.loads.pieces, pieces);
-        self.layout.reserve(pieces);
+        reserve(&mut self.layout.gains, pieces);
+        self.layout.stack.reserve(pieces);
         self.loads.gather(inputs);
         if inputs.config.max_shed.is_some() {
             self.loads.pieces.sort_unstable_by_key(|piece| piece.home);
@@ -93,7 +103,7 @@ impl Workspace {
 
     /// Lays the tree out again until every rule holds, and returns whether a split moves.
     fn solve(&mut self, inputs: Inputs<'_>, mut aim: Aim) -> bool {
-        let Self { loads, cell_limits, limits, chunk_limits, layout } = self;
+        let Self { loads, cell_limits, limits, chunk_limits, layout, .. } = self;
         cell_limits.clear();
         cell_limits.resize(inputs.map.nodes().len(), CellLimits::NONE);
         for attempts in 1.. {
@@ -118,6 +128,9 @@ fn publish(inputs: Inputs<'_>, loads: &Loads, layout: &Layout, plan: &mut Plan) 
         elastic::due_advice(inputs, whole.load).filter(|_| whole.unreported.is_none());
     plan.decisions.clone_from(&layout.decisions);
     plan.oscillations.clone_from(&layout.oscillations);
+    plan.reshape = None;
+    plan.reshape_state.copy_from(inputs.reshape_state);
+    plan.preloads.clear();
     plan.forecasts.clear();
     plan.targets.clear();
     for (cell, (at, state)) in map.cells().zip(inputs.states()) {

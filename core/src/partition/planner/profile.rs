@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::loads::Piece;
+use super::loads::{Piece, reserve};
 use crate::base::geometry::Axis;
 use crate::partition::patch::{Patch, fraction_below};
 
@@ -25,7 +25,7 @@ pub(super) struct Crossing {
 
 /// A piece that the search has not yet placed on one side.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
+struct Span {
     ends: (f32, f32),
     slack: f32,
     load: f32,
@@ -84,10 +84,60 @@ impl Divider {
     }
 }
 
+/// The pieces of a walk down a tree: those of the subtree at hand, on top of those that wait.
+#[derive(Debug, Default)]
+pub(super) struct PieceStack {
+    pub(super) pieces: Vec<Piece>,
+    lower_pieces: Vec<Piece>,
+    undecided: Vec<Span>,
+}
+
+impl PieceStack {
+    pub(super) fn reserve(&mut self, pieces: usize) {
+        reserve(&mut self.pieces, 2 * pieces);
+        reserve(&mut self.lower_pieces, pieces);
+        reserve(&mut self.undecided, pieces);
+    }
+
+    /// The profile of the pieces from `first` on.
+    pub(super) fn profile(&mut self, first: usize, divider: Divider) -> Profile<'_> {
+        Profile { pieces: &self.pieces[first..], divider, undecided: &mut self.undecided }
+    }
+
+    /// Cuts the pieces from `first` on, leaving the lower ones on top of the stack. Returns where
+    /// those start, and whether a piece has crossed from its home's side to the other.
+    pub(super) fn divide(
+        &mut self,
+        first: usize,
+        divider: &Divider,
+        position: f32,
+    ) -> (usize, bool) {
+        let ([lower_homes, upper_homes], line) = (&divider.homes, divider.line(position));
+        let (mut upper_end, mut has_crossers) = (first, false);
+        let stack = self.pieces.as_mut_slice();
+        for index in first..stack.len() {
+            let piece @ Piece { patch, home } = stack[index];
+            let [lower, upper] = patch.cut(divider.axis, line + divider.slack(&piece));
+            if let Some(patch) = lower {
+                self.lower_pieces.push(Piece { patch, home });
+                has_crossers |= upper_homes.contains(&home);
+            }
+            if let Some(patch) = upper {
+                stack[upper_end] = Piece { patch, home };
+                upper_end += 1;
+                has_crossers |= lower_homes.contains(&home);
+            }
+        }
+        self.pieces.truncate(upper_end);
+        self.pieces.append(&mut self.lower_pieces);
+        (upper_end, has_crossers)
+    }
+}
+
 pub(super) struct Profile<'a> {
-    pub(super) pieces: &'a [Piece],
-    pub(super) divider: Divider,
-    pub(super) undecided: &'a mut Vec<Span>,
+    pieces: &'a [Piece],
+    divider: Divider,
+    undecided: &'a mut Vec<Span>,
 }
 
 impl Profile<'_> {
