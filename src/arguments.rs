@@ -159,6 +159,10 @@ pub(crate) struct CellFlags {
     /// Keep each cell's interest bounds loaded, and hold splits to the chunk limit
     #[arg(long)]
     pub(crate) hold_cells: bool,
+    /// Only move splits; never replace them with others that would cause fewer ghosts
+    #[arg(long)]
+    #[serde(default)]
+    pub(crate) no_reshape: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! `--events`: what each tick did, as JSON Lines.
 
 use serde::Serialize;
-use worldcell::partition::Decision;
+use worldcell::partition::{Decision, Reshape};
 use worldcell::streaming::RequestKind;
 use worldcell::{Axis, Packet};
 use worldcell_sim::{CellTick, Tick};
@@ -59,6 +59,7 @@ impl<'a> EventLog<'a> {
             tick: tick.number,
             cells: tick.cells.iter().map(CellEntry::new).collect(),
             decisions: decisions.map(DecisionEntry::new).collect(),
+            reshape: tick.plan.and_then(|plan| plan.reshape()).map(ReshapeEntry::new),
         })
     }
 }
@@ -106,6 +107,8 @@ struct CellsRecord {
     tick: u64,
     cells: Vec<CellEntry>,
     decisions: Vec<DecisionEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reshape: Option<ReshapeEntry>,
 }
 
 #[derive(Serialize)]
@@ -166,6 +169,37 @@ impl DecisionEntry {
             constrained_by: decision.constrained_by.map(|cell| cell.0),
             offload: decision.causes_offload,
             explanation: decision.to_string(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct ReshapeEntry {
+    split: u32,
+    rect: [Short; 4],
+    cells: usize,
+    ghosts_before: u64,
+    ghosts_after: u64,
+    handoffs: u64,
+    extra_handoffs: u64,
+    held_by: Option<&'static str>,
+    constrained_by: Option<u32>,
+    explanation: String,
+}
+
+impl ReshapeEntry {
+    pub(crate) fn new(reshape: Reshape) -> Self {
+        Self {
+            split: reshape.split.0,
+            rect: corners(reshape.rect),
+            cells: reshape.cells,
+            ghosts_before: reshape.ghosts_before,
+            ghosts_after: reshape.ghosts_after,
+            handoffs: reshape.handoffs,
+            extra_handoffs: reshape.extra_handoffs,
+            held_by: reshape.held_by.map(|constraint| constraint.name()),
+            constrained_by: reshape.constrained_by.map(|cell| cell.0),
+            explanation: reshape.to_string(),
         }
     }
 }

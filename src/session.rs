@@ -185,6 +185,7 @@ pub(crate) fn overlay_cells(scenario: &mut Scenario, flags: &CellFlags) {
     set(&mut cells.entity_load, flags.entity_load);
     set(&mut cells.ghost_distance, flags.ghost_distance);
     cells.hold |= flags.hold_cells;
+    cells.reshape &= !flags.no_reshape;
     if cells.hold {
         scenario.streaming.get_or_insert_default();
     }

@@ -111,6 +111,8 @@ impl Description {
         let config = match self.source {
             Source::Bare => {
                 let partition = partition::Config::new().ghost_distance(run.ghost_distance());
+                let reshaping = run.scenario.cells.reshape.then(partition::Reshaping::new);
+                let partition = reshaping.into_iter().fold(partition, partition::Config::reshaping);
                 let chunk_size = self.overrides.streaming.chunk_size;
                 handoff::Config::new(
                     chunk_size.into_iter().fold(partition, |it, size| it.chunk_size(size)),

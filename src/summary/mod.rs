@@ -132,8 +132,9 @@ pub(crate) struct ChunkFigures {
 #[derive(Debug, Serialize)]
 pub(crate) struct CellFigures {
     pub(crate) cells: usize,
-    /// A total.
+    /// A total, like `reshapes`.
     pub(crate) handoffs: u64,
+    pub(crate) reshapes: u64,
     pub(crate) ghosts: f64,
     pub(crate) ghost_distance: Short,
     pub(crate) entity_load: Short,

@@ -80,6 +80,7 @@ impl Backlog {
 #[derive(Default)]
 struct CellTally {
     handoffs: u64,
+    reshapes: u64,
     ghosts: u64,
     peak_load: f32,
     busiest_load: f32,
@@ -174,6 +175,7 @@ impl Tally {
         CellFigures {
             cells: settings.scenario.cells.count as usize,
             handoffs: self.cells.handoffs,
+            reshapes: self.cells.reshapes,
             ghosts: self.mean(self.cells.ghosts),
             ghost_distance: Short(settings.ghost_distance()),
             entity_load: Short(settings.entity_load()),
@@ -259,6 +261,8 @@ impl ChunkTally {
 impl CellTally {
     fn add(&mut self, tick: &Tick<'_>) {
         self.handoffs += tick.handoffs;
+        let reshape = tick.plan.and_then(|plan| plan.reshape());
+        self.reshapes += u64::from(reshape.is_some_and(|it| it.held_by.is_none()));
         self.ghosts += tick.cells.iter().map(|cell| cell.ghosts as u64).sum::<u64>();
         let loads = tick.cells.iter().map(|cell| cell.load);
         self.busiest_load = busiest_load(tick);

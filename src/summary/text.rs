@@ -141,6 +141,9 @@ fn write_cells(f: &mut Formatter<'_>, cells: &CellFigures, ticks: u64) -> fmt::R
     row!(f, "mean load", "{mean} at the end")?;
     let rate = figure(cells.handoffs as f64 / ticks.max(1) as f64);
     row!(f, "handoffs", "{} ({rate} a tick)", HumanCount(cells.handoffs))?;
+    if cells.reshapes > 0 {
+        row!(f, "tree reshaped", "{}", counted(cells.reshapes, "time", "times"))?;
+    }
     row!(f, "ghosts", "{} on an average tick", figure(cells.ghosts))
 }
 

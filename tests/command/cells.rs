@@ -80,3 +80,15 @@ fn the_hot_spot_is_balanced_in_three_rounds() {
     assert!(start > 2.0 * number(&summary["mean_load"]) && summary["peak_load"] == start);
     assert!(number(&summary["busiest_load"]) <= 1.1 * number(&summary["mean_load"]), "{summary}");
 }
+
+#[test]
+fn cells_are_reshaped_across_a_road_unless_that_is_turned_off() {
+    let road = "simulate road --cells 4 --ticks 3 --witnesses 0";
+    let [run, fixed] = ["", "--no-reshape"].map(|it| Folder::new().run(&format!("{road} {it}")));
+    assert_eq!([&run.summary["reshapes"], &fixed.summary["reshapes"]], [1, 0]);
+    assert!(number(&run.summary["ghosts"]) * 4.0 < number(&fixed.summary["ghosts"]));
+    let reshape = &run.events[0]["reshape"];
+    assert_eq!((&reshape["cells"], &reshape["held_by"]), (&json!(4), &Value::Null));
+    assert!(reshape["explanation"].as_str().unwrap().contains("are reshaped"), "{reshape}");
+    assert!(fixed.events.iter().all(|record| record.get("reshape").is_none()));
+}

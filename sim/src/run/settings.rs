@@ -160,10 +160,14 @@ impl RunSettings {
 
     /// The settings of balancing and ghosts.
     pub fn partition_config(&self) -> partition::Config {
-        partition::Config::new()
+        let config = partition::Config::new()
             .ghost_distance(self.ghost_distance())
             .offload_margin(self.offload_margin())
-            .chunk_size(self.streaming().unwrap_or_default().chunk_size)
+            .chunk_size(self.streaming().unwrap_or_default().chunk_size);
+        match self.scenario.cells.reshape {
+            true => config.reshaping(partition::Reshaping::new()),
+            false => config,
+        }
     }
 }
 

@@ -28,6 +28,7 @@ const BUILT_IN: &[(&str, &str)] = embed![
     "towns",
     "hot-spot",
     "drifting-hot-spot",
+    "road",
     "tenth-moving",
     "still",
     "teleports",

@@ -111,6 +111,8 @@ pub struct Cells {
     pub ghost_distance: Option<f32>,
     /// Whether each cell keeps its interest bounds loaded.
     pub hold: bool,
+    /// Whether balancing may reshape the tree of splits, to save ghosts.
+    pub reshape: bool,
 }
 
 impl Cells {
@@ -130,6 +132,7 @@ impl Default for Cells {
             entity_load: None,
             ghost_distance: None,
             hold: false,
+            reshape: true,
         }
     }
 }

@@ -5,5 +5,6 @@
 
 mod broker;
 mod nats;
+mod reshaping_0_2;
 mod run;
 mod scripts;
