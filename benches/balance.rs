@@ -1,14 +1,16 @@
 //! How fast the partition controller balances a hot spot, and what that costs.
 //!
 //! The space is ±4000 and starts as equal cells. There are 1,000 entities a cell, half spread over
-//! the space and half over a hot spot. Handoffs are instant.
+//! the space and half over a hot spot or a road. Handoffs are instant.
 
 use std::hint::black_box;
 
 use cpu_time::ThreadTime;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
-use worldcell::partition::{Columns, Config, Controller, Map, Offload, Plan, Report, Scanner};
+use worldcell::partition::{
+    Columns, Config, Controller, Map, Offload, Plan, Report, Reshaping, Scanner,
+};
 use worldcell::{CellId, Rect, Result, SpaceId};
 
 #[global_allocator]
@@ -16,6 +18,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const BOUNDS: Rect = Rect::new(-4000.0, -4000.0, 4000.0, 4000.0);
 const HOT_SPOT: Rect = Rect::new(2500.0, 2500.0, 3500.0, 3500.0);
+/// Across it, the crowd has a σ of 40.
+const ROAD: Rect = Rect::new(1130.0, -3500.0, 1270.0, 3500.0);
 const BALANCED: f64 = 1.10;
 const MOST_ROUNDS: usize = 1000;
 const DRIFT_ROUNDS: usize = 400;
@@ -96,6 +100,13 @@ impl Space {
         f64::from(busiest) * counts.len() as f64 / self.owners.len() as f64
     }
 
+    fn ghosts(&self, distance: f32) -> usize {
+        let ghosts_of = |((&x, &y), &owner)| {
+            self.controller.map().cells_near(x, y, distance).filter(|&cell| cell != owner).count()
+        };
+        self.xs.iter().zip(&self.ys).zip(&self.owners).map(ghosts_of).sum()
+    }
+
     fn median_ms(&mut self, step: fn(&mut Self) -> Result<()>) -> Result<f64> {
         let mut times = [0.0; 41];
         for time in &mut times {
@@ -157,6 +168,29 @@ fn print_planning_time() -> Result<()> {
     Ok(())
 }
 
+fn print_reshaping() -> Result<()> {
+    const GHOST_DISTANCE: f32 = 112.0;
+    println!("\nThe first round for 16,000 entities in 16 cells, ghost distance {GHOST_DISTANCE}");
+    println!("crowd     reshaping  ghosts  handoffs  busiest/mean  planning, ms of CPU time");
+    let fixed = Config::new().ghost_distance(GHOST_DISTANCE);
+    for (name, spot) in [("road", ROAD), ("hot spot", HOT_SPOT)] {
+        for (mode, config) in
+            [("off", fixed.clone()), ("on", fixed.clone().reshaping(Reshaping::new()))]
+        {
+            let mut space = Space::new(16, 16_000, spot, config)?;
+            space.report()?;
+            let planning = space.median_ms(Space::plan)?;
+            space.round()?;
+            let (ghosts, handoffs) = (space.ghosts(GHOST_DISTANCE), space.offloads.len());
+            let busiest = space.imbalance();
+            println!(
+                "{name:8}  {mode:9}  {ghosts:6}  {handoffs:8}  {busiest:12.3}  {planning:8.2}"
+            );
+        }
+    }
+    Ok(())
+}
+
 fn print_tick_cost() -> Result<()> {
     println!("\nA round for 100,000 entities in 16 balanced cells, median ms of CPU time");
     println!("entities  reports  plan  offloads  whole round  largest report, bytes");
@@ -175,5 +209,6 @@ fn print_tick_cost() -> Result<()> {
 fn main() -> Result<()> {
     print_convergence()?;
     print_planning_time()?;
+    print_reshaping()?;
     print_tick_cost()
 }

@@ -110,7 +110,8 @@ impl Config {
         Self { look_ahead: Some(distance), ..self }
     }
 
-    /// Whether, while chunks are missing, splits move to even out the unloaded area. Default off.
+    /// Whether, while chunks are missing, splits move to even out the unloaded area. The chunk
+    /// limit does not bind these steps, and a round in which none helps evens out load. Default off.
     pub fn balance_unloaded(self, balance_unloaded: bool) -> Self {
         Self { balance_unloaded, ..self }
     }

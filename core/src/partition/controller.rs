@@ -127,7 +127,8 @@ impl Controller {
             plan.due_advice.filter(|&advice| self.streak.has_lasted(advice, &self.config));
     }
 
-    /// Moves or replaces the splits, deletes the cells that have finished retiring, and updates the ranges.
+    /// Moves or replaces the splits, deletes the cells that have finished retiring, and updates
+    /// the ranges.
     ///
     /// # Errors
     ///

@@ -20,6 +20,9 @@ pub(super) const MAX_PATCHES: usize = 800;
 ///
 /// A [`Scanner`](super::Scanner) fills it, and the host adds what only it knows. Its size is
 /// bounded whatever the cell holds, and scanning into it again allocates nothing.
+///
+/// It places the load in at most 800 patches: tight boxes round the entities of a 12 × 12 grid,
+/// subdivided wherever one holds more than 1/64 of the load.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     pub(super) header: Header,
@@ -91,7 +94,7 @@ impl Report {
     }
 
     /// Replaces the summed load with one that the host measured, which the controller smooths.
-    /// The entities' loads then only say how it is shared among them.
+    /// The entities' loads then only say how it is shared among them; equally, if all are 0.
     ///
     /// # Errors
     ///

@@ -73,7 +73,8 @@ impl Config {
         Self { prefetch_radius, ..self }
     }
 
-    /// The speed from which an anchor prefetches, in world units a second. Default 10.
+    /// The speed from which an anchor prefetches, in world units a second. Its heading is one of
+    /// eight, from its positions on two successive ticks. Default 10.
     pub const fn prefetch_speed(self, prefetch_speed: f32) -> Self {
         Self { prefetch_speed, ..self }
     }
@@ -122,12 +123,15 @@ impl Config {
 
     /// The wait after a first failure. It doubles with each further one, up to 128 times this.
     /// Default 250 ms.
+    ///
+    /// While new chunks wait, retries take at most every other turn, and none from an
+    /// [`Immediate`](super::Band::Immediate) one.
     pub const fn retry_delay(self, retry_delay: Duration) -> Self {
         Self { retry_delay, ..self }
     }
 
     /// The most chunks to track, which bounds the memory used. They are counted in whole pages of
-    /// 8 × 8. Default 4,194,304.
+    /// 8 × 8, so a lone anchor with the default radii counts as 256. Default 4,194,304.
     pub const fn max_chunks(self, max_chunks: usize) -> Self {
         Self { max_chunks, ..self }
     }

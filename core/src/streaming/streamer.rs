@@ -187,6 +187,7 @@ impl Streamer {
     /// made-up ticket has none.
     ///
     /// A load that succeeds after its timeout still counts, unless the chunk is in memory by then.
+    /// The latest 4,096 such tickets stay good.
     pub fn complete(&mut self, completion: Completion) -> bool {
         self.requests.complete(&mut self.chunks, completion)
     }

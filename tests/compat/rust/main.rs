@@ -10,6 +10,8 @@ mod interest;
 mod nats;
 mod partition;
 mod recorded_run;
+mod reshaping_0_2;
+mod saving_0_2;
 mod space;
 mod streaming;
 mod types;

@@ -164,7 +164,8 @@ pub enum Constraint {
     /// A cell would shed more than the cap.
     ShedCap,
     /// The load that should be shared lies on one point or on a line along the split, or is
-    /// packed so tightly that moving back and forth has not divided it better.
+    /// packed so tightly that moving back and forth has not divided it better. A split that
+    /// undoes its own move three times in a row stops until its load changes.
     Indivisible,
     /// The split only follows the edge of the rectangle that it cuts.
     Parent,
