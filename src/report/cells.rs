@@ -1,14 +1,14 @@
-//! Cells, their chunks and the splits between them, on one tick.
+//! Cells and their chunks, on one tick.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use worldcell::partition::{Decision, Map, Split};
+use worldcell::CellId;
+use worldcell::partition::Map;
 use worldcell::streaming::{Chunk, ChunkState};
-use worldcell::{Axis, CellId};
 use worldcell_sim::{CellTick, Tick};
 
-use super::sampling::Grid;
+use super::splits::SplitPicture;
 use crate::json::{Short, corners};
 use crate::session::Session;
 
@@ -47,36 +47,11 @@ struct ChunkPicture {
 #[derive(Debug, PartialEq, Serialize)]
 struct ChunkRun(i32, i32, i32, &'static str);
 
-#[derive(Serialize)]
-pub(super) struct SplitPicture {
-    id: u32,
-    axis: &'static str,
-    position: Short,
-    rect: [Short; 4],
-    decision: Option<DecisionPicture>,
-    /// Left out when it is `decision`.
-    last_move: Option<DecisionPicture>,
-}
-
 /// The equal cells that a run starts with. Tick 0's snapshot is too late for them if it balances.
 #[derive(Serialize)]
 pub(super) struct Opening {
     cells: Vec<CellPicture>,
     splits: Vec<SplitPicture>,
-}
-
-#[derive(Serialize)]
-struct DecisionPicture {
-    tick: u64,
-    from: Short,
-    to: Short,
-    grows: Option<&'static str>,
-    objective: String,
-    entity_limit: Option<Short>,
-    chunk_limit: Option<Short>,
-    constraint: Option<String>,
-    constrained_by: Option<u32>,
-    explanation: String,
 }
 
 pub(super) fn picture_cells(tick: &Tick<'_>) -> Vec<CellPicture> {
@@ -150,71 +125,6 @@ impl Opening {
         };
         let cells = map.cells().filter_map(picture).collect();
         Some(Self { cells, splits: map.splits().map(SplitPicture::undecided).collect() })
-    }
-}
-
-impl SplitPicture {
-    fn undecided(split: Split) -> Self {
-        Self {
-            id: split.id.0,
-            axis: if split.axis == Axis::X { "x" } else { "y" },
-            position: Short(split.position),
-            rect: corners(split.rect),
-            decision: None,
-            last_move: None,
-        }
-    }
-}
-
-/// Each split's latest decision and latest move, with their ticks, which need not be a snapshot's.
-#[derive(Default)]
-pub(super) struct Decisions {
-    latest: BTreeMap<u32, (u64, Decision)>,
-    moves: BTreeMap<u32, (u64, Decision)>,
-}
-
-impl Decisions {
-    pub(super) fn advance(&mut self, tick: &Tick<'_>) {
-        for &decision in tick.plan.into_iter().flat_map(|plan| plan.decisions()) {
-            self.latest.insert(decision.split.0, (tick.number, decision));
-            if decision.grows.is_some() {
-                self.moves.insert(decision.split.0, (tick.number, decision));
-            }
-        }
-    }
-
-    pub(super) fn picture_splits(&self, tick: &Tick<'_>, grid: Grid) -> Vec<SplitPicture> {
-        let picture = |split: Split| {
-            let latest = self.latest.get(&split.id.0);
-            let holds = latest.is_some_and(|(_, decision)| decision.grows.is_none());
-            let last_move = self.moves.get(&split.id.0).filter(|_| holds);
-            let [decision, last_move] = [latest, last_move]
-                .map(|it| it.map(|&(tick, decision)| DecisionPicture::new(tick, decision, grid)));
-            SplitPicture { decision, last_move, ..SplitPicture::undecided(split) }
-        };
-        tick.map.into_iter().flat_map(Map::splits).map(picture).collect()
-    }
-}
-
-impl DecisionPicture {
-    fn new(tick: u64, mut decision: Decision, grid: Grid) -> Self {
-        // Rounded first, so that the sentence has no more digits than the map.
-        let limits = [&mut decision.entity_limit, &mut decision.chunk_limit].into_iter().flatten();
-        for position in limits.chain([&mut decision.old_position, &mut decision.new_position]) {
-            *position = grid.round(*position);
-        }
-        Self {
-            tick,
-            from: Short(decision.old_position),
-            to: Short(decision.new_position),
-            grows: decision.grows.map(|side| side.name()),
-            objective: decision.objective.to_string(),
-            entity_limit: decision.entity_limit.map(Short),
-            chunk_limit: decision.chunk_limit.map(Short),
-            constraint: decision.constraint.map(|constraint| constraint.to_string()),
-            constrained_by: decision.constrained_by.map(|cell| cell.0),
-            explanation: decision.to_string(),
-        }
     }
 }
 

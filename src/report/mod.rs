@@ -1,27 +1,33 @@
 //! `--report`: a run as one HTML page.
 //!
-//! The page gets two kinds of data. Snapshots hold the map on the ticks that `sampling` and `reel`
+//! The page gets two kinds of data. Snapshots hold the map on the ticks that `sampling`
 //! can afford; the series behind the charts cover every tick. `page/types.d.ts` describes both.
 
 mod cells;
-mod census;
 mod document;
-mod reel;
+mod evidence;
+mod losses;
+mod positions;
 mod sampling;
 mod series;
 mod setup;
+mod snapshots;
+mod splits;
 mod views;
 mod watchlist;
 
 use serde::Serialize;
 use worldcell_sim::Tick;
 
-use self::cells::{CellPicture, Decisions, Opening, SplitPicture};
-use self::census::{Census, Points};
-use self::reel::Reel;
+use self::cells::{CellPicture, Opening};
+use self::evidence::Evidence;
+use self::losses::Losses;
+use self::positions::{Points, Positions};
 use self::sampling::Sampling;
 use self::series::Series;
 use self::setup::Setup;
+use self::snapshots::Snapshots;
+use self::splits::{Decisions, Reshapes, SplitPicture};
 use self::views::Views;
 use self::watchlist::{Watched, Watchlist};
 use crate::error::Result;
@@ -34,8 +40,10 @@ pub(crate) struct Report<'a> {
     file: OutputFile,
     session: &'a Session,
     sampling: Sampling,
-    reel: Reel,
+    snapshots: Snapshots,
     series: Series,
+    evidence: Evidence,
+    losses: Losses,
     watchlist: Watchlist,
     decisions: Decisions,
     opening: Option<Opening>,
@@ -49,6 +57,7 @@ struct Snapshot<'a> {
     dots: Points,
     cells: Vec<CellPicture>,
     splits: Vec<SplitPicture>,
+    reshapes: Reshapes,
     #[serde(flatten)]
     views: Views<'a>,
 }
@@ -60,8 +69,12 @@ struct Overview<'a> {
     setup: Setup,
     sampling: &'a Sampling,
     series: &'a Series,
+    evidence: &'a Evidence,
     opening: Option<Opening>,
     snapshot_ticks: Vec<u64>,
+    /// Warm-up included, unlike the summary's.
+    reshape_count: u64,
+    first_reshape_ticks: &'a [u64],
     witnesses: Vec<Watched<'a>>,
 }
 
@@ -71,8 +84,14 @@ impl<'a> Report<'a> {
         Self {
             file,
             session,
-            reel: Reel::new(session.total_ticks(), sampling.snapshots, sampling::LIMIT_BYTES),
+            snapshots: Snapshots::new(
+                session.total_ticks(),
+                sampling.snapshots,
+                sampling::LIMIT_BYTES,
+            ),
             series: Series::new(session.total_ticks()),
+            evidence: Evidence::default(),
+            losses: Losses::default(),
             watchlist: Watchlist::new(sampling.view_rows),
             decisions: Decisions::default(),
             opening: None,
@@ -81,15 +100,16 @@ impl<'a> Report<'a> {
     }
 
     fn snapshot(&mut self, tick: &Tick<'_>) -> Snapshot<'a> {
-        let (census, grid) = (Census::take(tick), self.sampling.grid);
-        let subjects = self.watchlist.subjects(tick, &census);
+        let (positions, grid) = (Positions::take(tick), self.sampling.grid);
+        let followed = self.watchlist.follow(tick, &positions);
         Snapshot {
             tick: tick.number,
             entities: tick.cells.iter().map(|cell| cell.entities).sum(),
-            dots: census.sample(&self.sampling),
+            dots: positions.sample(&self.sampling),
             cells: cells::picture_cells(tick),
             splits: self.decisions.picture_splits(tick, grid),
-            views: Views::picture(tick, &subjects, self.session, grid),
+            reshapes: self.decisions.reshapes.clone(),
+            views: Views::picture(tick, &followed, &self.losses, self.session, grid),
         }
     }
 }
@@ -100,11 +120,13 @@ impl Observer for Report<'_> {
             self.opening = Opening::before(tick, self.session);
         }
         self.series.add(tick);
+        self.evidence.add(tick, self.session.settings.entity_load());
+        self.losses.advance(tick);
         self.watchlist.advance(tick);
         self.decisions.advance(tick);
-        if self.reel.wants(tick.number) {
+        if self.snapshots.wants(tick.number) {
             let packed = document::pack(&self.snapshot(tick));
-            self.reel.push(tick.number, packed);
+            self.snapshots.push(tick.number, packed);
         }
         Ok(())
     }
@@ -115,11 +137,14 @@ impl Observer for Report<'_> {
             setup: Setup::new(self.session),
             sampling: &self.sampling,
             series: &self.series,
+            evidence: &self.evidence,
             opening: self.opening.take(),
-            snapshot_ticks: self.reel.ticks().collect(),
+            snapshot_ticks: self.snapshots.ticks().collect(),
+            reshape_count: self.decisions.reshape_count,
+            first_reshape_ticks: &self.decisions.first_reshape_ticks,
             witnesses: self.watchlist.history(self.session),
         };
-        document::write(&mut self.file, &document::pack(&overview), self.reel.snapshots())?;
+        document::write(&mut self.file, &document::pack(&overview), self.snapshots.packed())?;
         self.file.flush()
     }
 }

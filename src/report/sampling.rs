@@ -1,7 +1,10 @@
 //! How much of a run fits in a page.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
+use crate::json::Id;
 use crate::session::Session;
 
 /// The most that packed snapshots may take. In Base64, with the rest of the page, it is under 20 MB.
@@ -16,6 +19,9 @@ const MIN_DOTS: u64 = 4_000;
 /// More would not draw smoothly.
 const MAX_DOTS: u64 = 20_000;
 const MAX_VIEW_ROWS: u64 = 40_000;
+/// The most entities listed for one witness.
+pub(super) const MAX_ROWS: usize = 2_000;
+const MAX_ID_CHARS: usize = 80;
 
 // Packed sizes: a position; an entity in one view; its id and position, which all views share.
 const DOT_BYTES: u64 = 4;
@@ -91,6 +97,17 @@ impl Grid {
 
     pub(super) fn round(self, length: f32) -> f32 {
         (self.steps(length) as f64 / self.steps_per_unit) as f32
+    }
+}
+
+/// A trace's ids may be of any length, and every snapshot repeats them.
+pub(super) fn clipped_id(session: &Session, key: u64) -> Cow<'_, str> {
+    match session.id(key) {
+        Id::Generated(key) => key.to_string().into(),
+        Id::Recorded(id) => match id.char_indices().nth(MAX_ID_CHARS) {
+            Some((end, _)) => format!("{}…", &id[..end]).into(),
+            None => id.into(),
+        },
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Series {
     /// The largest of any witness.
     budget: u32,
     points: Vec<Point>,
+    /// Each figure's highest on any single tick, which sums over ticks would hide.
+    peaks: Point,
     #[serde(skip)]
     total_ticks: u64,
     /// Each band's samples and summed staleness, up to the last finished point.
@@ -26,11 +28,13 @@ pub(super) struct Series {
 /// Sums over its ticks, unless a field says otherwise. The page divides.
 #[derive(Default, Serialize)]
 struct Point {
-    ticks: u64,
-    phase_ms: [f32; 3],
-    witnesses: u64,
-    deferring_witnesses: u64,
-    bytes: u64,
+    ticks: f64,
+    phase_ms: [f64; 3],
+    witnesses: f64,
+    deferring_witnesses: f64,
+    bytes: f64,
+    packets: f64,
+    lost_packets: f64,
     /// The maximum, like `busiest_load`.
     largest_packet: u32,
     /// The mean in each distance band; `None` without a measurement.
@@ -38,21 +42,22 @@ struct Point {
     busiest_load: f32,
     /// As the balancer found it; `None` without a round of balancing.
     busiest_load_found: Option<f32>,
-    mean_load: f32,
+    mean_load: f64,
     /// By cell id.
     loads: Vec<f32>,
-    handoffs: u64,
-    ghosts: u64,
-    chunk_loads: u64,
-    chunk_unloads: u64,
-    chunks_queued: u64,
+    handoffs: f64,
+    ghosts: f64,
+    chunk_loads: f64,
+    chunk_unloads: f64,
+    chunks_queued: f64,
+    unload_backlog: f64,
 }
 
 impl Series {
     pub(super) fn new(total_ticks: u64) -> Self {
         let ticks_per_point = total_ticks.div_ceil(MAX_POINTS).max(1);
-        let (points, measured) = Default::default();
-        Self { ticks_per_point, budget: 0, points, total_ticks, measured }
+        let (points, peaks, measured) = Default::default();
+        Self { ticks_per_point, budget: 0, points, peaks, total_ticks, measured }
     }
 
     pub(super) fn add(&mut self, tick: &Tick<'_>) {
@@ -61,10 +66,11 @@ impl Series {
 
         let index = (tick.number / self.ticks_per_point) as usize;
         self.points.resize_with(index + 1, Point::default);
-        let point = &mut self.points[index];
-        point.add_work(tick);
-        point.add_loads(tick);
-        if point.ticks == self.ticks_per_point || tick.number + 1 == self.total_ticks {
+        let (point, single) = (&mut self.points[index], Point::of(tick));
+        point.merge(&single, |sum, value| sum + value);
+        self.peaks.merge(&single, f64::max);
+        let ticks = tick.number + 1;
+        if ticks.is_multiple_of(self.ticks_per_point) || ticks == self.total_ticks {
             let before = self.measured;
             self.measured = (tick.quality.bands())
                 .map(|band| (band.samples, band.staleness_ticks.mean * band.samples as f64));
@@ -78,40 +84,72 @@ impl Series {
 }
 
 impl Point {
-    fn add_work(&mut self, tick: &Tick<'_>) {
-        self.ticks += 1;
+    fn of(tick: &Tick<'_>) -> Self {
         let phases = [tick.times.input, tick.times.first_half, tick.times.second_half];
-        for (sum, phase) in self.phase_ms.iter_mut().zip(phases) {
-            *sum += phase.as_secs_f32() * 1e3;
+        let cells = tick.cells.len();
+        let mut point = Self {
+            ticks: 1.0,
+            phase_ms: phases.map(|phase| phase.as_secs_f64() * 1e3),
+            handoffs: tick.handoffs as f64,
+            busiest_load_found: busiest_load_found(tick),
+            loads: vec![0.0; if cells <= MAX_CHARTED_CELLS { cells } else { 0 }],
+            ..Self::default()
+        };
+        for packet in tick.packets() {
+            point.packets += 1.0;
+            point.lost_packets += f64::from(tick.loses(&packet));
+            point.largest_packet = point.largest_packet.max(packet.bytes());
         }
-        self.handoffs += tick.handoffs;
-        let sizes = tick.packets().map(|packet| packet.bytes());
-        self.largest_packet = sizes.fold(self.largest_packet, u32::max);
         for cell in &tick.cells {
-            let stats = cell.output.stats();
-            self.witnesses += stats.witnesses as u64;
-            self.deferring_witnesses += stats.deferring_witnesses as u64;
-            self.bytes += stats.bytes;
-            self.ghosts += cell.ghosts as u64;
-            self.chunks_queued += cell.chunks().queued as u64;
+            let (stats, chunks) = (cell.output.stats(), cell.chunks());
+            point.witnesses += stats.witnesses as f64;
+            point.deferring_witnesses += stats.deferring_witnesses as f64;
+            point.bytes += stats.bytes as f64;
+            point.ghosts += cell.ghosts as f64;
+            point.chunks_queued += chunks.queued as f64;
+            point.unload_backlog += chunks.unload_backlog as f64;
             for request in cell.output.chunk_requests() {
-                self.chunk_loads += u64::from(request.kind() == RequestKind::Load);
-                self.chunk_unloads += u64::from(request.kind() == RequestKind::Unload);
+                point.chunk_loads += f64::from(request.kind() == RequestKind::Load);
+                point.chunk_unloads += f64::from(request.kind() == RequestKind::Unload);
+            }
+            point.busiest_load = point.busiest_load.max(cell.load);
+            point.mean_load += f64::from(cell.load) / cells as f64;
+            if let Some(load) = point.loads.get_mut(cell.id.0 as usize) {
+                *load = cell.load;
             }
         }
+        point
     }
 
-    fn add_loads(&mut self, tick: &Tick<'_>) {
-        let found = [self.busiest_load_found, busiest_load_found(tick)];
-        self.busiest_load_found = found.into_iter().flatten().reduce(f32::max);
-        let cells = tick.cells.len();
-        self.loads.resize(if cells <= MAX_CHARTED_CELLS { cells } else { 0 }, 0.0);
-        for cell in &tick.cells {
-            self.busiest_load = self.busiest_load.max(cell.load);
-            self.mean_load += cell.load / cells as f32;
-            if let Some(sum) = self.loads.get_mut(cell.id.0 as usize) {
-                *sum += cell.load;
-            }
+    /// Takes in one tick. `join` applies to the figures that are not maxima already.
+    fn merge(&mut self, tick: &Self, join: fn(f64, f64) -> f64) {
+        let figures = [
+            (&mut self.ticks, tick.ticks),
+            (&mut self.witnesses, tick.witnesses),
+            (&mut self.deferring_witnesses, tick.deferring_witnesses),
+            (&mut self.bytes, tick.bytes),
+            (&mut self.packets, tick.packets),
+            (&mut self.lost_packets, tick.lost_packets),
+            (&mut self.mean_load, tick.mean_load),
+            (&mut self.handoffs, tick.handoffs),
+            (&mut self.ghosts, tick.ghosts),
+            (&mut self.chunk_loads, tick.chunk_loads),
+            (&mut self.chunk_unloads, tick.chunk_unloads),
+            (&mut self.chunks_queued, tick.chunks_queued),
+            (&mut self.unload_backlog, tick.unload_backlog),
+        ];
+        for (figure, value) in
+            figures.into_iter().chain(self.phase_ms.iter_mut().zip(tick.phase_ms))
+        {
+            *figure = join(*figure, value);
         }
+        self.loads.resize(tick.loads.len(), 0.0);
+        for (load, &value) in self.loads.iter_mut().zip(&tick.loads) {
+            *load = join((*load).into(), value.into()) as f32;
+        }
+        self.largest_packet = self.largest_packet.max(tick.largest_packet);
+        self.busiest_load = self.busiest_load.max(tick.busiest_load);
+        let found = [self.busiest_load_found, tick.busiest_load_found];
+        self.busiest_load_found = found.into_iter().flatten().reduce(f32::max);
     }
 }

@@ -18,6 +18,8 @@ pub(super) struct Setup {
     leave_bytes: u32,
     balance_every: u64,
     holds_cells: bool,
+    /// Whether the rate of unloads was set, and so does not follow the backlog.
+    limits_unloads: bool,
 }
 
 impl Setup {
@@ -34,6 +36,7 @@ impl Setup {
             leave_bytes: interest.leave_bytes,
             balance_every: scenario.cells.balance_every,
             holds_cells: scenario.cells.hold,
+            limits_unloads: scenario.streaming.as_ref().is_some_and(|it| it.max_unloads.is_some()),
         }
     }
 }

@@ -7,21 +7,20 @@ use serde::Serialize;
 use worldcell::Packet;
 use worldcell_sim::{Belief, Tick};
 
-use super::census::{Placed, Points};
-use super::sampling::Grid;
-use super::watchlist::Subject;
-use crate::json::{Id, Short};
+use super::losses::Losses;
+use super::positions::{Placed, Points};
+use super::sampling::{Grid, MAX_ROWS, clipped_id};
+use super::watchlist::Followed;
+use crate::json::Short;
 use crate::session::Session;
-
-/// The most entities listed for one witness.
-pub(super) const MAX_ROWS: usize = 2_000;
-const MAX_ID_CHARS: usize = 80;
 
 // A row's flags, as `page/rows.js` reads them.
 const IN_VIEW: u8 = 1;
 const ENTER: u8 = 2;
 const UPDATE: u8 = 4;
 const LEAVE: u8 = 8;
+/// The latest packet about it, this tick's or an earlier one, was lost.
+const LOST: u8 = 16;
 
 #[derive(Serialize)]
 pub(super) struct Views<'a> {
@@ -77,7 +76,7 @@ struct Columns {
 }
 
 #[derive(Default)]
-struct Row {
+struct ViewRow {
     flags: u8,
     /// `None` after a despawn.
     placed: Option<Placed>,
@@ -85,23 +84,24 @@ struct Row {
 }
 
 /// By entity key.
-type Rows = BTreeMap<u64, Row>;
+type Rows = BTreeMap<u64, ViewRow>;
 
 impl<'a> Views<'a> {
     pub(super) fn picture(
         tick: &Tick<'_>,
-        subjects: &[Subject<'_>],
+        followed: &[Followed<'_>],
+        losses: &Losses,
         session: &'a Session,
         grid: Grid,
     ) -> Self {
         let packets = tick.packets().filter(|packet| tick.quality.follows(packet.witness_key()));
         let packets: BTreeMap<_, _> = packets.map(|sent| (sent.witness_key(), sent)).collect();
         let (mut views, mut listings) = (Vec::new(), Vec::new());
-        for subject in subjects {
-            let packet = packets.get(&subject.placed.key);
-            let rows = gather(tick, subject, packet);
-            views.push(ViewPicture::new(tick, subject, packet, &rows, grid));
-            listings.push(shorten(rows, subject.placed.position));
+        for witness in followed {
+            let packet = packets.get(&witness.placed.key);
+            let rows = gather(tick, witness, packet, losses);
+            views.push(ViewPicture::new(tick, witness, packet, &rows, grid));
+            listings.push(shorten(rows, witness.placed.position));
         }
 
         let mut seen: Vec<_> =
@@ -123,21 +123,27 @@ impl<'a> Views<'a> {
 }
 
 /// Whatever is in the server's view, in this tick's packet or in the client's hands.
-fn gather(tick: &Tick<'_>, subject: &Subject<'_>, packet: Option<&Packet<'_>>) -> Rows {
-    let world = subject.cell.world;
+fn gather(
+    tick: &Tick<'_>,
+    witness: &Followed<'_>,
+    packet: Option<&Packet<'_>>,
+    losses: &Losses,
+) -> Rows {
+    let world = witness.cell.world;
     let mut rows = Rows::new();
     let mut flag = |key, flag| rows.entry(key).or_default().flags |= flag;
-    let view = world.view(subject.witness).into_iter().flatten();
+    let view = world.view(witness.id).into_iter().flatten();
     view.filter_map(|entity| world.key(entity).ok()).for_each(|key| flag(key, IN_VIEW));
     if let Some(packet) = packet {
         packet.enters().for_each(|item| flag(item.key(), ENTER));
         packet.updates().for_each(|item| flag(item.key(), UPDATE));
         packet.leaves().for_each(|item| flag(item.key(), LEAVE));
     }
-    for belief in tick.quality.beliefs(subject.placed.key) {
+    for belief in tick.quality.beliefs(witness.placed.key) {
         rows.entry(belief.key).or_default().belief = Some(belief);
     }
     for (&key, row) in &mut rows {
+        row.flags |= if losses.has(witness.placed.key, key) { LOST } else { 0 };
         row.placed = world.entity_by_key(key).and_then(|entity| Placed::of(world, entity));
     }
     rows
@@ -159,19 +165,19 @@ fn shorten(rows: Rows, eye: [f32; 2]) -> Rows {
 impl ViewPicture {
     fn new(
         tick: &Tick<'_>,
-        subject: &Subject<'_>,
+        witness: &Followed<'_>,
         packet: Option<&Packet<'_>>,
         rows: &Rows,
         grid: Grid,
     ) -> Self {
-        let Subject { placed: eye, view, .. } = *subject;
+        let Followed { placed: eye, view, .. } = *witness;
         let flagged = |flag| rows.values().filter(move |row| row.flags & flag != 0);
         let in_view_and_range = flagged(IN_VIEW)
             .filter_map(|row| row.placed)
             .filter(|placed| placed.distance_squared(eye.position) <= view.radius * view.radius);
         Self {
             key: eye.key,
-            cell: subject.cell.id.0,
+            cell: witness.cell.id.0,
             position: eye.position.map(|coordinate| grid.steps(coordinate)),
             radius: Short(view.radius),
             hysteresis: Short(view.hysteresis),
@@ -181,7 +187,7 @@ impl ViewPicture {
             counts: Counts {
                 rows: rows.len(),
                 in_view: flagged(IN_VIEW).count(),
-                waiting_to_enter: subject.in_range.saturating_sub(in_view_and_range.count()),
+                waiting_to_enter: witness.in_range.saturating_sub(in_view_and_range.count()),
                 enters: flagged(ENTER).count(),
                 updates: flagged(UPDATE).count(),
                 leaves: flagged(LEAVE).count(),
@@ -207,16 +213,5 @@ impl Columns {
             }
         }
         columns
-    }
-}
-
-/// A trace's ids may be of any length, and every snapshot repeats them.
-pub(super) fn clipped_id(session: &Session, key: u64) -> Cow<'_, str> {
-    match session.id(key) {
-        Id::Generated(key) => key.to_string().into(),
-        Id::Recorded(id) => match id.char_indices().nth(MAX_ID_CHARS) {
-            Some((end, _)) => format!("{}…", &id[..end]).into(),
-            None => id.into(),
-        },
     }
 }

@@ -10,9 +10,8 @@ use serde::Serialize;
 use worldcell::WitnessId;
 use worldcell_sim::{CellTick, Tick, View};
 
-use super::census::{Census, Placed};
-use super::sampling::scatter;
-use super::views::{self, clipped_id};
+use super::positions::{Placed, Positions};
+use super::sampling::{MAX_ROWS, clipped_id, scatter};
 use crate::session::Session;
 
 /// The longest list that the page offers, however many witnesses come and go.
@@ -31,10 +30,10 @@ pub(super) struct Watchlist {
 }
 
 /// A followed witness on one tick.
-pub(super) struct Subject<'a> {
+pub(super) struct Followed<'a> {
     pub(super) placed: Placed,
     pub(super) view: View,
-    pub(super) witness: WitnessId,
+    pub(super) id: WitnessId,
     pub(super) cell: &'a CellTick<'a>,
     /// Other entities within its radius, in view or not.
     pub(super) in_range: usize,
@@ -64,37 +63,41 @@ impl Watchlist {
 
     /// Lets go of the newest witnesses if the views have outgrown their allowance by half, and
     /// takes on more while it lasts. One is always followed.
-    pub(super) fn subjects<'a>(&mut self, tick: &'a Tick<'a>, census: &Census) -> Vec<Subject<'a>> {
+    pub(super) fn follow<'a>(
+        &mut self,
+        tick: &'a Tick<'a>,
+        positions: &Positions,
+    ) -> Vec<Followed<'a>> {
         let homes = homes(tick);
         let find = |&(key, view): &(u64, View)| {
-            let &(cell_index, witness, placed) = homes.get(&key)?;
-            let in_range = count_in_range(census.residents(cell_index), placed, view.radius);
-            Some(Subject { placed, view, witness, cell: &tick.cells[cell_index], in_range })
+            let &(cell_index, id, placed) = homes.get(&key)?;
+            let in_range = count_in_range(positions.residents(cell_index), placed, view.radius);
+            Some(Followed { placed, view, id, cell: &tick.cells[cell_index], in_range })
         };
-        let mut subjects: Vec<_> = self.followed.iter().filter_map(find).collect();
-        let mut rows: usize = subjects.iter().map(Subject::rows).sum();
-        while subjects.len() > 1 && rows > self.row_allowance * 3 / 2 {
-            rows -= subjects.pop().map_or(0, |newest| newest.rows());
+        let mut found: Vec<_> = self.followed.iter().filter_map(find).collect();
+        let mut rows: usize = found.iter().map(Followed::rows).sum();
+        while found.len() > 1 && rows > self.row_allowance * 3 / 2 {
+            rows -= found.pop().map_or(0, |newest| newest.rows());
         }
 
-        let held = subjects.len();
+        let held = found.len();
         let vacancies = MAX_FOLLOWED_IN_ALL - self.spans.len();
-        for subject in self.candidates.values().filter_map(find).take(vacancies) {
-            rows += subject.rows();
-            if rows > self.row_allowance && !subjects.is_empty() {
+        for one in self.candidates.values().filter_map(find).take(vacancies) {
+            rows += one.rows();
+            if rows > self.row_allowance && !found.is_empty() {
                 break;
             }
-            subjects.push(subject);
+            found.push(one);
         }
-        for newcomer in &subjects[held..] {
+        for newcomer in &found[held..] {
             self.candidates.remove(&scatter(newcomer.placed.key));
         }
 
-        self.followed = subjects.iter().map(|subject| (subject.placed.key, subject.view)).collect();
+        self.followed = found.iter().map(|one| (one.placed.key, one.view)).collect();
         for &(key, _) in &self.followed {
             self.spans.entry(key).or_insert([tick.number; 2])[1] = tick.number;
         }
-        subjects
+        found
     }
 
     pub(super) fn history<'a>(&self, session: &'a Session) -> Vec<Watched<'a>> {
@@ -103,9 +106,9 @@ impl Watchlist {
     }
 }
 
-impl Subject<'_> {
+impl Followed<'_> {
     fn rows(&self) -> usize {
-        HEADER_ROWS + self.in_range.min(views::MAX_ROWS)
+        HEADER_ROWS + self.in_range.min(MAX_ROWS)
     }
 }
 

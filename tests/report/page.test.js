@@ -1,71 +1,11 @@
 // Uses reports as a reader would, and checks what they show against `--events` and `--json`.
 
 import assert from "node:assert/strict";
-import { statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { after, test } from "node:test";
+import { statSync } from "node:fs";
 
-import { launch, open, pick, report, reportWithEvents } from "./support.js";
-import { scratch, scrubTo, untilTick } from "./support.js";
-
-const browser = await launch();
-after(() => browser.close());
-
-const words = (line) => line.split(" ");
-const number = (text) => Number(text.replaceAll(",", ""));
-const assertNear = (shown, exact, tolerance) =>
-  assert.ok(Math.abs(number(shown) - exact) <= tolerance, `${shown} is not ${exact}`);
-
-/** A test of one run's page, which must raise no error and ask for no other file. */
-function pageTest(name, makeRun, check, options) {
-  test(name, async () => {
-    const run = makeRun();
-    const { page, problems } = await open(browser, run.file, options);
-    assert.deepEqual(problems, []);
-    await check(page, run);
-    await untilDrawn(page);
-    assert.deepEqual(problems, []);
-    await page.close();
-  });
-}
-
-/** The panel's facts, by their terms. */
-const facts = async (page) => Object.fromEntries(await cellsOf(page.locator("#panel .facts div")));
-const tableRows = (page) => cellsOf(page.locator("#panel table").first().locator("tbody tr"));
-const cellsOf = (rows) =>
-  rows.evaluateAll((all) => all.map((row) => [...row.children].map((cell) => cell.textContent)));
-
-const reading = (page, chart, line) =>
-  page
-    .locator(".chart", { has: page.getByRole("heading", { name: chart }) })
-    .locator("li", { hasText: new RegExp(`^${line}`) })
-    .locator(".reading")
-    .textContent();
-
-const untilDrawn = (page) =>
-  page.evaluate(async () => {
-    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
-  });
-
-async function mapImage(page) {
-  await untilDrawn(page);
-  return page.locator("#map").evaluate((map) => map.toDataURL());
-}
-
-const DANCERS = 40;
-const TICKS = 30;
-
-/** Every dancer moves on every tick, so an entity is stale from the tick after it was sent. */
-function dance(flags) {
-  const rows = Array.from({ length: DANCERS * TICKS }, (_, row) => {
-    const [tick, id] = [Math.floor(row / DANCERS), row % DANCERS];
-    const angle = id + (tick * (1 + (id % 5))) / 30;
-    return [tick, `d${id}`, Math.cos(angle) * (10 + id), Math.sin(angle) * (50 - id)].join();
-  });
-  const trace = join(scratch, "dance.csv");
-  writeFileSync(trace, ["time,id,x,y", ...rows].join("\n"));
-  return reportWithEvents(["replay", trace, ...words(`--radius 35 --budget 150 ${flags}`.trim())]);
-}
+import { DANCERS, TICKS, assertNear, dance, facts, mapImage, number } from "./reader.js";
+import { pageTest, reading, tableRows, words } from "./reader.js";
+import { pick, report, reportWithEvents, scrubTo, untilTick } from "./support.js";
 
 /** When each entity that a client holds was last sent, from the packets up to `tick`. */
 function lastSent(packets, tick) {
@@ -115,14 +55,26 @@ pageTest(
   () => dance("--loss 0.3 --chunk-size 20"),
   async (page, { records, summary }) => {
     const findings = await page.locator("#findings").textContent();
-    assertNear(findings.match(/binds for (?:over )?(\d+)/)[1], 100 * summary.budget_bound, 1);
-    const longest = summary.clients.by_distance.at(-1).staleness_ticks.max;
-    assertNear(findings.match(/Far entities wait up to ([\d.]+)/)[1], longest / 10, 0.01);
+    assertNear(findings.match(/binds (?:over )?(\d+)/)[1], 100 * summary.budget_bound, 1);
+    const longest = summary.clients.overall.staleness_ticks.max;
+    assertNear(findings.match(/Entities wait up to ([\d.]+)/)[1], longest / 10, 0.01);
 
     const lost = records("view").find((packet) => packet.lost && packet.tick > 3);
     await scrubTo(page, lost.tick);
     await pick(page, "Witness", lost.witness);
     assert.match((await facts(page))["Sent this tick"], /\(lost\)$/);
+    const sent = (await tableRows(page)).filter((row) => / (sent|lost)$/.test(row[2]));
+    const ids = (label) =>
+      sent
+        .filter((row) => row[2] === label)
+        .map(([id]) => id)
+        .sort();
+    assert.deepEqual([ids("Update sent"), ids("Update lost")], [[], lost.update.toSorted()]);
+
+    const packets = records("view", lost.tick);
+    const share = packets.filter((packet) => packet.lost).length / packets.length;
+    assertNear(await reading(page, "Packets lost", "Lost"), 100 * share, 0.1);
+    assert.ok(findings.includes(`${summary.link.packets_lost} of `));
     const bytes = records("view", lost.tick).reduce((sum, packet) => sum + packet.bytes, 0);
     assertNear(await reading(page, "Bytes against the budget", "Mean"), bytes / DANCERS, 0.5);
     const [{ load }] = records("chunks", lost.tick);
@@ -131,12 +83,48 @@ pageTest(
 );
 
 pageTest(
+  "a stale row says whether its latest packet was lost",
+  () => dance("--loss 0.4"),
+  async (page, { records }) => {
+    await pick(page, "Witness", "d3");
+    const labels = new Set();
+    for (const tick of [9, 17, 26]) {
+      await scrubTo(page, tick);
+      const packets = records("view").filter((it) => it.witness === "d3" && it.tick <= tick);
+      for (const [id, , label] of await tableRows(page)) {
+        if (!label.startsWith("Stale")) continue;
+        const latest = packets.findLast((it) => [...it.enter, ...it.update].includes(id));
+        assert.equal(label, latest.lost ? "Stale: packet lost" : "Stale");
+        labels.add(label);
+      }
+    }
+    assert.equal(labels.size, 2);
+  },
+);
+
+pageTest(
+  "a chart's peak is one tick's, though its points are means",
+  () =>
+    reportWithEvents(
+      words("simulate crowd --entities 9 --ticks 2500 --warmup 0 --chunk-size 9 --max-loads 7"),
+    ),
+  async (page, { records }) => {
+    const most = Math.max(...records("chunks").flatMap((it) => [it.load.length, it.unload.length]));
+    const heading = await page.getByRole("heading", { name: "Chunk loads" }).textContent();
+    assert.match(heading, new RegExp(`ticks a point · peak ${most}$`));
+  },
+);
+
+pageTest(
   "cells and a split's decision are those in the events",
-  () => reportWithEvents(words("simulate hot-spot --cells 4 --entities 800 --ticks 6")),
+  () =>
+    reportWithEvents(words("simulate hot-spot --cells 4 --entities 800 --ticks 6 --no-reshape")),
   async (page, { records, summary }) => {
     const loads = (await tableRows(page)).map((row) => number(row[3]));
     assertNear(String(Math.max(...loads)), summary.starting_load, 0.0051);
     const opening = await mapImage(page);
+    assert.equal(await reading(page, "Load by cell", "Busiest"), "–");
+    assert.equal(await page.locator(".playhead:visible").count(), 0);
 
     await scrubTo(page, 0);
     assert.notEqual(await mapImage(page), opening);
@@ -161,6 +149,34 @@ pageTest(
 );
 
 pageTest(
+  "a reshape shows its reason while it waits for chunks, and once it is made",
+  () => {
+    const world = "--cells 4 --entities 1200 --witnesses 0 --ticks 60";
+    return reportWithEvents(words(`simulate road ${world} --hold-cells --chunk-size 1000`));
+  },
+  async (page, { records }) => {
+    const waiting = records("cells").find((it) => it.reshape?.held_by === "chunk_limit");
+    const made = records("cells").find((it) => it.reshape?.held_by === null);
+    const panel = page.locator("#panel");
+    assert.match(await page.locator("#findings").textContent(), /The tree is reshaped/);
+    await scrubTo(page, waiting.tick);
+    assert.ok((await panel.textContent()).includes(waiting.reshape.explanation));
+
+    await panel.getByRole("button", { name: String(made.tick), exact: true }).click();
+    await untilTick(page, made.tick);
+    assert.ok((await panel.textContent()).includes(made.reshape.explanation));
+    assert.equal((await facts(page))["New splits"], String(made.reshape.cells - 1));
+    await pick(page, "Split", records("cells", made.tick + 1)[0].decisions.at(-1).split);
+    assert.equal((await facts(page))["Made by a reshape"], `On tick ${made.tick}`);
+
+    await scrubTo(page, waiting.tick);
+    await pick(page, "Split", made.reshape.split);
+    await scrubTo(page, made.tick);
+    assert.match(await panel.textContent(), /^Split \d+It is not in the tree.*are reshaped/);
+  },
+);
+
+pageTest(
   "a split that waits for chunks shows its chunk limit",
   () => {
     const flags = "--cells 2 --entities 400 --ticks 40 --hold-cells --chunk-size 500 --max-loads 9";
@@ -181,81 +197,6 @@ pageTest(
     assert.equal((await facts(page)).Wanted, `x ${x0} to ${x1}, y ${y0} to ${y1}`);
   },
   { colorScheme: "dark" },
-);
-
-pageTest(
-  "the keyboard alone plays, steps, pans, zooms and picks",
-  () => dance(""),
-  async (page) => {
-    const { keyboard } = page;
-    async function tabTo(id) {
-      for (let presses = 0; presses < 40; presses++) {
-        await keyboard.press("Tab");
-        if ((await page.evaluate(() => document.activeElement.id)) === id) return;
-      }
-      assert.fail(`Tab does not reach #${id}`);
-    }
-    await keyboard.type("...,");
-    await untilTick(page, 2);
-
-    await tabTo("map");
-    const images = [await mapImage(page)];
-    for (const key of ["+", "ArrowLeft", "0"]) {
-      await keyboard.press(key);
-      images.push(await mapImage(page));
-    }
-    assert.deepEqual(
-      images.map((image) => images.indexOf(image)),
-      [0, 1, 2, 0],
-    );
-
-    const heading = page.locator("#panel h2");
-    await tabTo("pick-witness");
-    await keyboard.press("ArrowDown");
-    assert.equal(await heading.textContent(), "Witness d0");
-    await keyboard.press("Escape");
-    assert.equal(await heading.textContent(), "The world on tick 2");
-
-    await tabTo("scrubber");
-    await keyboard.press("ArrowRight");
-    await untilTick(page, 3);
-    await keyboard.press("Space");
-    await untilTick(page, TICKS - 1);
-    await page.getByRole("button", { name: "Play" }).waitFor();
-  },
-);
-
-const IDS = ["<img src=x onerror=alert(1)>", "</script><!--", "&amp; `${1}`"];
-
-pageTest(
-  "ids and file names stay text, and the pointer picks, pans and zooms",
-  () => {
-    const trace = join(scratch, "<marquee>&lt;.csv");
-    const rows = IDS.map((id, index) => `0,"${id}",${index},${index}`);
-    writeFileSync(trace, ["time,id,x,y", ...rows].join("\n"));
-    return report(["replay", trace, "--radius", "9"]);
-  },
-  async (page) => {
-    assert.equal(await page.locator("h1").textContent(), "<marquee>&lt;.csv");
-    const map = page.locator("#map");
-    const whole = await mapImage(page);
-    // The second entity is in the middle of the world.
-    await map.click();
-    assert.equal(await page.locator("#panel h2").textContent(), `Witness ${IDS[1]}`);
-    assert.deepEqual((await tableRows(page)).map(([id]) => id).sort(), [IDS[2], IDS[0]]);
-    assert.equal(await page.locator("img, marquee").count(), 0);
-
-    const picked = await mapImage(page);
-    await map.dragTo(map, { targetPosition: { x: 50, y: 50 } });
-    const panned = await mapImage(page);
-    assert.equal(new Set([whole, picked, panned]).size, 3);
-    const scale = await page.locator("#scale").textContent();
-    await page.mouse.wheel(0, -800);
-    await page.waitForFunction(
-      (old) => document.getElementById("scale").textContent !== old,
-      scale,
-    );
-  },
 );
 
 pageTest(

@@ -3,6 +3,7 @@
 import { run } from "report/data.js";
 
 const PADDING_PIXELS = 14;
+const NOTICEABLE_PIXELS = 24;
 /** Closer than this, the grid that positions are stored on would show. */
 const MAX_PIXELS_A_STEP = 40;
 
@@ -36,6 +37,14 @@ export function toBox([x0, y0, x1, y1]) {
   const [left, right] = [x0, x1].map((x) => clamp(screenX(x), -20, camera.width + 20));
   const [top, bottom] = [y1, y0].map((y) => clamp(screenY(y), -20, camera.height + 20));
   return [left, top, right - left, bottom - top];
+}
+
+/** @param {Rect} rect Whether enough of it is on the canvas to be noticed. */
+export function isInSight(rect) {
+  const [left, top, width, height] = toBox(rect);
+  const across = Math.min(left + width, camera.width) - Math.max(left, 0);
+  const down = Math.min(top + height, camera.height) - Math.max(top, 0);
+  return Math.min(across, down) >= 0 && Math.max(across, down) >= NOTICEABLE_PIXELS;
 }
 
 /** @type {(value: number, low: number, high: number) => number} */

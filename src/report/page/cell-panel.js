@@ -16,7 +16,6 @@ export function chunkFacts(cells) {
 /** @type {(cell: Cell) => Node[]} */
 export function cellPanel(cell) {
   const { id, rect, load, bounds } = cell;
-  const noneLoaded = run.setup.holds_cells ? "None" : "Cells hold no chunks";
   return [
     element("h2", "", `Cell ${id}`),
     facts({
@@ -30,7 +29,7 @@ export function cellPanel(cell) {
       Owns: extent(rect),
       "With ghost margin": bounds && extent(bounds.required),
       Wanted: bounds && extent(bounds.interest),
-      "Wholly loaded": bounds?.loaded ? extent(bounds.loaded) : noneLoaded,
+      "Wholly loaded": run.setup.holds_cells && (bounds?.loaded ? extent(bounds.loaded) : "None"),
     }),
   ];
 }

@@ -1,14 +1,15 @@
 // One line chart on the run's timeline. Its legend reads the lines at the current tick.
 
-import { lastTick, nearestSnapshot, run } from "report/data.js";
+import { OPENING, lastTick, nearestSnapshot, run } from "report/data.js";
 import { element, placed, svg, tinted } from "report/dom.js";
 import { compact, figure, roundUp, sum } from "report/format.js";
 import { goTo } from "report/player.js";
 
-const { points, ticks_per_point: ticksPerPoint } = run.series;
+const { points, peaks, ticks_per_point: ticksPerPoint } = run.series;
 /** The plot's own coordinates run from 0 to this, each way. */
 const SIDE = 1000;
 const MAX_JAGGED_POINTS = 80;
+const DRAG_PIXELS = 8;
 
 /** @param {number} tick */
 const shareOf = (tick) => tick / Math.max(lastTick, 1);
@@ -58,33 +59,40 @@ function topOf(courses, clipsPeaks) {
 }
 
 /** @type {(chart: Chart, top: number, stride: number) => string} Owns up to what is not drawn. */
-function subtitleOf({ unit, lines }, top, stride) {
-  const peak = Math.max(
-    0,
-    ...lines.map((line) => Math.max(...points.map((it) => line.value(it) ?? 0))),
-  );
+function subtitleOf({ unit, lines, clipsPeaks }, top, stride) {
+  const peak = Math.max(0, ...lines.map((line) => line.value(peaks) ?? 0));
   const ticks = stride * ticksPerPoint;
   const notes = [
     ticks > 1 && `${figure(ticks)} ticks a point`,
-    peak > top && `peak ${figure(peak)}`,
+    clipsPeaks && (peak > top || ticks > 1) && `peak ${figure(peak)}`,
   ];
   return [unit, ...notes].filter(Boolean).join(" · ");
 }
 
-/** @param {HTMLElement} plot */
+/** @param {HTMLElement} plot A finger may mean to scroll, so it scrubs on a tap or a sideways drag. */
 function scrubOnDrag(plot) {
-  /** @param {PointerEvent} event */
+  /** @type {Pair} */
+  let start = [0, 0];
+  let isScrubbing = false;
+  /** @param {MouseEvent} event */
   const scrub = ({ clientX }) => {
     const { left, width } = plot.getBoundingClientRect();
     goTo(nearestSnapshot(((clientX - left) / width) * lastTick));
   };
   plot.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
     plot.setPointerCapture(event.pointerId);
-    scrub(event);
+    start = [event.clientX, event.clientY];
+    isScrubbing = event.pointerType === "mouse";
+    if (isScrubbing) scrub(event);
   });
   plot.addEventListener("pointermove", (event) => {
-    if (plot.hasPointerCapture(event.pointerId)) scrub(event);
+    if (!plot.hasPointerCapture(event.pointerId)) return;
+    const [across, down] = [event.clientX - start[0], event.clientY - start[1]].map(Math.abs);
+    isScrubbing ||= across > Math.max(down, DRAG_PIXELS);
+    if (isScrubbing) scrub(event);
   });
+  plot.addEventListener("click", scrub);
 }
 
 /** @type {(traces: SVGElement[], top: number) => HTMLElement} */
@@ -138,8 +146,8 @@ export function buildChart(chart) {
   return {
     card: element("article", "card chart", heading, plot, element("p", "span", ...ends), legend),
     showTick(tick) {
-      placed(playhead, "--at", shareOf(tick));
-      const point = points.at(Math.floor(tick / ticksPerPoint));
+      placed(playhead, "--at", shareOf(tick)).hidden = tick === OPENING;
+      const point = tick === OPENING ? undefined : points.at(Math.floor(tick / ticksPerPoint));
       for (const { line, reading } of readings) {
         const value = point ? line.value(point) : null;
         reading.textContent = value === null ? "–" : figure(value);

@@ -102,24 +102,48 @@ const traffic = [
 ];
 
 /** @type {Chart} */
-const chunks = {
-  title: "Chunk loads",
-  unit: "a tick",
-  clipsPeaks: true,
+const loss = {
+  title: "Packets lost",
+  unit: "% of those sent",
   isJagged: true,
   lines: [
-    { ...FIRST, label: "Loads", value: perTick((it) => it.chunk_loads) },
-    { ...THIRD, label: "Unloads", value: perTick((it) => it.chunk_unloads) },
-    { ...SECOND, label: "Queued", value: perTick((it) => it.chunks_queued) },
+    {
+      ...FIRST,
+      label: "Lost",
+      value: (it) => (it.packets > 0 ? (100 * it.lost_packets) / it.packets : null),
+    },
   ],
 };
+
+/** @type {Chart[]} */
+const chunks = [
+  {
+    title: "Chunk loads",
+    unit: "a tick",
+    clipsPeaks: true,
+    isJagged: true,
+    lines: [
+      { ...FIRST, label: "Loads", value: perTick((it) => it.chunk_loads) },
+      { ...THIRD, label: "Unloads", value: perTick((it) => it.chunk_unloads) },
+    ],
+  },
+  {
+    title: "Chunk queues",
+    unit: "chunks waiting",
+    lines: [
+      { ...SECOND, label: "To load", value: perTick((it) => it.chunks_queued) },
+      { ...FOURTH, label: "To unload", value: perTick((it) => it.unload_backlog) },
+    ],
+  },
+];
 
 /** @param {number | null} chosenCell */
 const applicable = (chosenCell) => [
   tickTime,
   ...(run.summary.witnesses > 0 ? interest : []),
+  ...(run.summary.link?.loss ? [loss] : []),
   ...(hasCells ? [loadByCell(chosenCell), ...traffic] : []),
-  ...(run.summary.chunks ? [chunks] : []),
+  ...(run.summary.chunks ? chunks : []),
 ];
 
 export function showCharts() {
@@ -131,6 +155,6 @@ export function showCharts() {
       built = { cell, charts: applicable(cell).map(buildChart) };
       byId("charts", HTMLElement).replaceChildren(...built.charts.map(({ card }) => card));
     }
-    for (const chart of built.charts) chart.showTick(Math.max(state.snapshot.tick, 0));
+    for (const chart of built.charts) chart.showTick(state.snapshot.tick);
   });
 }

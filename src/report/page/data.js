@@ -34,7 +34,8 @@ export const lastIndex = run.snapshot_ticks.length - 1;
 /** @type {(index: number) => Promise<Snapshot>} */
 export async function loadSnapshot(index) {
   if (index !== OPENING) return unpack(snapshots[index]);
-  return { ...(await unpack(snapshots[0])), ...run.opening, tick: OPENING, views: [] };
+  const reshapes = { made: null, waiting: null };
+  return { ...(await unpack(snapshots[0])), ...run.opening, tick: OPENING, reshapes, views: [] };
 }
 
 /** @param {number} tick */

@@ -50,13 +50,11 @@ export function placed(target, variable, share) {
 export const meter = (share) => placed(element("span", "meter"), "--share", share);
 
 /** @param {string} id The user's text, kept from reordering what is written around it. */
-export const userText = (id) => element("bdi", "", id);
+export const userText = (id) => Object.assign(element("bdi", "", id), { title: id });
 
 /** @type {(label: Child, act: () => void) => HTMLElement} A shortcut for the pointer. */
 export function link(label, act) {
   const button = Object.assign(element("button", "link", label), { type: "button", tabIndex: -1 });
-  // While the run plays, a panel is replaced before a click could end.
-  button.addEventListener("pointerdown", (event) => event.button === 0 && act());
   button.addEventListener("click", act);
   return button;
 }

@@ -3,11 +3,12 @@
 import { camera, toBox } from "report/camera.js";
 import { hasCells, run } from "report/data.js";
 import { CHUNK_STATES, STROKES, loadColour, paintChunks, paintGhostMargin } from "report/paint.js";
-import { polyline, stroke, tag, wash } from "report/paint.js";
+import { paintArrow, polyline, stroke, tag, wash } from "report/paint.js";
+import { justMade } from "report/reshapes.js";
 import { chosenCell, chosenSplit, state } from "report/store.js";
 
 /** @type {(split: Split, from: number, to: number) => Rect} A strip along it. */
-function strip({ axis, rect: [x0, y0, x1, y1] }, from, to) {
+export function strip({ axis, rect: [x0, y0, x1, y1] }, from, to) {
   return axis === "x" ? [from, y0, to, y1] : [x0, from, x1, to];
 }
 
@@ -96,29 +97,15 @@ function drawLoadBounds(pen, cells) {
   );
 }
 
-/** @type {(pen: Pen, split: Split, style: Stroke) => void} From where it was to where it is. */
-function drawArrow(pen, split, style) {
-  if (!split.decision?.grows) return;
-  const [tail, [x, y]] = [
-    along(segment(split, split.decision.from), 0.5),
-    along(segment(split), 0.5),
-  ];
-  const length = Math.hypot(x - tail[0], y - tail[1]);
-  if (length < 8) return;
-  const [dx, dy] = [(5 * (tail[0] - x)) / length, (5 * (tail[1] - y)) / length];
-  stroke(pen, style, () => {
-    polyline(pen, tail, [x, y]);
-    polyline(pen, [x + dx - dy, y + dy + dx], [x, y], [x + dx + dy, y + dy - dx]);
-  });
-}
-
 /** @type {(pen: Pen, split: Split) => void} */
 function drawDecision(pen, split) {
   const { decision } = split;
-  outline(pen, { tint: "blue", width: 1 }, [split.rect]);
+  outline(pen, STROKES.divided, [split.rect]);
   stroke(pen, STROKES.chosen, () => polyline(pen, ...segment(split)));
   if (!decision) return;
-  drawArrow(pen, split, { tint: "blue", width: 2 });
+  if (decision.grows) {
+    paintArrow(pen, along(segment(split, decision.from), 0.5), along(segment(split), 0.5));
+  }
   /** @type {[number | null, Stroke, string, number][]} */
   const marks = [
     [decision.grows && decision.from, STROKES.earlier, "was here", 0.62],
@@ -153,6 +140,8 @@ export function drawBorders(pen) {
     for (const style of [STROKES.halo, STROKES.split]) {
       stroke(pen, style, () => snapshot.splits.forEach((it) => polyline(pen, ...segment(it))));
     }
+    outline(pen, STROKES.mayReshape, [snapshot.reshapes.waiting?.rect]);
+    outline(pen, STROKES.reshaped, [justMade()?.rect]);
   }
   if (layers.has("bounds")) drawLoadBounds(pen, snapshot.cells);
   if (cell) {

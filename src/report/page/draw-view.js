@@ -3,7 +3,7 @@
 import { camera, screenX, screenY, toScreen } from "report/camera.js";
 import { run, units } from "report/data.js";
 import { STROKES, circle, colour, paintStatus, paintWitness } from "report/paint.js";
-import { polyline, stroke, wash } from "report/paint.js";
+import { paintStaleness, polyline, stroke, wash } from "report/paint.js";
 import { eyeOf, rowsOf } from "report/rows.js";
 import { chosenView, state } from "report/store.js";
 
@@ -17,7 +17,7 @@ export function drawEntities(pen) {
   const worldPixels = (run.setup.bounds[2] - run.setup.bounds[0]) * camera.scale;
   const size = Math.max(1.25, Math.min(worldPixels / Math.sqrt(x.length) / 5.5, 5));
   pen.fillStyle = colour("dot");
-  pen.globalAlpha = chosenView() ? 0.3 : size < 2 ? 0.45 : 0.6;
+  pen.globalAlpha = size < 2 ? 0.45 : 0.6;
   for (let index = 0; index < x.length; index++) {
     const left = screenX(units(x[index])) - size / 2;
     const top = screenY(units(y[index])) - size / 2;
@@ -62,9 +62,7 @@ function drawRows(pen, rows, area) {
     );
   }
   if (area / shown.length < PIXELS_A_NUMBER) return;
-  Object.assign(pen, { font: "600 10px Inter, system-ui, sans-serif", textAlign: "left" });
-  pen.fillStyle = colour("orange");
-  for (const { at, staleness } of stale) pen.fillText(String(staleness), at[0] + 6, at[1] + 3.5);
+  for (const { at, staleness } of stale) paintStaleness(pen, staleness ?? 0, at);
 }
 
 /** The witnesses that are marked, and so can be clicked. They would clutter a chosen one's view. */

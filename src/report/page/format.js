@@ -43,6 +43,12 @@ export const counted = (count, one, many = `${one}s`) =>
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
+/** @type {<Key extends string>(amounts: Record<Key, number>) => Key} The first, among equals. */
+export function keyOfMost(amounts) {
+  const keys = /** @type {(keyof typeof amounts)[]} */ (Object.keys(amounts));
+  return keys.reduce((most, key) => (amounts[key] > amounts[most] ? key : most));
+}
+
 /** @param {number} value Is raised to a round number whose half is round too. */
 export function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));

@@ -17,22 +17,26 @@ function outline() {
   ].join(" · ");
 }
 
+/** @param {string} text Its flags are set as code, which never breaks at a hyphen. */
+const withFlags = (text) =>
+  text
+    .split(/(--[a-z][a-z-]*)/)
+    .map((part, index) => (index % 2 ? element("code", "", part) : part));
+
 /** @param {Finding} finding */
-function findingCard({ isConcern, headline, detail }) {
-  const badge = tinted(
-    element("span", "badge", isConcern ? "!" : "✓"),
-    isConcern ? "orange" : "green",
-  );
+function findingCard({ headline, detail, advice }) {
+  const badge = tinted(element("span", "badge", advice ? "!" : "✓"), advice ? "orange" : "green");
   badge.role = "img";
-  badge.ariaLabel = isConcern ? "Worth a look" : "Fine";
-  const text = [element("strong", "", headline), element("p", "quiet", detail)];
-  return element("li", "card finding", badge, ...text);
+  badge.ariaLabel = advice ? "Worth a look" : "Fine";
+  const card = element("li", "card finding", badge, element("strong", "", headline));
+  if (detail) card.append(element("p", "quiet", detail));
+  if (advice) card.append(element("p", "advice", ...withFlags(advice)));
+  return card;
 }
 
 function settings() {
   const { link, chunks } = summary;
   const updateBytes = [...new Set(setup.update_bytes)].join("–");
-  const lost = link && `${figure(link.packets_lost)} of ${counted(summary.packets, "packet")}`;
   return terms({
     Radius: String(summary.radius),
     Hysteresis: String(summary.hysteresis),
@@ -42,7 +46,7 @@ function settings() {
     Update: `${updateBytes} B`,
     Enter: `${setup.enter_bytes} B`,
     Leave: `${setup.leave_bytes} B`,
-    Loss: link && `${percent(link.loss)} (${lost})`,
+    Loss: link && percent(link.loss),
     Latency: link && counted(link.latency_ticks, "tick"),
     "Ghost distance": hasCells && figure(summary.ghost_distance ?? 0),
     "Entity load": hasCells && figure(summary.entity_load ?? 0),
@@ -80,5 +84,8 @@ export function showHeader() {
   byId("provenance", HTMLElement).append(`${engine} · digest ${summary.digest}`);
   // The map takes the rest of the first screen.
   const header = byId("header", HTMLElement);
-  document.body.style.setProperty("--header-height", `${header.offsetHeight}px`);
+  const measure = () =>
+    document.body.style.setProperty("--header-height", `${header.offsetHeight}px`);
+  measure();
+  addEventListener("resize", measure);
 }

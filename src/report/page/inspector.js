@@ -1,7 +1,7 @@
 // The pickers, and the panel that describes what is picked.
 
 import { cellPanel } from "report/cell-panel.js";
-import { lastTick, run } from "report/data.js";
+import { hasCells, lastTick, run } from "report/data.js";
 import { byId } from "report/dom.js";
 import { figure } from "report/format.js";
 import { goTo } from "report/player.js";
@@ -22,15 +22,23 @@ function choose(choice) {
   if (witness && !chosenView()) goTo(firstSnapshotOf(witness));
 }
 
-/** @type {(kind: Choice["kind"], options: [id: number, label: string][]) => void} */
+/** @type {(kind: Choice["kind"], options: () => [id: number, label: string][]) => void} */
 function showPicker(kind, options) {
   const picker = byId(`pick-${kind}`, HTMLSelectElement);
-  picker.append(new Option("None", ""), ...options.map(([id, text]) => new Option(text, `${id}`)));
-  picker.parentElement?.toggleAttribute("hidden", options.length === 0);
   picker.addEventListener("change", () => {
     choose(picker.value === "" ? null : { kind, id: Number(picker.value) });
   });
+  /** @type {string | undefined} */
+  let listed;
   subscribe(() => {
+    const entries = options();
+    const ids = entries.map(([id]) => id).join();
+    if (ids !== listed) {
+      listed = ids;
+      const items = entries.map(([id, text]) => new Option(text, `${id}`));
+      picker.replaceChildren(new Option("None", ""), ...items);
+      picker.parentElement?.toggleAttribute("hidden", items.length === 0);
+    }
     const value = String(chosenId(kind) ?? "");
     if (picker.value !== value) picker.value = value;
   });
@@ -38,9 +46,9 @@ function showPicker(kind, options) {
 
 function panel() {
   const witness = run.witnesses.find(({ key }) => key === chosenId("witness"));
-  const [split, cell] = [chosenSplit(), chosenCell()];
+  const [split, cell] = [chosenId("split"), chosenCell()];
   if (witness) return witnessPanel(witness, chosenView());
-  if (split) return splitPanel(split);
+  if (split !== null) return splitPanel(split, chosenSplit());
   return cell ? cellPanel(cell) : worldPanel();
 }
 
@@ -58,16 +66,38 @@ const numbered = (items) =>
     .sort((a, b) => a - b)
     .map((id) => [id, String(id)]);
 
+function showPanel() {
+  const area = byId("panel", HTMLElement);
+  let shownChoice = state.choice;
+  // While the run plays, a link would be replaced before a click on it could end.
+  let isPressed = false;
+  function render() {
+    const isNewPick = state.choice !== shownChoice;
+    if (isPressed && state.isPlaying && !isNewPick) return;
+    area.replaceChildren(...panel());
+    if (isNewPick) area.scrollTo(0, 0);
+    shownChoice = state.choice;
+  }
+  area.addEventListener("pointerdown", () => (isPressed = true));
+  for (const type of ["click", "pointercancel", "pointerleave"]) {
+    area.addEventListener(type, () => (isPressed = false));
+  }
+  subscribe(render);
+}
+
 export function showInspector() {
-  const { splits, cells } = state.snapshot;
   const byName = new Intl.Collator("en", { numeric: true }).compare;
-  const witnesses = run.witnesses.filter((witness) => firstSnapshotOf(witness) >= 0);
-  witnesses.sort((a, b) => byName(a.id, b.id));
-  showPicker(
-    "witness",
-    witnesses.map((witness) => [witness.key, labelOf(witness)]),
-  );
-  showPicker("split", numbered(splits));
-  showPicker("cell", numbered(cells.length > 1 ? cells : []));
-  subscribe(() => byId("panel", HTMLElement).replaceChildren(...panel()));
+  /** @type {[number, string][]} */
+  const witnesses = run.witnesses
+    .filter((witness) => firstSnapshotOf(witness) >= 0)
+    .sort((a, b) => byName(a.id, b.id))
+    .map((witness) => [witness.key, labelOf(witness)]);
+  showPicker("witness", () => witnesses);
+  showPicker("split", () => {
+    // A picked split stays in the list when a reshape removes it.
+    const id = chosenId("split");
+    return numbered([...state.snapshot.splits, ...(id === null || chosenSplit() ? [] : [{ id }])]);
+  });
+  showPicker("cell", () => numbered(hasCells ? state.snapshot.cells : []));
+  showPanel();
 }

@@ -21,10 +21,17 @@ const SHORTCUTS = {
   Escape: () => update({ choice: null }),
 };
 
-/** @param {KeyboardEvent} event Space presses a button, and typing searches a list. */
-function isForControl({ key, target }) {
-  if (key === "Escape" || !(target instanceof Element)) return false;
-  return target.matches(key === " " ? "select, button, [type=checkbox]" : "select");
+/** A list searches for what is typed, until a pause this long. */
+const SEARCH_MS = 1000;
+let lastSearchMs = -Infinity;
+
+/** @param {KeyboardEvent} event Space presses a button, and a search in a list may hold any key. */
+function isForControl({ key, target, timeStamp }) {
+  if (key.length > 1 || !(target instanceof Element)) return false;
+  if (!target.matches("select")) return key === " " && target.matches("button, [type=checkbox]");
+  const isSearch = !SHORTCUTS[key] || timeStamp - lastSearchMs < SEARCH_MS;
+  if (isSearch) lastSearchMs = timeStamp;
+  return isSearch;
 }
 
 showHeader();
@@ -37,7 +44,7 @@ showCharts();
 
 addEventListener("keydown", (event) => {
   const action = SHORTCUTS[event.key];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey || isForControl(event)) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || isForControl(event) || !action) return;
   event.preventDefault();
   action();
 });

@@ -5,13 +5,14 @@ import { hasCells, witnessId } from "report/data.js";
 import { byId, userText } from "report/dom.js";
 import { segment } from "report/draw-cells.js";
 import { markedViews } from "report/draw-view.js";
-import { canvas, fit, panBy, zoomBy } from "report/map.js";
-import { STATUSES, eyeOf, rowsOf } from "report/rows.js";
+import { afterDraw, canvas, fit, panBy, zoomBy } from "report/map.js";
+import { eyeOf, rowsOf } from "report/rows.js";
 import { chosenView, state, update } from "report/store.js";
 
 export const ZOOM_STEP = 1.5;
 const REACH_PIXELS = 7;
 const DRAG_PIXELS = 4;
+const TAP_PIXELS = 16;
 /** @type {Record<string, Pair | undefined>} */
 const PAN_KEYS = {
   ArrowLeft: [60, 0],
@@ -23,6 +24,8 @@ const PAN_KEYS = {
 const tooltip = byId("tooltip", HTMLElement);
 /** @type {{ at: Pair, isDrag: boolean } | null} */
 let press = null;
+/** @type {Pair | null} Where the pointer rests, for the tooltip. */
+let hovered = null;
 
 /** @type {(event: MouseEvent) => Pair} */
 const pointOf = (event) => [event.offsetX, event.offsetY];
@@ -44,7 +47,7 @@ function targetAt(point) {
   if (view) {
     const rows = rowsOf(snapshot, view);
     const row = nearest(rows, (it) => [it.position ? toScreen(it.position) : [-99, -99]], point);
-    return row && { label: [userText(row.id), `: ${STATUSES[row.status].label.toLowerCase()}`] };
+    return row && { label: [userText(row.id), ` · ${row.label}`] };
   }
   const witness = nearest(markedViews(), (it) => [toScreen(eyeOf(it))], point);
   if (witness) {
@@ -61,8 +64,11 @@ function targetAt(point) {
   return cell && { label: [`Cell ${cell.id}`], choice: { kind: "cell", id: cell.id } };
 }
 
-/** @param {Pair} point */
+/** @param {Pair | null} point */
 function hover(point) {
+  hovered = point;
+  tooltip.hidden = true;
+  if (!point) return;
   const target = targetAt(point);
   canvas.style.cursor = target?.choice ? "pointer" : "grab";
   tooltip.hidden = !target;
@@ -77,7 +83,9 @@ function move(event) {
   const point = pointOf(event);
   if (!press) return hover(point);
   const [dx, dy] = [point[0] - press.at[0], point[1] - press.at[1]];
-  if (!press.isDrag && Math.hypot(dx, dy) < DRAG_PIXELS) return;
+  // A finger that starts up or down is scrolling the page, and the browser is about to say so.
+  const isScroll = event.pointerType === "touch" && Math.abs(dy) > Math.abs(dx);
+  if (!press.isDrag && (isScroll || Math.hypot(dx, dy) < DRAG_PIXELS)) return;
   press = { at: point, isDrag: true };
   canvas.style.cursor = "grabbing";
   panBy(dx, dy);
@@ -85,8 +93,9 @@ function move(event) {
 
 /** @param {PointerEvent} event */
 function release(event) {
-  if (press && !press.isDrag) {
-    const target = targetAt(pointOf(event));
+  const [x, y] = pointOf(event);
+  if (press && !press.isDrag && Math.hypot(x - press.at[0], y - press.at[1]) < TAP_PIXELS) {
+    const target = targetAt([x, y]);
     if (!target || target.choice) update({ choice: target?.choice ?? null });
   }
   press = null;
@@ -97,12 +106,13 @@ export function listenToMap() {
     if (event.button !== 0 || !event.isPrimary) return;
     canvas.setPointerCapture(event.pointerId);
     press = { at: pointOf(event), isDrag: false };
-    tooltip.hidden = true;
+    hover(null);
   });
   canvas.addEventListener("pointermove", (event) => event.isPrimary && move(event));
   canvas.addEventListener("pointerup", release);
   canvas.addEventListener("pointercancel", () => (press = null));
-  canvas.addEventListener("pointerleave", () => (tooltip.hidden = true));
+  canvas.addEventListener("pointerleave", () => hover(null));
+  afterDraw(() => hover(hovered));
   canvas.addEventListener(
     "wheel",
     (event) => {

@@ -1,14 +1,14 @@
 // The map: keeps the canvas drawn, and aims the camera.
 
-import { camera, frame, pan, zoom } from "report/camera.js";
+import { camera, frame, isInSight, pan, zoom } from "report/camera.js";
 import { run } from "report/data.js";
 import { byId } from "report/dom.js";
-import { drawBorders, drawGround, drawLabels } from "report/draw-cells.js";
+import { drawBorders, drawGround, drawLabels, strip } from "report/draw-cells.js";
 import { drawEntities, drawWitnesses } from "report/draw-view.js";
 import { figure } from "report/format.js";
 import { blankPen, darkMode, wash } from "report/paint.js";
 import { eyeOf } from "report/rows.js";
-import { chosenView, state, subscribe } from "report/store.js";
+import { chosenCell, chosenSplit, chosenView, state, subscribe } from "report/store.js";
 
 export const canvas = byId("map", HTMLCanvasElement);
 
@@ -19,6 +19,12 @@ export const canvas = byId("map", HTMLCanvasElement);
 let aim = "world";
 let lastChoice = state.choice;
 let isDrawPending = false;
+let onDrawn = () => {};
+
+/** @param {() => void} listener For what depends on both the tick and the camera. */
+export function afterDraw(listener) {
+  onDrawn = listener;
+}
 
 function aimCamera() {
   const view = chosenView();
@@ -50,6 +56,7 @@ function draw() {
   drawWitnesses(pen);
   drawLabels(pen);
   showScale();
+  onDrawn();
 }
 
 function requestDraw() {
@@ -76,11 +83,23 @@ export function zoomBy(factor, pivot) {
   requestDraw();
 }
 
+/** Goes to a picked split or cell that is off the screen, or too small to make out. */
+function reveal() {
+  const split = chosenSplit();
+  const area = (split ?? chosenCell())?.rect;
+  if (!area) return;
+  aimCamera();
+  if (isInSight(split ? strip(split, split.position, split.position) : area)) return;
+  aim = "free";
+  frame(area);
+}
+
 function render() {
   if (state.choice !== lastChoice) {
     if (state.choice?.kind === "witness") aim = "view";
     else if (lastChoice?.kind === "witness") aim = "world";
     lastChoice = state.choice;
+    reveal();
   }
   requestDraw();
 }

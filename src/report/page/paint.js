@@ -14,6 +14,10 @@ export const STROKES = {
   split: { tint: "ink", width: 1.25 },
   halo: { tint: "card", width: 3.5 },
   chosen: { tint: "blue", width: 3 },
+  divided: { tint: "blue", width: 1 },
+  arrow: { tint: "blue", width: 2 },
+  reshaped: { tint: "green", width: 4 },
+  mayReshape: { tint: "orange", width: 3, dash: [9, 6] },
   earlier: { tint: "quiet", width: 1, dash: [4, 4] },
   ghosts: { tint: "purple", width: 1.5, dash: [6, 3] },
   interest: { tint: "blue", width: 1.5, dash: [2, 3] },
@@ -96,7 +100,7 @@ export function tag(pen, text, [x, y], tint = "ink") {
 
 /** @type {Record<ChunkState, { tint: Tint, opacity: number, hatch: Rect[] }>} */
 const CHUNKS = {
-  loaded: { tint: "quiet", opacity: 0.11, hatch: [] },
+  loaded: { tint: "quiet", opacity: 0.16, hatch: [] },
   loading: {
     tint: "blue",
     opacity: 0.55,
@@ -128,7 +132,28 @@ export function paintChunks(pen, state, trace) {
 }
 
 /** @type {(pen: Pen, trace: () => void) => void} */
-export const paintGhostMargin = (pen, trace) => wash(pen, "purple", 0.14, trace);
+export function paintGhostMargin(pen, trace) {
+  wash(pen, "purple", 0.14, trace);
+  stroke(pen, { tint: "purple", width: 0.5 }, trace);
+}
+
+/** @type {(pen: Pen, tail: Pair, head: Pair) => void} */
+export function paintArrow(pen, tail, [x, y]) {
+  const length = Math.hypot(x - tail[0], y - tail[1]);
+  if (length < 8) return;
+  const [dx, dy] = [(5 * (tail[0] - x)) / length, (5 * (tail[1] - y)) / length];
+  stroke(pen, STROKES.arrow, () => {
+    polyline(pen, tail, [x, y]);
+    polyline(pen, [x + dx - dy, y + dy + dx], [x, y], [x + dx + dy, y + dy - dx]);
+  });
+}
+
+/** @type {(pen: Pen, ticks: number, symbol: Pair) => void} Beside the entity's symbol. */
+export function paintStaleness(pen, ticks, [x, y]) {
+  Object.assign(pen, { font: "600 10px Inter, system-ui, sans-serif", textAlign: "left" });
+  pen.fillStyle = colour("orange");
+  pen.fillText(String(ticks), x + 6, y + 3.5);
+}
 
 /** @type {(pen: Pen, at: Pair, isChosen: boolean) => void} */
 export function paintWitness(pen, at, isChosen) {
@@ -145,6 +170,10 @@ const SYMBOLS = {
   leave(pen, x, y) {
     polyline(pen, [x - 4, y - 4], [x + 4, y + 4]);
     polyline(pen, [x + 4, y - 4], [x - 4, y + 4]);
+  },
+  lost(pen, x, y) {
+    circle(pen, [x, y], 4);
+    polyline(pen, [x - 5, y + 5], [x + 5, y - 5]);
   },
   stale: (pen, x, y) => pen.rect(x - 3.5, y - 3.5, 7, 7),
   current: (pen, x, y) => circle(pen, [x, y], 3),

@@ -7,25 +7,29 @@ const IN_VIEW = 1;
 const ENTER = 2;
 const UPDATE = 4;
 const LEAVE = 8;
+const LOST = 16;
 
 /** @type {Record<Status, { label: string, tint: Tint }>} */
 export const STATUSES = {
   enter: { label: "Enter sent", tint: "green" },
   update: { label: "Update sent", tint: "blue" },
   leave: { label: "Leave sent", tint: "red" },
+  lost: { label: "Latest packet lost", tint: "red" },
   stale: { label: "Stale", tint: "orange" },
   current: { label: "Up to date", tint: "quiet" },
   pending: { label: "Not yet told", tint: "purple" },
 };
 
-/** @type {(flags: number, staleness: number) => Status} */
+/** @type {(flags: number, staleness: number) => Pick<Row, "status" | "label">} */
 function statusOf(flags, staleness) {
-  if (flags & ENTER) return "enter";
-  if (flags & UPDATE) return "update";
-  if (flags & LEAVE) return "leave";
+  const sent = flags & ENTER ? "enter" : flags & UPDATE ? "update" : flags & LEAVE ? "leave" : null;
   // The client has yet to hear that it came into view, or that it went.
-  if (staleness < 0 || !(flags & IN_VIEW)) return "pending";
-  return staleness > 0 ? "stale" : "current";
+  const isUntold = staleness < 0 || !(flags & IN_VIEW);
+  const status = sent ?? (isUntold ? "pending" : staleness > 0 ? "stale" : "current");
+  const { label } = STATUSES[status];
+  if (!(flags & LOST) || status === "current") return { status, label };
+  if (sent) return { status: "lost", label: label.replace("sent", "lost") };
+  return { status: "lost", label: `${isUntold ? "Untold" : "Stale"}: packet lost` };
 }
 
 /** @type {(view: View) => Pair} */
@@ -45,7 +49,7 @@ export function rowsOf({ seen }, view) {
     const stale = staleness[row] > 0 ? staleRows++ : null;
     return {
       id: seen.id[place],
-      status: statusOf(flag, staleness[row]),
+      ...statusOf(flag, staleness[row]),
       position: gone.has(place) ? null : [x, y],
       distance: gone.has(place) ? null : Math.hypot(x - eyeX, y - eyeY),
       staleness: staleness[row] < 0 ? null : staleness[row],

@@ -3,6 +3,7 @@
 import { run } from "report/data.js";
 import { element, facts } from "report/dom.js";
 import { coordinate, counted, figure, sum } from "report/format.js";
+import { reshapeParts, tickLink } from "report/reshapes.js";
 import { state } from "report/store.js";
 
 const LIMITS =
@@ -32,7 +33,7 @@ function decisionParts({ axis }, decision) {
   /** @param {number | null} position */
   const at = (position) => position !== null && `${axis} = ${coordinate(position)}`;
   const cause = constraint && `${constraint[0].toUpperCase()}${constraint.slice(1)}`;
-  const noChunkLimit = run.setup.holds_cells ? "None" : "None: cells hold no chunks";
+  const noChunkLimit = run.setup.holds_cells ? "None" : "None without --hold-cells";
   return [
     element("h3", "", `Decision on tick ${figure(decision.tick)}`),
     element("p", "callout", decision.explanation),
@@ -54,19 +55,25 @@ const lastMoveParts = ({ tick, explanation }) => [
   element("p", "callout", explanation),
 ];
 
-/** @type {(split: Split) => Node[]} */
-export function splitPanel(split) {
-  const { id, axis, position, decision, last_move: lastMove } = split;
+/** @type {(id: number, split: Split | undefined) => Node[]} */
+export function splitPanel(id, split) {
+  const heading = element("h2", "", `Split ${id}`);
+  if (!split) {
+    const absent = "It is not in the tree on this tick. A reshape replaces splits with new ones.";
+    return [heading, element("p", "callout", absent), ...reshapeParts()];
+  }
+  const { axis, position, decision, last_move: lastMove, made_on: madeOn } = split;
   return [
-    element("h2", "", `Split ${id}`),
+    heading,
     facts({
       Position: `${axis} = ${coordinate(position)}`,
       [SIDES[axis].lower]: loadOn(split, "lower"),
       [SIDES[axis].upper]: loadOn(split, "upper"),
+      "Made by a reshape": madeOn !== null && element("span", "", "On tick ", tickLink(madeOn)),
     }),
     ...(decision
       ? decisionParts(split, decision)
-      : [element("p", "callout", "There has been no round of balancing yet.")]),
+      : [element("p", "callout", "No round of balancing has looked at it yet.")]),
     ...(lastMove ? lastMoveParts(lastMove) : []),
   ];
 }

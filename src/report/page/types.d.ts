@@ -24,7 +24,9 @@ interface Summary {
   radius: number;
   hysteresis: number;
   budget: number;
+  enters: number;
   packets: number;
+  bytes: number;
   bytes_per_client: Percentiles;
   deferred: number;
   budget_bound: number;
@@ -33,12 +35,14 @@ interface Summary {
   chunks?: { size: number; loads: number; peak_loaded: number; peak_queued: number };
   cells?: number;
   handoffs?: number;
+  reshapes?: number;
   ghost_distance?: number;
   entity_load?: number;
   starting_load?: number;
   busiest_load?: number;
   mean_load?: number;
   tick_ms: Percentiles;
+  phase_ms: { input: number; first_half: number; second_half: number };
   simd: string;
   threads: number;
   digest: string;
@@ -57,6 +61,7 @@ interface Setup {
   leave_bytes: number;
   balance_every: number;
   holds_cells: boolean;
+  limits_unloads: boolean;
 }
 
 /** See series.rs. */
@@ -66,6 +71,8 @@ interface Point {
   witnesses: number;
   deferring_witnesses: number;
   bytes: number;
+  packets: number;
+  lost_packets: number;
   largest_packet: number;
   staleness_ticks: (number | null)[];
   busiest_load: number;
@@ -77,15 +84,33 @@ interface Point {
   chunk_loads: number;
   chunk_unloads: number;
   chunks_queued: number;
+  unload_backlog: number;
+}
+
+/** See evidence.rs. */
+type Trouble = { ticks: number; sum: number; peak: number; at_end: number };
+
+interface Evidence {
+  deferred: Trouble;
+  queued: Trouble;
+  unload_backlog: Trouble;
+  uneven: Trouble;
+  overloaded: Trouble;
+  uneven_because: Record<string, number>;
+  peak_total_load: number;
+  reshape_waits: boolean;
 }
 
 interface Overview {
   summary: Summary;
   setup: Setup;
   sampling: { grid: { steps_per_unit: number }; entity_share: number };
-  series: { ticks_per_point: number; budget: number; points: Point[] };
+  series: { ticks_per_point: number; budget: number; points: Point[]; peaks: Point };
+  evidence: Evidence;
   opening: Pick<Snapshot, "cells" | "splits"> | null;
   snapshot_ticks: number[];
+  reshape_count: number;
+  first_reshape_ticks: number[];
   witnesses: { key: number; id: string; ticks: Pair }[];
 }
 
@@ -127,7 +152,10 @@ interface Split {
   rect: Rect;
   decision: Decision | null;
   last_move: Decision | null;
+  made_on: number | null;
 }
+
+type Reshape = { tick: number; rect: Rect; explanation: string };
 
 /** See views.rs. Positions are in grid steps. */
 interface View {
@@ -149,16 +177,19 @@ interface Snapshot {
   dots: { x: number[]; y: number[] };
   cells: Cell[];
   splits: Split[];
+  reshapes: { made: Reshape | null; waiting: Reshape | null };
   seen: { id: string[]; x: number[]; y: number[]; gone: number[] };
   views: View[];
 }
 
-type Status = "enter" | "update" | "leave" | "stale" | "current" | "pending";
+type Status = "enter" | "update" | "leave" | "lost" | "stale" | "current" | "pending";
 
 /** One entity as one witness has it, in world units. */
 interface Row {
   id: string;
   status: Status;
+  /** The status in words, which also tell of a lost packet. */
+  label: string;
   /** Null after a despawn, like `distance`. */
   position: Pair | null;
   distance: number | null;
@@ -174,7 +205,8 @@ type Layer = "entities" | "witnesses" | "cells" | "ghosts" | "bounds" | "chunks"
 type Tint = string;
 type Pen = CanvasRenderingContext2D;
 type Stroke = { tint: Tint; width: number; dash?: number[] };
-type Finding = { isConcern: boolean; headline: string; detail: string };
+/** A finding with advice is a concern. The advice names the cause, and what to change. */
+type Finding = { headline: string; detail?: string; advice?: string };
 
 interface Line extends Stroke {
   /** A line without one stays out of the legend. */
@@ -186,7 +218,7 @@ interface Chart {
   title: string;
   unit: string;
   lines: Line[];
-  /** Lets a few outliers run off the top, so that the rest can be read. */
+  /** Lets a few outliers run off the top, so that the rest can be read. The peak is then given. */
   clipsPeaks?: boolean;
   /** Draws means of neighbouring points, where single ones would be a blur. */
   isJagged?: boolean;

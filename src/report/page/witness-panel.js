@@ -25,12 +25,11 @@ function behind(rows) {
 }
 
 /** @param {Row} row */
-function tableRow({ id, status, distance, staleness, error }) {
-  const { label, tint } = STATUSES[status];
+function tableRow({ id, status, label, distance, staleness, error }) {
   return [
     userText(id),
     distance === null ? "gone" : coordinate(distance),
-    tinted(element("span", "tinted", label), tint),
+    tinted(element("span", "tinted", label), STATUSES[status].tint),
     staleness === null ? "–" : figure(staleness),
     staleness === null ? "–" : coordinate(Math.hypot(...error)),
   ];

@@ -4,6 +4,7 @@ import { chunkFacts } from "report/cell-panel.js";
 import { OPENING, hasCells, witnessId } from "report/data.js";
 import { element, facts, link, meter, table, userText } from "report/dom.js";
 import { figure } from "report/format.js";
+import { justMade, reshapeLinks, reshapeParts } from "report/reshapes.js";
 import { state, update } from "report/store.js";
 
 const MAX_LISTED_CELLS = 64;
@@ -45,7 +46,9 @@ export function worldPanel() {
   const { tick, entities, dots, cells, splits, views } = state.snapshot;
   const isOpening = tick === OPENING;
   const moved = splits.filter(({ decision }) => decision?.grows && decision.tick === tick);
+  const made = splits.filter(({ made_on: on }) => on === justMade()?.tick);
   const drawn = dots.x.length < entities ? ` (${figure(dots.x.length)} drawn)` : "";
+  const unlisted = views.length - MAX_LISTED_WITNESSES;
   const pickable = hasCells ? "a witness, a split or a cell" : "a witness";
   const hint = isOpening
     ? "Press Play to see the cells balance."
@@ -58,8 +61,14 @@ export function worldPanel() {
       Chunks: chunkFacts(cells),
       "Splits that moved":
         hasCells && !isOpening && `${figure(moved.length)} of ${figure(splits.length)}`,
+      "New splits": justMade() && figure(made.length),
+      "Tree reshaped": reshapeLinks(),
     }),
+    ...reshapeParts(),
     ...(hasCells ? [cellTable(cells)] : []),
     ...(views.length > 0 ? [witnessTable(views)] : []),
+    ...(unlisted > 0
+      ? [element("p", "note", `The Witness list has ${figure(unlisted)} more.`)]
+      : []),
   ];
 }

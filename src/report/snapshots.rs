@@ -1,7 +1,7 @@
 //! Packed snapshots, evenly spaced in time and within a size limit.
 
-pub(super) struct Reel {
-    snapshots: Vec<(u64, Vec<u8>)>,
+pub(super) struct Snapshots {
+    kept: Vec<(u64, Vec<u8>)>,
     spacing: Spacing,
     limit_bytes: usize,
 }
@@ -18,11 +18,11 @@ impl Spacing {
     }
 }
 
-impl Reel {
-    pub(super) fn new(ticks: u64, snapshots: u64, limit_bytes: usize) -> Self {
-        let stride = ticks.div_ceil(snapshots).max(1);
+impl Snapshots {
+    pub(super) fn new(ticks: u64, count: u64, limit_bytes: usize) -> Self {
+        let stride = ticks.div_ceil(count).max(1);
         let spacing = Spacing { stride, last_tick: ticks.saturating_sub(1) };
-        Self { snapshots: Vec::new(), spacing, limit_bytes }
+        Self { kept: Vec::new(), spacing, limit_bytes }
     }
 
     pub(super) fn wants(&self, tick: u64) -> bool {
@@ -31,23 +31,23 @@ impl Reel {
 
     /// Drops every second snapshot while they are over the limit. The first and the last stay.
     pub(super) fn push(&mut self, tick: u64, packed: Vec<u8>) {
-        self.snapshots.push((tick, packed));
-        while self.snapshots.len() > 2 && self.bytes() > self.limit_bytes {
+        self.kept.push((tick, packed));
+        while self.kept.len() > 2 && self.bytes() > self.limit_bytes {
             self.spacing.stride *= 2;
-            self.snapshots.retain(|&(tick, _)| self.spacing.keeps(tick));
+            self.kept.retain(|&(tick, _)| self.spacing.keeps(tick));
         }
     }
 
     pub(super) fn ticks(&self) -> impl Iterator<Item = u64> {
-        self.snapshots.iter().map(|&(tick, _)| tick)
+        self.kept.iter().map(|&(tick, _)| tick)
     }
 
-    pub(super) fn snapshots(&self) -> impl Iterator<Item = &[u8]> {
-        self.snapshots.iter().map(|(_, packed)| &packed[..])
+    pub(super) fn packed(&self) -> impl Iterator<Item = &[u8]> {
+        self.kept.iter().map(|(_, packed)| &packed[..])
     }
 
     fn bytes(&self) -> usize {
-        self.snapshots().map(<[u8]>::len).sum()
+        self.packed().map(<[u8]>::len).sum()
     }
 }
 
@@ -55,14 +55,14 @@ impl Reel {
 mod tests {
     use super::*;
 
-    fn kept(ticks: u64, snapshots: u64, limit_bytes: usize) -> Vec<u64> {
-        let mut reel = Reel::new(ticks, snapshots, limit_bytes);
+    fn kept(ticks: u64, count: u64, limit_bytes: usize) -> Vec<u64> {
+        let mut snapshots = Snapshots::new(ticks, count, limit_bytes);
         for tick in 0..ticks {
-            if reel.wants(tick) {
-                reel.push(tick, vec![0; 10]);
+            if snapshots.wants(tick) {
+                snapshots.push(tick, vec![0; 10]);
             }
         }
-        reel.ticks().collect()
+        snapshots.ticks().collect()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use worldcell_sim::Tick;
 use super::sampling::{Grid, Sampling};
 
 /// Each cell's entities and ghosts, in the order of [`Tick::cells`].
-pub(super) struct Census(Vec<Vec<Placed>>);
+pub(super) struct Positions(Vec<Vec<Placed>>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Placed {
@@ -22,7 +22,7 @@ pub(super) struct Points {
     y: Vec<i64>,
 }
 
-impl Census {
+impl Positions {
     pub(super) fn take(tick: &Tick<'_>) -> Self {
         let residents = |world| World::entities(world).filter_map(|id| Placed::of(world, id));
         Self(tick.cells.iter().map(|cell| residents(cell.world).collect()).collect())
