@@ -83,6 +83,7 @@ pub use base::ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
 pub use base::limits;
 pub use base::offload::Offload;
 pub use cell::Cell;
+pub use cell::host::Host;
 pub use priority::{Curve, CurveId, Delivery};
 pub use visibility::{PairVisibility, Reason};
 pub use world::{

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use worldcell_nats::Settings;
 use worldcell_sim::{MAX_TICKS, Scenario};
 
-use super::ClusterError;
+use super::error::ClusterError;
 use crate::arguments::{CellFlags, InterestFlags, StreamingFlags, scenario_help};
 use crate::error::Result;
 use crate::values;
@@ -28,7 +28,7 @@ pub(crate) enum ClusterCommand {
     #[command(allow_negative_numbers = true, args_override_self = true)]
     #[command(after_help = "The first coordinator's flags define the space for all later ones.")]
     Coordinator(Coordinate),
-    /// Join a space on NATS as one more cell; SIGTERM drains it
+    /// Join a space on NATS as one more cell; Ctrl-C or SIGTERM drains it
     Cell(Join),
     /// Pause a space's scenario, and check that each entity has exactly one owner
     Census(Count),
@@ -71,7 +71,7 @@ pub(crate) struct Join {
     /// Worker threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     pub(super) threads: u32,
-    /// How long to drain after SIGTERM before leaving anyway
+    /// How long to drain, once told to stop, before leaving anyway
     #[arg(long, value_name = "MS", default_value_t = 60_000)]
     #[arg(value_parser = value_parser!(u64).range(..=LONGEST_MILLIS))]
     pub(super) drain_timeout: u64,

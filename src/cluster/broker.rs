@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::ClusterError;
 use super::children::{Child, own_command};
+use super::error::ClusterError;
 use super::process::{POLL_PERIOD, StopSignal, await_parents_end};
 use crate::error::Result;
 use crate::output_file::OutputFile;

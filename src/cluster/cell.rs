@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use worldcell::handoff::{Dismissal, Status};
+use worldcell::handoff::Status;
 use worldcell::{Cell, TickOutput};
-use worldcell_nats::{CellNode, Connection};
+use worldcell_nats::{CellNode, Connection, Departure, Pace};
 
-use super::ClusterError;
 use super::arguments::Join;
 use super::description::{Description, Setup};
-use super::messages::{Call, Cue, Listener, Order, Progress, Radio, Roll};
-use super::process::{POLL_PERIOD, Pace, Process};
+use super::messages::{Bus, Clock, Control, Listener, OwnedKeys, Progress, Respawn};
+use super::process::{POLL_PERIOD, Process, warn_of_faults};
 use super::script::Script;
+use crate::console;
 use crate::error::Result;
 
 /// At up to 21 bytes a key, a page stays well within a broadcast.
@@ -24,7 +24,7 @@ pub(super) fn run(flags: &Join) -> Result<()> {
     process.serve_metrics(&connection, &flags.node)?;
     let Some(description) = await_description(&connection, &process)? else { return Ok(()) };
     let setup = Description::with_scenario(&description, &flags.node.broker.space)?.setup()?;
-    Player::join(Radio { connection, space: setup.space }, setup, process, flags)?.play()
+    CellProcess::join(Bus { connection, space: setup.space }, setup, process, flags)?.run()
 }
 
 /// Gives `None` if it is told to stop first.
@@ -35,38 +35,42 @@ fn await_description(connection: &Connection, process: &Process) -> Result<Optio
     }
     while description.is_none() && !process.stop.has_come() {
         thread::sleep(5 * POLL_PERIOD);
+        warn_of_faults(connection);
         description = match connection.description() {
-            Err(worldcell_nats::Error::Store { .. }) => None,
+            Err(error @ worldcell_nats::Error::Store { .. }) => {
+                console::note("warning", error);
+                None
+            }
             found => found?,
         };
     }
     Ok(description)
 }
 
-struct Player {
+struct CellProcess {
     node: CellNode,
     script: Script,
     output: TickOutput,
     setup: Setup,
     process: Process,
-    radio: Radio,
-    cues: Listener<Cue>,
-    calls: Listener<Call>,
-    has_heard_cue: bool,
-    order: Option<Order>,
+    bus: Bus,
+    clocks: Listener<Clock>,
+    controls: Listener<Control>,
+    has_heard_clock: bool,
+    order: Option<Respawn>,
     last_order: Option<u64>,
     status: Status,
-    status_since: Instant,
     drain_timeout: Duration,
-    draining_since: Option<Instant>,
+    is_draining: bool,
 }
 
-impl Player {
-    fn join(radio: Radio, setup: Setup, mut process: Process, flags: &Join) -> Result<Self> {
+impl CellProcess {
+    fn join(bus: Bus, setup: Setup, mut process: Process, flags: &Join) -> Result<Self> {
         let world = setup.world(flags.threads)?;
         let script = Script::new(&setup)?;
-        let (cues, calls) = (radio.listen()?, radio.listen()?);
-        let node = CellNode::join(&radio.connection, world, setup.config.clone())?;
+        // Listen first: a refused subscription should not use up an id that the first map awaits.
+        let (clocks, controls) = (bus.listen()?, bus.listen()?);
+        let node = CellNode::join(&bus.connection, world, setup.config.clone())?;
         process.name = format!("cell {}", node.cell().id());
         process.say("joining");
         Ok(Self {
@@ -75,57 +79,66 @@ impl Player {
             output: TickOutput::new(),
             setup,
             process,
-            radio,
-            cues,
-            calls,
-            has_heard_cue: false,
+            bus,
+            clocks,
+            controls,
+            has_heard_clock: false,
             order: None,
             last_order: None,
             status: Status::Joining,
-            status_since: Instant::now(),
             drain_timeout: Duration::from_millis(flags.drain_timeout),
-            draining_since: None,
+            is_draining: false,
         })
     }
 
-    fn play(mut self) -> Result<()> {
+    fn run(mut self) -> Result<()> {
         let mut pace = Pace::new(self.setup.period);
-        loop {
-            let status = self.node.wait_until(pace.next(), &mut self.script)?;
-            for call in self.calls.arrived().collect::<Vec<_>>() {
-                match call {
-                    Call::Count { round } if status == Status::Active => self.send_roll(round)?,
-                    Call::Stop => return Ok(()),
+        while self.node.is_running() {
+            let status = self.node.wait_until(pace.next_deadline(), &mut self.script)?;
+            for control in self.controls.arrived().collect::<Vec<_>>() {
+                match control {
+                    Control::Count { round } if status == Status::Active => {
+                        self.send_keys(round)?
+                    }
+                    Control::Stop => return Ok(()),
                     _ => {}
                 }
             }
-            self.process.follow(&self.radio.connection);
-            self.note(status);
-            if let Status::Dismissed(dismissal) = status {
-                return self.dismissed(dismissal);
-            }
+            self.process.log_connection(&self.bus.connection);
+            self.log_status(status);
             self.tick()?;
-            if self.process.stop.has_come() && !self.can_drain() {
-                return self.leave();
+            if self.process.stop.has_come() && !mem::replace(&mut self.is_draining, true) {
+                self.process.say("draining");
+                self.node.drain(self.drain_timeout);
             }
         }
+        let departure = self.node.leave(&mut self.script);
+        self.process.log_connection(&self.bus.connection);
+        match departure? {
+            Departure::Retired => self.process.say("retired"),
+            Departure::Checkpointed { entities, .. } => {
+                self.process.say(format!("stored a last checkpoint of {entities} entities"));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn tick(&mut self) -> Result<()> {
         let id = self.node.cell().id().0;
-        for cue in self.cues.arrived() {
-            self.script.hear_of(cue.tick);
-            self.order = cue.order.filter(|order| order.cell == id);
-            self.has_heard_cue = true;
+        for clock in self.clocks.arrived() {
+            self.script.hear_of(clock.tick);
+            self.order = clock.order.filter(|order| order.cell == id);
+            self.has_heard_clock = true;
         }
         let is_current = self.script.catch_up(self.setup.lease / 8);
         let began = Instant::now();
         let cell = self.node.cell_mut();
-        cell.set_ready(is_current && self.has_heard_cue);
+        cell.set_ready(is_current && self.has_heard_clock);
         if self.status == Status::Active && is_current {
-            self.script.pose(cell)?;
+            self.script.update_cell(cell)?;
             if let Some(order) = self.order.as_ref().filter(|it| Some(it.id) != self.last_order)
-                && self.script.carry_out(order, cell)?
+                && self.script.respawn(order, cell)?
             {
                 self.last_order = Some(order.id);
             }
@@ -138,10 +151,10 @@ impl Player {
 
     fn send_progress(&mut self, tick_time: Duration) -> Result<()> {
         let stats = self.node.cell().stats();
-        self.radio.send(&Progress {
+        self.bus.send(&Progress {
             cell: self.node.cell().id().0,
             child: self.process.is_supervised.then(std::process::id),
-            tick: self.script.posed_tick.filter(|_| self.status == Status::Active),
+            tick: self.script.applied_tick.filter(|_| self.status == Status::Active),
             last_order: self.last_order,
             owned: stats.owned,
             ghosts: stats.ghosts,
@@ -155,64 +168,23 @@ impl Player {
         })
     }
 
-    fn send_roll(&self, round: u64) -> Result<()> {
+    fn send_keys(&self, round: u64) -> Result<()> {
         let cell = self.node.cell();
         let keys: Vec<u64> = cell.owned().map(|(_, key)| key).collect();
         let (cell, total) = (cell.id().0, keys.len());
         (0..total.max(1)).step_by(KEYS_A_PAGE).try_for_each(|first| {
             let keys = keys[first..total.min(first + KEYS_A_PAGE)].to_vec();
-            self.radio.send(&Roll { round, cell, keys, total })
+            self.bus.send(&OwnedKeys { round, cell, keys, total })
         })
     }
 
-    fn note(&mut self, status: Status) {
+    fn log_status(&mut self, status: Status) {
         if mem::replace(&mut self.status, status) != status {
-            self.status_since = Instant::now();
             match status {
                 Status::Active => self.process.say("active"),
                 Status::Suspended => self.process.say("suspended: its lease has run out"),
-                Status::Dismissed(Dismissal::Retired) => self.process.say("retired"),
                 _ => {}
             }
-        }
-    }
-
-    /// Starts to drain, and says whether that can still succeed.
-    fn can_drain(&mut self) -> bool {
-        let since = *self.draining_since.get_or_insert_with(|| {
-            self.process.say("draining");
-            self.node.cell_mut().retire();
-            Instant::now()
-        });
-        let is_cut_off =
-            self.status != Status::Active && self.status_since.elapsed() > 2 * self.setup.lease;
-        self.status != Status::Joining
-            && !is_cut_off
-            && !self.is_alone()
-            && since.elapsed() < self.drain_timeout
-    }
-
-    fn is_alone(&self) -> bool {
-        self.node.cell().map().is_some_and(|map| map.cells().len() == 1)
-    }
-
-    fn leave(mut self) -> Result<()> {
-        let (cell, entities) = (self.node.cell().id().0, self.node.cell().stats().owned);
-        let is_alone = self.is_alone();
-        if self.status == Status::Active {
-            self.node.shut_down(&mut self.script)?;
-            self.process.say(format!("stored a last checkpoint of {entities} entities"));
-        }
-        match is_alone || entities == 0 {
-            true => Ok(()),
-            false => Err(ClusterError::NotDrained { cell, entities }.into()),
-        }
-    }
-
-    fn dismissed(&self, dismissal: Dismissal) -> Result<()> {
-        match dismissal {
-            Dismissal::Retired => Ok(()),
-            reason => Err(ClusterError::Dismissed { cell: self.node.cell().id().0, reason }.into()),
         }
     }
 }

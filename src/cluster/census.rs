@@ -1,19 +1,20 @@
 //! Asking every cell what it owns: `worldcell census`, and the end of `worldcell cluster`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Instant;
 
 use serde::Serialize;
 use worldcell_nats::Connection;
 
-use super::ClusterError;
 use super::arguments::Count;
 use super::description::Description;
-use super::messages::{Call, Listener, Radio, Roll};
+use super::error::ClusterError;
+use super::messages::{Bus, Control, Listener, OwnedKeys};
+use super::output::{open_events, print};
 use super::process::{StopSignal, unique_number};
 use super::script::{id_of, index_of};
-use super::summary;
-use super::watch::{Watch, open_events};
+use super::watch::Watch;
 use crate::error::Result;
 use crate::json::Id;
 
@@ -26,11 +27,11 @@ pub(super) fn run(flags: &Count) -> Result<()> {
     let connection = Connection::open(&flags.broker.settings()?)?;
     let stored = connection.description()?.ok_or_else(|| ClusterError::NoSpace(space.clone()))?;
     let setup = Description::with_scenario(&stored, space)?.setup()?;
-    let radio = Radio { connection, space: setup.space };
-    let mut watch = Watch::new(radio, &setup, open_events(&flags.output, None)?, &stop)?;
+    let bus = Bus { connection, space: setup.space };
+    let mut watch = Watch::new(bus, &setup, open_events(&flags.output, None)?, &stop)?;
     let census = take(&mut watch, || Ok(()))?;
     census.write(&mut watch)?;
-    summary::print_census(&census, &flags.output)?;
+    print(&Ownership::new(&census), &flags.output)?;
     census.verdict()
 }
 
@@ -42,35 +43,35 @@ pub(super) struct Census {
     pub(super) doubled: usize,
 }
 
-/// Holds the clock until the space is at rest and every cell has answered. `tend` is called
+/// Holds the clock until the space is at rest and every cell has answered. `supervise` is called
 /// throughout.
-pub(super) fn take(watch: &mut Watch, tend: impl FnMut() -> Result<()>) -> Result<Census> {
-    let mut caller = Caller { rolls: watch.radio.listen()?, watch, tend };
+pub(super) fn take(watch: &mut Watch, supervise: impl FnMut() -> Result<()>) -> Result<Census> {
+    let mut counter = Counter { answers: watch.bus.listen()?, watch, supervise };
     for _ in 1..ATTEMPTS {
-        let census = caller.count()?;
+        let census = counter.count()?;
         if census.verdict().is_ok() {
             return Ok(census);
         }
-        let resume_at = Instant::now() + caller.watch.setup.lease / 2;
+        let resume_at = Instant::now() + counter.watch.setup.lease / 2;
         while Instant::now() < resume_at {
-            caller.hold()?;
+            counter.hold()?;
         }
     }
-    caller.count()
+    counter.count()
 }
 
-struct Caller<'a, 'b, F> {
+struct Counter<'a, 'b, F> {
     watch: &'a mut Watch<'b>,
-    rolls: Listener<Roll>,
-    tend: F,
+    answers: Listener<OwnedKeys>,
+    supervise: F,
 }
 
-impl<F: FnMut() -> Result<()>> Caller<'_, '_, F> {
+impl<F: FnMut() -> Result<()>> Counter<'_, '_, F> {
     /// Waits a moment, and gives the tick and the cells if the space is at rest.
     fn hold(&mut self) -> Result<Option<(u64, Vec<u32>)>> {
-        self.watch.radio.send(&Call::Hold)?;
+        self.watch.bus.send(&Control::Hold)?;
         self.watch.poll()?;
-        (self.tend)()?;
+        (self.supervise)()?;
         let overview = self.watch.overview.as_ref().filter(|overview| overview.is_at_rest);
         let cells = overview.zip(self.watch.current_cells());
         Ok(cells.map(|(overview, cells)| (overview.tick, cells.iter().map(|it| it.cell).collect())))
@@ -79,23 +80,23 @@ impl<F: FnMut() -> Result<()>> Caller<'_, '_, F> {
     fn count(&mut self) -> Result<Census> {
         loop {
             if let Some(rest) = self.hold()?
-                && let Some(owned) = self.call_roll(&rest)?
+                && let Some(owned) = self.collect_keys(&rest)?
             {
                 return Ok(Census::new(rest.0, owned, self.watch.setup.run.scenario.entities()));
             }
         }
     }
 
-    /// Gives up if the space stirs, or a cell does not answer within a lease.
-    fn call_roll(&mut self, rest: &(u64, Vec<u32>)) -> Result<Option<BTreeMap<u32, Vec<u64>>>> {
+    /// Gives up if the space is no longer at rest, or a cell does not answer within a lease.
+    fn collect_keys(&mut self, rest: &(u64, Vec<u32>)) -> Result<Option<BTreeMap<u32, Vec<u64>>>> {
         let (round, deadline) = (unique_number(), Instant::now() + self.watch.setup.lease);
-        self.watch.radio.send(&Call::Count { round })?;
+        self.watch.bus.send(&Control::Count { round })?;
         let (mut owned, mut awaited) = (BTreeMap::<_, Vec<_>>::new(), rest.1.clone());
         while Instant::now() < deadline && self.hold()?.as_ref() == Some(rest) {
-            for roll in self.rolls.arrived().filter(|roll| roll.round == round) {
-                let keys = owned.entry(roll.cell).or_default();
-                keys.extend(roll.keys);
-                awaited.retain(|&cell| cell != roll.cell || keys.len() != roll.total);
+            for page in self.answers.arrived().filter(|page| page.round == round) {
+                let keys = owned.entry(page.cell).or_default();
+                keys.extend(page.keys);
+                awaited.retain(|&cell| cell != page.cell || keys.len() != page.total);
             }
             if awaited.is_empty() {
                 return Ok(Some(owned));
@@ -135,6 +136,35 @@ impl Census {
             Self { missing, doubled, .. } => {
                 Err(ClusterError::Miscount { missing, doubled }.into())
             }
+        }
+    }
+}
+
+/// A census, as summaries give it.
+#[derive(Serialize)]
+pub(super) struct Ownership {
+    last_tick: u64,
+    cells: usize,
+    owned: usize,
+    missing: usize,
+    doubled: usize,
+}
+
+impl Ownership {
+    pub(super) fn new(census: &Census) -> Self {
+        let &Census { tick: last_tick, missing, doubled, .. } = census;
+        Self { last_tick, cells: census.owned.len(), owned: census.ids().count(), missing, doubled }
+    }
+}
+
+impl fmt::Display for Ownership {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { last_tick, cells, owned, missing, doubled } = self;
+        let cells = if *cells == 1 { "1 cell".into() } else { format!("{cells} cells") };
+        write!(f, "Owned       {owned} entities on {cells} at tick {last_tick}, ")?;
+        match missing + doubled {
+            0 => writeln!(f, "each exactly once"),
+            _ => writeln!(f, "{missing} missing, {doubled} doubled"),
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::{env, io};
 
-use super::ClusterError;
 use super::arguments::BrokerFlags;
+use super::error::ClusterError;
 
 /// Processes that keep ending are failing, whatever their exit status says.
 const MAX_RESTARTS: u32 = 16;
@@ -66,7 +66,7 @@ impl Children {
 
     /// Replaces the coordinator or the last cell if it has ended. Before the scenario has started,
     /// any end is a failure.
-    pub(super) fn tend(&mut self, has_started: bool) -> Result<(), ClusterError> {
+    pub(super) fn supervise(&mut self, has_started: bool) -> Result<(), ClusterError> {
         let mut check = |role, status| {
             self.restarts += 1;
             let may_go_on = has_started && self.restarts <= MAX_RESTARTS;

@@ -1,14 +1,14 @@
 //! `worldcell coordinator`.
 
 use worldcell::handoff::CoordinatorEvent;
-use worldcell_nats::{Connection, CoordinatorNode, Notice};
+use worldcell_nats::{Connection, CoordinatorNode, Notice, Pace};
 
-use super::ClusterError;
 use super::arguments::Coordinate;
 use super::description::Description;
 use super::director::Director;
-use super::messages::Radio;
-use super::process::{Pace, Process};
+use super::error::ClusterError;
+use super::messages::Bus;
+use super::process::Process;
 use crate::console;
 use crate::error::Result;
 
@@ -20,7 +20,8 @@ pub(super) fn run(flags: &Coordinate) -> Result<()> {
         false => Description::of_scenario(&flags.world)?.open_ended(),
     };
     offered.setup()?;
-    let stored = Connection::open(&settings)?.describe(&offered.to_bytes())?;
+    let connection = Connection::open(&settings)?;
+    let stored = connection.describe(&offered.to_bytes())?;
     if !stored.is_empty() && stored != offered.to_bytes() {
         process.say("the space exists, and keeps the settings that it was started with");
     }
@@ -34,19 +35,17 @@ pub(super) fn run(flags: &Coordinate) -> Result<()> {
     }
     let setup = description.setup()?;
 
-    // The takeover time follows from the stored lease, which took a connection to learn.
-    let connection = Connection::open(&settings.takeover_after(setup.lease / 2))?;
     process.serve_metrics(&connection, &flags.node)?;
     let mut node =
         CoordinatorNode::start(&connection, setup.first_map.clone(), setup.config.clone())?;
-    let radio = Radio { connection: connection.clone(), space: setup.space };
-    let mut director = (!flags.bare).then(|| Director::new(radio, &setup)).transpose()?;
+    let bus = Bus { connection: connection.clone(), space: setup.space };
+    let mut director = (!flags.bare).then(|| Director::new(bus, &setup)).transpose()?;
 
     let mut pace = Pace::new(setup.period);
     for round in 1u64.. {
-        node.wait_until(pace.next())?;
+        node.wait_until(pace.next_deadline())?;
         node.tick()?;
-        process.follow(&connection);
+        process.log_connection(&connection);
         while let Some(notice) = node.poll_notice() {
             director.iter_mut().for_each(|director| director.note(&notice));
             log(&notice, &process);
@@ -77,6 +76,10 @@ fn log(notice: &Notice, process: &Process) {
             CoordinatorEvent::Died { cell, .. } => process.say(format!("cell {cell} died")),
             CoordinatorEvent::Recovered { restored, lost, .. } => {
                 process.say(format!("recovered: {restored} entities restored, {lost} lost"));
+            }
+            CoordinatorEvent::Unsupported { key, feature, .. } => {
+                let message = format!("entity {key} needs {feature}, which an older cell lacks");
+                console::note("warning", message);
             }
             _ => {}
         },

@@ -8,8 +8,8 @@ use worldcell::partition::{self, Map};
 use worldcell::{Executor, Rect, SpaceId, World, handoff};
 use worldcell_sim::{MAX_TICKS, RunSettings, Scenario};
 
-use super::ClusterError;
 use super::arguments::{Overrides, WorldFlags};
+use super::error::ClusterError;
 use super::process::unique_number;
 use crate::error::{Error, Result};
 use crate::session::{find_scenario, overlay_cells, overlay_interest, overlay_streaming};

@@ -8,7 +8,7 @@ use worldcell::partition::Map;
 use worldcell_nats::Notice;
 
 use super::description::Setup;
-use super::messages::{Call, CellOverview, Cue, Listener, Order, Overview, Progress, Radio};
+use super::messages::{Bus, CellOverview, Clock, Control, Listener, Overview, Progress, Respawn};
 use super::process::unique_number;
 use crate::error::Result;
 use crate::events::DecisionEntry;
@@ -16,9 +16,9 @@ use crate::events::DecisionEntry;
 const KEYS_AN_ORDER: usize = 10_000;
 
 pub(super) struct Director {
-    radio: Radio,
+    bus: Bus,
     reports: Listener<Progress>,
-    calls: Listener<Call>,
+    controls: Listener<Control>,
     /// What each cell last said.
     cells: BTreeMap<u32, Progress>,
     /// `None` until the first cells have spawned their entities.
@@ -31,15 +31,15 @@ pub(super) struct Director {
     died: u64,
     lost: u64,
     to_respawn: Vec<u64>,
-    order: Option<Order>,
+    order: Option<Respawn>,
 }
 
 impl Director {
-    pub(super) fn new(radio: Radio, setup: &Setup) -> Result<Self> {
+    pub(super) fn new(bus: Bus, setup: &Setup) -> Result<Self> {
         Ok(Self {
-            reports: radio.listen()?,
-            calls: radio.listen()?,
-            radio,
+            reports: bus.listen()?,
+            controls: bus.listen()?,
+            bus,
             cells: BTreeMap::new(),
             tick: None,
             last_tick: setup.last_tick(),
@@ -92,15 +92,14 @@ impl Director {
         let is_at_rest = is_held && !is_retiring && self.order.is_none() && leader.is_settled();
         let plan = if may_balance && (!is_held || is_retiring) { leader.balance()? } else { None };
         let decisions = plan.iter().flat_map(|plan| plan.decisions()).map(DecisionEntry::new);
-        let decisions = serde_json::to_string(&decisions.collect::<Vec<_>>());
-        let decisions = decisions.and_then(|text| serde_json::from_str(&text)).unwrap_or_default();
+        let decisions: Vec<_> = decisions.collect();
 
-        self.radio.send(&Cue { tick: self.tick.unwrap_or(0), order: self.order.clone() })?;
+        self.bus.send(&Clock { tick: self.tick.unwrap_or(0), order: self.order.clone() })?;
         let Self { tick: Some(tick), name: coordinator, died, lost, .. } = *self else {
             return Ok(());
         };
-        let cells = survey(leader)?;
-        self.radio.send(&Overview { tick, is_at_rest, coordinator, died, lost, cells, decisions })
+        let cells = describe_cells(leader)?;
+        self.bus.send(&Overview { tick, is_at_rest, coordinator, died, lost, cells, decisions })
     }
 
     fn listen(&mut self) {
@@ -108,9 +107,9 @@ impl Director {
             self.tick = self.tick.max(progress.tick.filter(|&tick| tick > 0));
             self.cells.insert(progress.cell, progress);
         }
-        for call in self.calls.arrived() {
+        for control in self.controls.arrived() {
             self.held_until = Instant::now() + self.hold_time;
-            self.is_over |= matches!(call, Call::Stop);
+            self.is_over |= matches!(control, Control::Stop);
         }
     }
 
@@ -134,12 +133,12 @@ impl Director {
         if let Some(cell) = cell.filter(|_| !self.to_respawn.is_empty()) {
             let first = self.to_respawn.len().saturating_sub(KEYS_AN_ORDER);
             let keys = self.to_respawn.split_off(first);
-            self.order = Some(Order { id: unique_number(), cell: cell.0, keys });
+            self.order = Some(Respawn { id: unique_number(), cell: cell.0, keys });
         }
     }
 }
 
-fn survey(leader: &Coordinator) -> Result<Vec<CellOverview>> {
+fn describe_cells(leader: &Coordinator) -> Result<Vec<CellOverview>> {
     let describe = |cell| {
         let rect = leader.map().rect(cell)?;
         Ok(CellOverview {

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use worldcell::handoff::Dismissal;
-
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ClusterError {
     #[error(
@@ -41,10 +39,6 @@ pub(crate) enum ClusterError {
     LateKill { tick: u64, ticks: u64 },
     #[error("a {role} process failed ({status})")]
     ChildFailed { role: &'static str, status: ExitStatus },
-    #[error("cell {cell} is out of the space: {reason}")]
-    Dismissed { cell: u32, reason: Dismissal },
-    #[error("cell {cell} left without draining; its {entities} entities return from a checkpoint")]
-    NotDrained { cell: u32, entities: usize },
     #[error("gave up after {} s: {state}", waited.as_secs())]
     Stalled { waited: Duration, state: String },
     #[error("{missing} entities have no owner, and {doubled} have more than one")]

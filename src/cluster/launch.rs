@@ -9,10 +9,12 @@ use super::broker::Broker;
 use super::census::{self, Census};
 use super::children::Children;
 use super::description::{Description, Setup};
-use super::messages::{Call, Cue, Message, Progress, Radio};
+use super::error::ClusterError;
+use super::messages::{Bus, Clock, Control, Message, Progress};
+use super::output::open_events;
 use super::process::StopSignal;
-use super::watch::{Watch, open_events};
-use super::{ClusterError, summary};
+use super::summary;
+use super::watch::Watch;
 use crate::console;
 use crate::error::Result;
 
@@ -31,13 +33,13 @@ pub(super) fn run(flags: &Launch) -> Result<()> {
     let connection = Connection::open(&access.settings()?)?;
     claim_space(&connection, &description, &access.space)?;
 
-    let radio = Radio { connection, space: setup.space };
-    let mut watch = Watch::new(radio.clone(), &setup, events, &stop)?;
+    let bus = Bus { connection, space: setup.space };
+    let mut watch = Watch::new(bus.clone(), &setup, events, &stop)?;
     let census = play(&mut watch, access, flags);
     // Processes that joined from outside end too.
-    radio.send(&Call::Stop)?;
+    bus.send(&Control::Stop)?;
     if own_broker.is_none()
-        && let Err(error) = radio.connection.delete_space()
+        && let Err(error) = bus.connection.delete_space()
     {
         console::note("warning", error);
     }
@@ -63,7 +65,7 @@ fn check(flags: &Launch, setup: &Setup) -> Result<(), ClusterError> {
 fn claim_space(connection: &Connection, description: &Description, space: &str) -> Result<()> {
     if let Some(stored) = connection.description()? {
         let earlier = Description::with_scenario(&stored, space)?.setup()?;
-        let topics = [connection.subscribe(Cue::TOPIC)?, connection.subscribe(Progress::TOPIC)?];
+        let topics = [connection.subscribe(Clock::TOPIC)?, connection.subscribe(Progress::TOPIC)?];
         let deadline = Instant::now() + earlier.lease / 2;
         if topics.into_iter().any(|mut topic| topic.next_before(deadline).is_some()) {
             return Err(ClusterError::SpaceRunning(space.into()).into());
@@ -86,20 +88,20 @@ fn play(watch: &mut Watch, access: BrokerFlags, flags: &Launch) -> Result<Census
     let mut progress = console::Progress::new(watch.setup.total_ticks());
     while watch.tick() < Some(last_tick) || kill_at.is_some() {
         watch.poll()?;
-        children.tend(watch.tick().is_some())?;
+        children.supervise(watch.tick().is_some())?;
         progress.show(watch.tick().unwrap_or(0));
         if kill_at.is_some_and(|tick| Some(tick) <= watch.tick())
-            && let Some(process) = victim(watch, &children)
+            && let Some(process) = cell_to_kill(watch, &children)
         {
             children.kill_cell(process)?;
             kill_at = None;
         }
     }
-    census::take(watch, || Ok(children.tend(true)?))
+    census::take(watch, || Ok(children.supervise(true)?))
 }
 
 /// The process of the busiest cell, once that has a checkpoint.
-fn victim(watch: &Watch, children: &Children) -> Option<u32> {
+fn cell_to_kill(watch: &Watch, children: &Children) -> Option<u32> {
     let cells = watch.overview.as_ref()?.cells.iter().filter_map(|cell| {
         let Progress { child, owned, .. } = *watch.cells.get(&cell.id)?;
         Some((owned, cell.has_checkpoint, child.filter(|&child| children.has_cell(child))?))

@@ -1,4 +1,6 @@
 //! What the commands tell each other beside the engine's own messages, as JSON on topics.
+//!
+//! The names of topics, fields and variants are a wire format, which `tests/compat` has samples of.
 
 use std::marker::PhantomData;
 use std::time::Instant;
@@ -12,20 +14,20 @@ use crate::error::Result;
 
 const VERSION: u32 = 1;
 
-pub(super) trait Message: Serialize + DeserializeOwned {
+pub(super) trait Message {
     const TOPIC: &str;
 }
 
-/// From the coordinator to the cells, every tick.
+/// The scenario's clock, from the coordinator to the cells, every tick.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Cue {
+pub(super) struct Clock {
     pub(super) tick: u64,
-    pub(super) order: Option<Order>,
+    pub(super) order: Option<Respawn>,
 }
 
 /// Has one cell spawn again what a crash lost, as a game would from its database.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct Respawn {
     pub(super) id: u64,
     pub(super) cell: u32,
     pub(super) keys: Vec<u64>,
@@ -52,9 +54,10 @@ pub(super) struct Progress {
     pub(super) handoff_micros: Vec<u64>,
 }
 
-/// From the coordinator to whoever watches, every tick.
+/// From the coordinator to whoever watches, every tick. Watchers pass the balancer's decisions on
+/// as they are, so only the sender has a type for them.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Overview {
+pub(super) struct Overview<Decisions = serde_json::Value> {
     pub(super) tick: u64,
     /// Whether the clock is held, and no recovery, retirement or handoff is under way.
     pub(super) is_at_rest: bool,
@@ -63,7 +66,7 @@ pub(super) struct Overview {
     pub(super) died: u64,
     pub(super) lost: u64,
     pub(super) cells: Vec<CellOverview>,
-    pub(super) decisions: serde_json::Value,
+    pub(super) decisions: Decisions,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,10 +79,10 @@ pub(super) struct CellOverview {
 
 /// From `cluster` and `census` to every process.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum Call {
+pub(super) enum Control {
     /// Stops the scenario's clock for a moment.
     Hold,
-    /// Asks each cell for a [`Roll`].
+    /// Asks each cell for a [`OwnedKeys`].
     Count { round: u64 },
     /// The run is over, and its space is about to be deleted.
     Stop,
@@ -87,11 +90,11 @@ pub(super) enum Call {
 
 /// What a cell owns.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Roll {
+pub(super) struct OwnedKeys {
     pub(super) round: u64,
     pub(super) cell: u32,
     pub(super) keys: Vec<u64>,
-    /// A long roll is sent in pages, of which this is one.
+    /// A long list is sent in pages, of which this is one.
     pub(super) total: usize,
 }
 
@@ -101,7 +104,11 @@ macro_rules! topics {
     };
 }
 
-topics!(Cue: "cue", Progress: "progress", Overview: "overview", Call: "call", Roll: "roll");
+topics!(Clock: "cue", Progress: "progress", Control: "call", OwnedKeys: "roll");
+
+impl<Decisions> Message for Overview<Decisions> {
+    const TOPIC: &str = "overview";
+}
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
@@ -110,9 +117,9 @@ struct Envelope<T> {
     body: T,
 }
 
-/// A connection, for one use of its space's name.
+/// Sends and subscribes to these messages, for one use of a space's name.
 #[derive(Clone)]
-pub(super) struct Radio {
+pub(super) struct Bus {
     pub(super) connection: Connection,
     pub(super) space: SpaceId,
 }
@@ -123,8 +130,8 @@ pub(super) struct Listener<T> {
     message: PhantomData<T>,
 }
 
-impl Radio {
-    pub(super) fn send<T: Message>(&self, body: &T) -> Result<()> {
+impl Bus {
+    pub(super) fn send<T: Message + Serialize>(&self, body: &T) -> Result<()> {
         let envelope = Envelope { version: VERSION, space: self.space.0, body };
         let bytes = serde_json::to_vec(&envelope).expect("messages are plain data");
         Ok(self.connection.publish(T::TOPIC, &bytes)?)
@@ -136,7 +143,7 @@ impl Radio {
     }
 }
 
-impl<T: Message> Listener<T> {
+impl<T: DeserializeOwned> Listener<T> {
     /// What has arrived so far. What is malformed, of another version or of another space is
     /// counted and dropped.
     pub(super) fn arrived(&mut self) -> impl Iterator<Item = T> {
@@ -151,5 +158,41 @@ impl<T: Message> Listener<T> {
                 }
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    /// Reads a topic's samples, and writes each again: either release must understand the other.
+    fn check<T: Message + Serialize + DeserializeOwned>() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compat/formats/0.1/commands");
+        let samples = std::fs::read_to_string(format!("{folder}/{}.jsonl", T::TOPIC)).unwrap();
+        assert_ne!(samples, "");
+        for sample in samples.lines() {
+            let read: Envelope<T> = serde_json::from_str(sample).unwrap();
+            assert_eq!(read.version, VERSION);
+            let written: Value =
+                serde_json::from_slice(&serde_json::to_vec(&read).unwrap()).unwrap();
+            let sample: Value = serde_json::from_str(sample).unwrap();
+            match sample["body"].as_object() {
+                Some(fields) => {
+                    fields.iter().for_each(|(name, it)| assert_eq!(&written["body"][name], it))
+                }
+                None => assert_eq!(written, sample),
+            }
+        }
+    }
+
+    #[test]
+    fn the_messages_of_release_0_1_are_read_and_written_as_they_were() {
+        check::<Clock>();
+        check::<Progress>();
+        check::<Overview>();
+        check::<Control>();
+        check::<OwnedKeys>();
     }
 }

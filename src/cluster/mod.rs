@@ -1,6 +1,6 @@
 //! The commands that run one world on many processes.
 //!
-//! Every cell plays the whole scenario in its head, and moves the entities that it owns. The
+//! Every cell computes the whole scenario, and moves only the entities that it owns. The
 //! coordinator keeps the scenario's clock. `cluster` starts them all, and like `census` it learns
 //! what it reports only from their messages.
 
@@ -15,9 +15,11 @@ mod director;
 mod error;
 mod launch;
 mod messages;
+mod output;
 mod process;
 mod script;
 mod summary;
+mod tally;
 mod watch;
 
 pub(crate) use arguments::ClusterCommand;

@@ -1,23 +1,28 @@
-//! What the long-running processes share: signals, logging and pace.
+//! What the long-running processes share: signals and logging.
 
 use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{io, process, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use signal_hook::{consts, flag};
 use worldcell_nats::Connection;
 
-use super::ClusterError;
 use super::arguments::NodeFlags;
+use super::error::ClusterError;
 use crate::console;
 use crate::error::Result;
 
 /// How often a process that has no tick of its own looks for news.
 pub(super) const POLL_PERIOD: Duration = Duration::from_millis(20);
+
+/// Windows never sends SIGTERM. There a supervisor sends Ctrl-Break.
+#[cfg(windows)]
+const STOP_SIGNALS: [i32; 2] = [consts::SIGBREAK, consts::SIGINT];
+#[cfg(not(windows))]
+const STOP_SIGNALS: [i32; 2] = [consts::SIGTERM, consts::SIGINT];
 
 pub(super) fn unique_number() -> u64 {
     RandomState::new().hash_one(())
@@ -28,13 +33,13 @@ pub(super) fn await_parents_end() {
     io::copy(&mut io::stdin(), &mut io::sink()).ok();
 }
 
-/// Whether SIGTERM or SIGINT has come. A second one ends the process at once.
+/// Whether the process has been told to stop. A second signal ends the process at once.
 pub(super) struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {
     pub(super) fn catch() -> Result<Self> {
         let has_come = Arc::<AtomicBool>::default();
-        for signal in [SIGTERM, SIGINT] {
+        for signal in STOP_SIGNALS {
             flag::register_conditional_shutdown(signal, 1, has_come.clone())
                 .and_then(|_| flag::register(signal, has_come.clone()))
                 .map_err(ClusterError::system("catch signals"))?;
@@ -47,7 +52,13 @@ impl StopSignal {
     }
 }
 
-/// A cell's or a coordinator's surroundings.
+pub(super) fn warn_of_faults(connection: &Connection) {
+    while let Some(fault) = connection.poll_fault() {
+        console::note("warning", fault);
+    }
+}
+
+/// The signals and the log of a cell or a coordinator.
 pub(super) struct Process {
     pub(super) stop: StopSignal,
     pub(super) is_supervised: bool,
@@ -80,27 +91,12 @@ impl Process {
         Ok(())
     }
 
-    pub(super) fn follow(&mut self, connection: &Connection) {
+    /// Faults are shown even under `cluster`, whose standard error this is.
+    pub(super) fn log_connection(&mut self, connection: &Connection) {
+        warn_of_faults(connection);
         let is_connected = connection.is_connected();
         if std::mem::replace(&mut self.was_connected, is_connected) != is_connected {
             self.say(if is_connected { "reconnected to NATS" } else { "lost NATS; retrying" });
         }
-    }
-}
-
-/// The times at which ticks are due. A late process does not hurry to make them up.
-pub(super) struct Pace {
-    period: Duration,
-    due: Instant,
-}
-
-impl Pace {
-    pub(super) fn new(period: Duration) -> Self {
-        Self { period, due: Instant::now() }
-    }
-
-    pub(super) fn next(&mut self) -> Instant {
-        self.due = (self.due + self.period).max(Instant::now());
-        self.due
     }
 }

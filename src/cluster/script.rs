@@ -4,16 +4,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use worldcell::handoff::Event;
 use worldcell::partition::Map;
-use worldcell::{Cell, CellId, EntityId};
-use worldcell_nats::Host;
+use worldcell::{Cell, CellId, EntityId, Host};
 use worldcell_sim::{Feed, Frame, Frames, Spawn, Teleport};
 
 use super::description::Setup;
-use super::messages::Order;
+use super::messages::Respawn;
+use crate::console;
 use crate::error::Result;
 
 /// An entity's key is its id in the scenario, then its index there in this many bits. So whoever
-/// receives it knows which part it plays, and the owner of a part can spawn its next player.
+/// receives it knows its index, and its owner can spawn the next entity to have that index.
 const INDEX_BITS: u32 = 24;
 
 pub(super) fn id_of(key: u64) -> u64 {
@@ -28,13 +28,13 @@ pub(super) struct Script {
     frames: Frames,
     frame: Frame,
     /// By index: the entity as it is now, and the tick of its last teleport.
-    cast: Vec<(Spawn, u64)>,
-    /// The tick that `cast` shows, the latest that anyone has mentioned, and the scenario's last.
+    latest: Vec<(Spawn, u64)>,
+    /// The tick that `latest` shows, the latest that anyone has mentioned, and the scenario's last.
     tick: u64,
     heard_tick: u64,
     last_tick: u64,
     /// The tick that the world shows.
-    pub(super) posed_tick: Option<u64>,
+    pub(super) applied_tick: Option<u64>,
     first_map: Map,
     feed: Feed,
     pub(super) handoff_micros: Vec<u64>,
@@ -48,13 +48,13 @@ impl Script {
         let (mut frames, mut frame) = (setup.run.scenario.frames()?, Frame::default());
         frames.fill(&mut frame);
         Ok(Self {
-            cast: frame.spawns.iter().map(|&spawn| (spawn, 0)).collect(),
+            latest: frame.spawns.iter().map(|&spawn| (spawn, 0)).collect(),
             frames,
             frame,
             tick: 0,
             heard_tick: 0,
             last_tick: setup.last_tick(),
-            posed_tick: None,
+            applied_tick: None,
             first_map: setup.first_map.clone(),
             feed: Feed::new(&setup.run.scenario),
             handoff_micros: Vec::new(),
@@ -75,43 +75,43 @@ impl Script {
             self.tick += 1;
             self.frames.fill(&mut self.frame);
             for &spawn in &self.frame.spawns {
-                self.cast[spawn.index as usize] = (spawn, 0);
+                self.latest[spawn.index as usize] = (spawn, 0);
             }
             for jump in &self.frame.teleports {
-                let (actor, jumped_at) = &mut self.cast[jump.index as usize];
-                (actor.x, actor.y, *jumped_at) = (jump.x, jump.y, self.tick);
+                let (state, jumped_at) = &mut self.latest[jump.index as usize];
+                (state.x, state.y, *jumped_at) = (jump.x, jump.y, self.tick);
             }
             for (index, x, y) in self.frame.moves.iter() {
-                let (actor, _) = &mut self.cast[index as usize];
-                (actor.x, actor.y) = (x, y);
+                let (state, _) = &mut self.latest[index as usize];
+                (state.x, state.y) = (x, y);
             }
         }
         self.tick == self.heard_tick
     }
 
     /// Brings what the cell owns to the present. A cell of the first map starts by spawning its own.
-    pub(super) fn pose(&mut self, cell: &mut Cell) -> Result<()> {
+    pub(super) fn update_cell(&mut self, cell: &mut Cell) -> Result<()> {
         self.changes.clear();
-        if self.posed_tick.is_none() && self.first_map.contains(cell.id()) {
-            for (actor, _) in &self.cast {
-                if self.first_map.cell_at(actor.x, actor.y) == cell.id() {
-                    add_spawn(&mut self.changes, actor, cell);
+        if self.applied_tick.is_none() && self.first_map.contains(cell.id()) {
+            for (state, _) in &self.latest {
+                if self.first_map.cell_at(state.x, state.y) == cell.id() {
+                    add_spawn(&mut self.changes, state, cell);
                 }
             }
         }
-        let posed_tick = self.posed_tick.replace(self.tick).unwrap_or(0);
+        let applied_tick = self.applied_tick.replace(self.tick).unwrap_or(0);
         for (entity, key) in cell.owned() {
-            let Some((actor, jumped_at)) = self.cast.get(index_of(key)) else { continue };
-            let Spawn { index, x, y, .. } = *actor;
-            if actor.key > id_of(key) {
+            let Some((state, jumped_at)) = self.latest.get(index_of(key)) else { continue };
+            let Spawn { index, x, y, .. } = *state;
+            if state.key > id_of(key) {
                 // Not through the feed, which knows one entity an index: the cell may own two.
-                if add_spawn(&mut self.changes, actor, cell) {
+                if add_spawn(&mut self.changes, state, cell) {
                     self.replaced.push(entity);
                 }
                 continue;
             }
             self.feed.set_place(index, CellId(0), entity);
-            match *jumped_at > posed_tick {
+            match *jumped_at > applied_tick {
                 true => self.changes.teleports.push(Teleport { index, x, y }),
                 false => self.changes.moves.push(index, x, y),
             }
@@ -121,13 +121,13 @@ impl Script {
     }
 
     /// Says whether it is done. It is safe to try again.
-    pub(super) fn carry_out(&mut self, order: &Order, cell: &mut Cell) -> Result<bool> {
-        let actors = order.keys.iter().filter_map(|&key| self.cast.get(index_of(key)));
-        if actors.clone().any(|(actor, _)| is_haunted(actor, cell)) {
+    pub(super) fn respawn(&mut self, order: &Respawn, cell: &mut Cell) -> Result<bool> {
+        let states = order.keys.iter().filter_map(|&key| self.latest.get(index_of(key)));
+        if states.clone().any(|(state, _)| has_stale_ghost(state, cell)) {
             return Ok(false);
         }
         self.changes.clear();
-        actors.for_each(|(actor, _)| _ = add_spawn(&mut self.changes, actor, cell));
+        states.for_each(|(state, _)| _ = add_spawn(&mut self.changes, state, cell));
         self.apply_changes(cell).map(|()| true)
     }
 
@@ -138,22 +138,22 @@ impl Script {
     }
 }
 
-/// Spawns the actor unless the cell holds it. Says whether it will then be alive.
-fn add_spawn(changes: &mut Frame, actor: &Spawn, cell: &Cell) -> bool {
-    let key = key_of(actor);
+/// Spawns the entity unless the cell holds it. Says whether it will then be alive.
+fn add_spawn(changes: &mut Frame, state: &Spawn, cell: &Cell) -> bool {
+    let key = key_of(state);
     if cell.world().entity_by_key(key).is_none() {
-        changes.spawns.push(Spawn { key, ..*actor });
+        changes.spawns.push(Spawn { key, ..*state });
     }
-    !is_haunted(actor, cell)
+    !has_stale_ghost(state, cell)
 }
 
-fn key_of(actor: &Spawn) -> u64 {
-    actor.key << INDEX_BITS | u64::from(actor.index)
+fn key_of(state: &Spawn) -> u64 {
+    state.key << INDEX_BITS | u64::from(state.index)
 }
 
-/// Whether a dead cell's ghost of the actor is still here, and holds its key.
-fn is_haunted(actor: &Spawn, cell: &Cell) -> bool {
-    let owner = cell.world().entity_by_key(key_of(actor)).and_then(|it| cell.owner(it).ok());
+/// Whether a dead cell's ghost of the entity is still here, and holds its key.
+fn has_stale_ghost(state: &Spawn, cell: &Cell) -> bool {
+    let owner = cell.world().entity_by_key(key_of(state)).and_then(|it| cell.owner(it).ok());
     owner.zip(cell.map()).is_some_and(|(owner, map)| !map.contains(owner))
 }
 
@@ -166,6 +166,12 @@ impl Host for Script {
     }
 
     fn handle(&mut self, cell: &mut Cell, event: Event) {
+        if let Event::Unsupported { node, feature, .. } = &event {
+            console::note(
+                "warning",
+                format!("{node} is of an older release, which lacks {feature}"),
+            );
+        }
         let (Event::Arrived { entity, .. } | Event::Restored { entity, .. }) = event else {
             return;
         };

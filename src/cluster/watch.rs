@@ -1,28 +1,26 @@
 //! Following a running space from outside.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::ClusterError;
-use super::arguments::ReportFlags;
 use super::description::Setup;
-use super::messages::{Listener, Overview, Progress, Radio};
-use super::process::{POLL_PERIOD, StopSignal};
-use super::summary::Tally;
+use super::error::ClusterError;
+use super::messages::{Bus, Listener, Overview, Progress};
+use super::process::{POLL_PERIOD, StopSignal, warn_of_faults};
+use super::tally::Tally;
 use crate::error::Result;
 use crate::events::CellEntry;
 use crate::json::Short;
 use crate::output_file::OutputFile;
 
 pub(super) struct Watch<'a> {
-    pub(super) radio: Radio,
+    pub(super) bus: Bus,
     pub(super) setup: &'a Setup,
     pub(super) overview: Option<Overview>,
-    /// The last word of every cell that was ever heard.
+    /// The latest report of every cell that was ever heard.
     pub(super) cells: BTreeMap<u32, Progress>,
     pub(super) tally: Tally,
     pub(super) events: Option<OutputFile>,
@@ -33,21 +31,17 @@ pub(super) struct Watch<'a> {
     moved_at: Instant,
 }
 
-pub(super) fn open_events(flags: &ReportFlags, input: Option<&Path>) -> Result<Option<OutputFile>> {
-    flags.events.as_ref().map(|path| OutputFile::create("--events", path, input)).transpose()
-}
-
 impl<'a> Watch<'a> {
     pub(super) fn new(
-        radio: Radio,
+        bus: Bus,
         setup: &'a Setup,
         events: Option<OutputFile>,
         stop: &'a StopSignal,
     ) -> Result<Self> {
         Ok(Self {
-            overviews: radio.listen()?,
-            reports: radio.listen()?,
-            radio,
+            overviews: bus.listen()?,
+            reports: bus.listen()?,
+            bus,
             setup,
             overview: None,
             cells: BTreeMap::new(),
@@ -65,6 +59,7 @@ impl<'a> Watch<'a> {
     /// Waits a moment, and takes in what has come. Fails if the clock has stood still for too long.
     pub(super) fn poll(&mut self) -> Result<()> {
         thread::sleep(POLL_PERIOD);
+        warn_of_faults(&self.bus.connection);
         if self.stop.has_come() {
             return Err(ClusterError::Interrupted.into());
         }
@@ -112,7 +107,7 @@ impl<'a> Watch<'a> {
         self.events.iter_mut().try_for_each(|events| events.write_json_line(&record))
     }
 
-    /// The latest words of the cells that are in the map, if each stands at the present tick.
+    /// The latest reports of the cells that are in the map, if each stands at the present tick.
     pub(super) fn current_cells(&self) -> Option<Vec<&Progress>> {
         let overview = self.overview.as_ref()?;
         let reports = overview.cells.iter().map(|cell| self.cells.get(&cell.id));
@@ -121,7 +116,7 @@ impl<'a> Watch<'a> {
 
     fn state(&self) -> String {
         match &self.overview {
-            _ if !self.radio.connection.is_connected() => "the NATS server is gone".into(),
+            _ if !self.bus.connection.is_connected() => "the NATS server is gone".into(),
             None => "no coordinator has started the scenario".into(),
             Some(overview) if overview.is_at_rest => "some cell does not answer".into(),
             Some(overview) => format!("the space is stuck at tick {}", overview.tick),

@@ -1,7 +1,12 @@
 //! Processes come, go and fail under a moving world, and every entity keeps exactly one owner.
 
+use std::thread;
+
+use tempfile::TempDir;
+
+use crate::server::Server;
 use crate::space::Space;
-use crate::support::wait_until;
+use crate::support::{LEASE, Process, command, scenario, wait_until, worldcell};
 
 pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![needing ["nats-server"];
@@ -16,6 +21,11 @@ pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
         a_broker_that_lost_its_data_is_filled_again,
         a_space_that_was_shut_down_comes_back_whole,
     ]
+    .into_iter()
+    .chain(crate::trials![needing ["nats-server", "cc", "ldd"];
+        a_suspend_of_the_machine_ends_a_cells_lease_and_a_coordinators,
+    ])
+    .collect()
 }
 
 fn a_cell_that_joins_takes_a_share() {
@@ -56,6 +66,32 @@ fn a_cell_stopped_past_its_lease_never_acts_again() {
     space.wait_for_handoffs();
     space.assert_each_entity_is_owned_once();
     assert!(space.restored() > 100.0);
+}
+
+fn a_suspend_of_the_machine_ends_a_cells_lease_and_a_coordinators() {
+    let folder = TempDir::new().unwrap();
+    let library = folder.path().join("suspend.so");
+    let mut cc = command("cc");
+    cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "tests/cluster/suspend.c", "-o"]);
+    assert_eq!(Process::start(cc.arg(&library)).exit_code(), Some(0));
+
+    let mut server = Server::start();
+    let mut nodes = [format!("coordinator {}", scenario()), "cell".into()].map(|line| {
+        let mut command = worldcell(&format!("{line} --nats {} --metrics 0", server.url()));
+        Process::start(command.env("LD_PRELOAD", &library))
+    });
+    wait_until("a lease", || nodes[1].metric("active") == 1.0);
+    nodes.iter_mut().for_each(|node| node.signal("STOP"));
+    // So that nothing but their own clocks can tell them.
+    server.process.kill();
+    thread::sleep(*LEASE + *LEASE / 4);
+    for (node, name) in nodes.iter_mut().zip(["leading", "active"]) {
+        node.signal("CONT");
+        // One tick may have begun before the suspend.
+        node.wait_for_more("tick_seconds_count", 2.0);
+        assert_eq!(node.metric(name), 0.0, "{name}");
+        assert!(node.log().contains("a suspend was hidden"));
+    }
 }
 
 fn a_standby_takes_over_from_a_killed_coordinator_and_recovers_a_cell() {
@@ -99,9 +135,9 @@ fn a_stopped_coordinator_wakes_as_a_standby_and_takes_over_when_asked() {
 
 fn a_broker_restart_costs_no_cell_its_life() {
     let mut space = Space::start(3);
-    space.server.process.kill();
+    space.servers[0].process.kill();
     space.cells.iter().for_each(|cell| cell.wait_for_log("suspended"));
-    space.server.restart();
+    space.servers[0].restart();
     space.wait_for_handoffs();
     space.assert_each_entity_is_owned_once();
     assert_eq!((space.restored(), space.coordinator.metric("cells_died_total")), (0.0, 0.0));
@@ -109,9 +145,9 @@ fn a_broker_restart_costs_no_cell_its_life() {
 
 fn a_broker_that_lost_its_data_is_filled_again() {
     let mut space = Space::start(2);
-    space.server.process.kill();
-    space.server.lose_data();
-    space.server.restart();
+    space.servers[0].process.kill();
+    space.servers[0].lose_data();
+    space.servers[0].restart();
     // One that was stored before the loss may be counted after it.
     space.cells.iter().for_each(|cell| cell.wait_for_more("checkpoints_total", 2.0));
     space.wait_for_handoffs();

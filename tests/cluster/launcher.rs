@@ -6,8 +6,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::server::Server;
-use crate::space::{SCENARIO, Space, assert_owned_once};
-use crate::support::{Process, wait_until, worldcell};
+use crate::space::{Space, assert_owned_once};
+use crate::support::{Process, SCENARIO, scenario, start, wait_until, worldcell};
 
 pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
     [
@@ -27,7 +27,7 @@ pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn cluster(flags: &str) -> Process {
-    Process::start(&mut worldcell(&format!("cluster {SCENARIO} {flags} --events - --json")))
+    start(&format!("cluster {} {flags} --events - --json", scenario()))
 }
 
 fn count(lines: &[Value], key: &str) -> u64 {
@@ -60,7 +60,7 @@ fn it_fits_a_small_maximum_payload_and_leaves_the_server_as_it_was() {
 
 fn it_leaves_a_running_space_alone_and_replaces_a_dead_one() {
     let mut space = Space::start(1);
-    let flags = format!("--cells 2 --ticks 3 --nats {}", space.server.url());
+    let flags = format!("--cells 2 --ticks 3 --nats {}", space.servers[0].url());
     assert!(cluster(&flags).error().contains("is running"));
     assert_owned_once(&cluster(&format!("{flags} --space other")).json_lines());
     space.assert_each_entity_is_owned_once();
@@ -72,7 +72,8 @@ fn it_leaves_a_running_space_alone_and_replaces_a_dead_one() {
 fn an_interrupted_run_cleans_up() {
     let (scratch, output) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let events = output.path().join("events");
-    let mut command = worldcell(&format!("cluster {SCENARIO} --cells 2 --ticks 100000 --events"));
+    let mut command =
+        worldcell(&format!("cluster {} --cells 2 --ticks 100000 --events", scenario()));
     let mut run = Process::start(command.arg(&events).env("TMPDIR", scratch.path()));
     wait_until("a first tick", || fs::metadata(&events).is_ok_and(|file| file.len() > 0));
     assert_eq!(fs::read_dir(&scratch).unwrap().count(), 1);

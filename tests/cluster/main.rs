@@ -4,9 +4,14 @@
 //! ignored, and these tests mostly wait for leases, so many more can run at once than there are cores.
 
 mod access;
+mod accounts;
 mod faults;
+mod game;
 mod launcher;
 mod library;
+mod logins;
+mod nodes;
+mod relay;
 mod server;
 mod space;
 mod support;
@@ -42,6 +47,15 @@ fn trials_needing(programs: &[&str], module: &str, tests: &[(&str, fn())]) -> Ve
 fn main() {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(TESTS_AT_ONCE);
-    let modules = [faults::trials(), launcher::trials(), library::trials(), access::trials()];
+    let modules = [
+        nodes::trials(),
+        faults::trials(),
+        launcher::trials(),
+        library::trials(),
+        relay::trials(),
+        accounts::trials(),
+        logins::trials(),
+        access::trials(),
+    ];
     libtest_mimic::run(&arguments, modules.into_iter().flatten().collect()).exit();
 }

@@ -7,28 +7,30 @@ use serde_json::Value;
 use worldcell_sim::{Frame, Scenario};
 
 use crate::server::Server;
-use crate::support::{Process, wait_until, worldcell};
-
-/// Tests run in the package's folder.
-pub(crate) const SCENARIO: &str = "tests/cluster/restless.toml";
+use crate::support::{Process, SCENARIO, scenario, start, wait_until};
 
 pub(crate) struct Space {
     pub(crate) cells: Vec<Process>,
     pub(crate) coordinator: Process,
-    pub(crate) server: Server,
+    pub(crate) servers: Vec<Server>,
 }
 
 impl Space {
-    /// Returns once every cell is trading entities and has them in a checkpoint.
     pub(crate) fn start(cells: usize) -> Self {
-        let server = Server::start();
-        let line = format!("coordinator {SCENARIO} --cells {cells} --checkpoint-every 400");
-        let mut space = Self { coordinator: node(&server, &line), cells: Vec::new(), server };
+        Self::on(vec![Server::start()], cells)
+    }
+
+    /// Returns once every cell is trading entities and has them in a checkpoint. The coordinator
+    /// is told of the first server only, and the cells of one each, in turn.
+    pub(crate) fn on(servers: Vec<Server>, cells: usize) -> Self {
+        let line = format!("coordinator {} --cells {cells} --checkpoint-every 400", scenario());
+        let coordinator = node(&servers[0], &line);
         // Cells that come after the first map is stored must still get its ids.
-        space.coordinator.wait_for_log("leading");
-        space.cells = (0..cells).map(|_| space.node("cell")).collect();
+        coordinator.wait_for_log("leading");
+        let cells = servers.iter().cycle().take(cells).map(|it| node(it, "cell")).collect();
+        let space = Self { cells, coordinator, servers };
         wait_until("the first tick", || space.cells.iter().all(|it| it.metric("entities") > 0.0));
-        if cells > 1 {
+        if space.cells.len() > 1 {
             space.wait_for_handoffs();
         }
         space.wait_for_checkpoints();
@@ -36,7 +38,7 @@ impl Space {
     }
 
     pub(crate) fn node(&self, line: &str) -> Process {
-        node(&self.server, line)
+        node(&self.servers[0], line)
     }
 
     pub(crate) fn wait_for_handoffs(&self) {
@@ -53,14 +55,14 @@ impl Space {
 
     #[track_caller]
     pub(crate) fn assert_each_entity_is_owned_once(&self) {
-        let line = format!("census --nats {} --events - --json", self.server.url());
-        let lines = Process::start(&mut worldcell(&line)).json_lines();
+        let urls = self.servers.iter().map(Server::url).collect::<Vec<_>>().join(",");
+        let lines = start(&format!("census --nats {urls} --events - --json")).json_lines();
         assert_eq!(assert_owned_once(&lines), self.cells.len());
     }
 }
 
 fn node(server: &Server, line: &str) -> Process {
-    Process::start(&mut worldcell(&format!("{line} --nats {} --metrics 0", server.url())))
+    start(&format!("{line} --nats {} --metrics 0", server.url()))
 }
 
 /// Compares what the cells say that they own with who is alive when the scenario is played here,

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -12,7 +13,24 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// The default lease, or up to three times that on an overloaded machine. There a healthy process
+/// can go without a core for seconds, and would rightly be declared dead.
+pub(crate) static LEASE: LazyLock<Duration> = LazyLock::new(|| {
+    let loads = fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let load = loads.split(' ').next().and_then(|it| it.parse().ok()).unwrap_or(0.0f64) as usize;
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    Duration::from_secs(3) * (1 + load / (3 * cores)).min(3) as u32
+});
+
+/// The flags that every scenario here is run with.
+pub(crate) fn scenario() -> String {
+    format!("{SCENARIO} --lease {}", LEASE.as_millis())
+}
+
+/// Tests run in the package's folder.
+pub(crate) const SCENARIO: &str = "tests/cluster/restless.toml";
 
 #[track_caller]
 pub(crate) fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
@@ -54,6 +72,10 @@ pub(crate) fn worldcell(line: &str) -> Command {
     command
 }
 
+pub(crate) fn start(line: &str) -> Process {
+    Process::start(&mut worldcell(line))
+}
+
 /// A process whose output goes to files, and is shown if the test fails.
 pub(crate) struct Process {
     child: Child,
@@ -76,7 +98,10 @@ impl Process {
     pub(crate) fn wait_for_log(&self, words: &str) {
         wait_until(words, || {
             let log = self.log();
-            assert!(!log.contains("error: "), "it failed before it said {words:?}");
+            assert!(
+                !log.lines().any(|line| line.starts_with("error: ")),
+                "it failed before it said {words:?}"
+            );
             log.contains(words)
         });
     }

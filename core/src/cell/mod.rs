@@ -1,6 +1,7 @@
 //! A world that is one cell of a larger space.
 
 mod attachments;
+pub(crate) mod host;
 mod hosted;
 mod reporter;
 mod view;

@@ -64,6 +64,11 @@ impl Config {
         Self { lease, ..self }
     }
 
+    /// The [`lease`](Self::lease), from which a transport can derive its own timings.
+    pub fn lease_time(&self) -> Duration {
+        self.lease
+    }
+
     /// How long a new space waits for a cell of its first map to turn up. The default is 30 s.
     pub fn join_timeout(self, join_timeout: Duration) -> Self {
         Self { join_timeout, ..self }

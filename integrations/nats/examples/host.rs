@@ -10,12 +10,12 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use worldcell::handoff::{self, Event, Status};
 use worldcell::partition::{self, Map};
-use worldcell::{Cell, Config, Entity, EntityId, Rect, SpaceId, TickOutput, World};
-use worldcell_nats::{CellNode, Connection, CoordinatorNode, Host, Settings};
+use worldcell::{Cell, Config, Entity, EntityId, Host, Rect, SpaceId, TickOutput, World};
+use worldcell_nats::{CellNode, Connection, CoordinatorNode, Pace, Settings};
 
 const TICK: Duration = Duration::from_millis(100);
 const SHORE: f32 = 1000.0;
@@ -72,23 +72,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut node = CellNode::join(&connection, World::new(Config::new())?, config)?;
 
     let (mut fleet, mut output) = (Fleet::default(), TickOutput::new());
-    let (mut due, mut age) = (Instant::now(), 0);
-    loop {
-        due += TICK;
-        match node.wait_until(due, &mut fleet)? {
-            Status::Active => {
-                if age == 0 {
-                    fleet.launch(node.cell_mut().world_mut())?;
-                }
-                fleet.sail(node.cell_mut().world_mut())?;
-                age += 1;
-                if age % 10 == 0 {
-                    let (cell, oldest) = (node.cell().id(), fleet.0.values().max().unwrap_or(&0));
-                    println!("cell {cell}: {} ships, the oldest {oldest} ticks", fleet.0.len());
-                }
+    let (mut pace, mut age) = (Pace::new(TICK), 0);
+    while node.is_running() {
+        if node.wait_until(pace.next_deadline(), &mut fleet)? == Status::Active {
+            if age == 0 {
+                fleet.launch(node.cell_mut().world_mut())?;
             }
-            Status::Dismissed(why) => break println!("dismissed: {why}"),
-            _ => {}
+            fleet.sail(node.cell_mut().world_mut())?;
+            age += 1;
+            if age % 10 == 0 {
+                let (cell, oldest) = (node.cell().id(), fleet.0.values().max().unwrap_or(&0));
+                println!("cell {cell}: {} ships, the oldest {oldest} ticks", fleet.0.len());
+            }
         }
         node.tick(&mut output, &mut fleet)?;
 
@@ -99,13 +94,14 @@ fn main() -> Result<(), Box<dyn Error>> {
         if let Some(coordinator) = standby.coordinator_mut() {
             coordinator.balance()?;
         }
+        while let Some(fault) = connection.poll_fault() {
+            eprintln!("warning: {fault}");
+        }
 
         if age > seconds.saturating_mul(10) {
-            if node.cell().map().is_some_and(|map| map.cells().len() == 1) {
-                break node.shut_down(&mut fleet)?;
-            }
-            node.cell_mut().retire();
+            node.drain(Duration::from_secs(60));
         }
     }
+    println!("left: {:?}", node.leave(&mut fleet)?);
     Ok(())
 }

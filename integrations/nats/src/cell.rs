@@ -2,63 +2,96 @@
 
 use std::time::{Duration, Instant};
 
-use worldcell::handoff::{Checkpoint, Config, Event, Node, Status};
-use worldcell::{Cell, CellId, EntityId, TickOutput, World};
+use bytes::Bytes;
+use worldcell::handoff::{Config, Dismissal, Node, Status};
+use worldcell::{Cell, CellId, Host, TickOutput, World};
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
-use crate::metrics::CellMeter;
-use crate::post::{Inbox, Job};
-use crate::store::{NEXT_CELL, Store, checkpoint_key};
-
-/// The game's side of a [`CellNode`]: its own state of each entity.
-pub trait Host {
-    /// Appends an owned entity's state to `payload`, which is empty, for a handoff or a checkpoint.
-    fn save(&mut self, entity: EntityId, key: u64, payload: &mut Vec<u8>);
-
-    /// Hears that the entity has gone to another cell, with the state that was just saved.
-    fn handed_off(&mut self, entity: EntityId, key: u64) {
-        let _ = (entity, key);
-    }
-
-    /// Hears of an event. For one that brings an entity, [`Cell::payload`] has its state, and this
-    /// comes before any [`save`](Self::save) of it.
-    fn handle(&mut self, cell: &mut Cell, event: Event);
-}
+use crate::metrics::{CellSample, Meter};
+use crate::queues::Inbox;
+use crate::store::{Shelf, Store, checkpoint_key};
+use crate::task::Job;
 
 /// One [`Cell`] of a space on NATS.
 ///
-/// The host's loop is: [`wait_until`](Self::wait_until) the tick is due, simulate if the cell is
-/// active, [`tick`](Self::tick). To leave, call [`Cell::retire`] and loop on until it is dismissed.
+/// ```no_run
+/// # use std::time::Duration;
+/// # use worldcell::{TickOutput, World, handoff::{Config, Status}};
+/// # use worldcell_nats::{CellNode, Connection, Host, Pace, Result};
+/// # fn run(connection: &Connection, world: World, game: &mut impl Host) -> Result<()> {
+/// # let is_told_to_stop = || true;
+/// let mut node = CellNode::join(connection, world, Config::default())?;
+/// let (mut pace, mut output) = (Pace::new(Duration::from_millis(100)), TickOutput::new());
+/// while node.is_running() {
+///     if node.wait_until(pace.next_deadline(), game)? == Status::Active {
+///         // Simulate, in node.cell_mut().world_mut().
+///     }
+///     node.tick(&mut output, game)?;
+///     if is_told_to_stop() {
+///         node.drain(Duration::from_secs(60));
+///     }
+/// }
+/// node.leave(game)?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct CellNode {
     cell: Cell,
     inbox: Inbox,
     /// The checkpoint on its way to the store, which answers with its number.
     storing: Option<Job<Result<u64>>>,
-    started: Instant,
-    owned: Vec<(EntityId, u64)>,
-    bytes: Vec<u8>,
-    meter: CellMeter,
+    next_shelf: Shelf,
+    /// The origin of the lease's clock, which unlike `Instant` runs on through a suspend.
+    started: boot_time::Instant,
+    lease: Duration,
+    last_active: Duration,
+    /// When a drain that has begun is given up.
+    drain_deadline: Option<Duration>,
+    message: Vec<u8>,
+    meter: Meter<CellSample>,
     connection: Connection,
+}
+
+/// How a cell left its space, from [`CellNode::leave`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Departure {
+    /// It handed everything over.
+    Retired,
+    /// It was the last cell, or empty, and stored a last checkpoint for the next cell to restore.
+    #[non_exhaustive]
+    Checkpointed {
+        /// How many entities are in it.
+        entities: usize,
+    },
+    /// It was the last cell, or empty, but had no lease. Its earlier checkpoint, if any, stands.
+    Stopped,
 }
 
 impl CellNode {
     /// Makes `world` a cell, under an id that the space has never used. It is active once a
     /// coordinator has answered. The config's message size is replaced by one that the server
-    /// allows. Waits.
+    /// allows, and its lease sets how soon the connection leaves a silent server. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If JetStream gives no id, the server refuses the subscription, or [`Cell::new`] fails.
     pub fn join(connection: &Connection, world: World, config: Config) -> Result<Self> {
-        let store = connection.store();
-        let take_id = async move { store.count(NEXT_CELL, |next| next.saturating_add(1)).await };
-        let id = CellId(connection.wait(take_id)?);
+        let (lease, config) = (config.lease_time(), connection.agree_with(config));
+        let id = connection.with_store(|store| async move { store.take_id().await })?;
         Ok(Self {
-            cell: Cell::new(world, id, config.max_message_bytes(connection.max_message_bytes()))?,
+            cell: Cell::new(world, id, config)?,
             inbox: connection.inbox(connection.names().node(Node::Cell(id)))?,
             storing: None,
-            started: Instant::now(),
-            owned: Vec::new(),
-            bytes: Vec::new(),
-            meter: CellMeter::new(connection.board()),
+            next_shelf: Shelf::Twin,
+            started: boot_time::Instant::now(),
+            lease,
+            last_active: Duration::ZERO,
+            drain_deadline: None,
+            message: Vec::new(),
+            meter: connection.metrics().cell_meter(id),
             connection: connection.clone(),
         })
     }
@@ -75,6 +108,10 @@ impl CellNode {
 
     /// Takes in and acknowledges messages as they come, until the deadline. Call it in place of a
     /// sleep. Gives the status at its end: act only if that is [`Status::Active`].
+    ///
+    /// # Errors
+    ///
+    /// Only if the host has given the cell a later time of its own.
     pub fn wait_until(&mut self, deadline: Instant, host: &mut impl Host) -> Result<Status> {
         while self.receive(deadline, host) {
             // With more at hand, one acknowledgement will do for all.
@@ -90,105 +127,165 @@ impl CellNode {
     /// each neighbour, the second half, and a checkpoint if one is due.
     ///
     /// Call it whatever the status, since it is what asks for a lease. Without one, `output` is
-    /// left empty. A payload over the limit is an error, after the rest of the tick has run.
+    /// left empty. A checkpoint that cannot be stored comes out of [`Connection::poll_fault`].
+    ///
+    /// # Errors
+    ///
+    /// If a payload is over the limit, after the rest of the tick has run.
     pub fn tick(&mut self, output: &mut TickOutput, host: &mut impl Host) -> Result<()> {
-        let began = Instant::now();
+        // A first checkpoint waits until the host has had a turn to spawn, or it would be empty.
+        let (began, has_joined) = (Instant::now(), self.cell.status() != Status::Joining);
         while self.receive(began, host) {}
-        self.note_stored_checkpoint()?;
-        self.cell.begin_tick(self.now(), output)?;
-        self.dispatch(host);
-        let handed_off = self.hand_off(host);
+        if let Some(outcome) = self.storing.as_ref().and_then(Job::poll) {
+            self.finish_checkpoint(outcome)?;
+        }
+        let now = self.now();
+        self.cell.begin_tick(now, output)?;
+        if self.cell.status() == Status::Active {
+            self.last_active = now;
+        }
+        self.cell.dispatch_events(host);
+        let handed_off = self.cell.hand_off_with(host);
         self.transmit();
         self.cell.finish_tick(output)?;
-        self.dispatch(host);
-        if self.storing.is_none() && self.cell.checkpoint_due() {
-            let checkpoint = self.checkpoint(host)?;
-            self.storing = Some(self.connection.start(write(self.connection.store(), checkpoint)));
+        self.cell.dispatch_events(host);
+        if has_joined && self.storing.is_none() && self.cell.checkpoint_due() {
+            self.storing = Some(self.start_checkpoint(host)?);
         }
-        self.meter.record(began.elapsed(), &self.cell);
-        handed_off
+        self.meter.record_tick(began.elapsed(), |sample| sample.read(&self.cell));
+        Ok(handed_off?)
     }
 
-    /// Leaves without retiring, as the last cell of a space must. It stores a last checkpoint,
-    /// which the coordinator restores once the lease has run out and another cell is there. Waits.
+    /// Starts to hand everything to the other cells, for at most `timeout`. Keep ticking while it
+    /// [`is_running`](Self::is_running). Later calls change nothing.
+    pub fn drain(&mut self, timeout: Duration) {
+        self.cell.retire();
+        self.drain_deadline.get_or_insert(self.now().saturating_add(timeout));
+    }
+
+    /// Whether to go on ticking. It is `false` once the cell is dismissed, or once a drain cannot
+    /// succeed: the time is up, or the cell is the last, has never joined, or has been without a
+    /// lease for two leases. Then [`leave`](Self::leave).
+    pub fn is_running(&self) -> bool {
+        match (self.cell.status(), self.drain_deadline) {
+            (Status::Dismissed(_), _) | (Status::Joining, Some(_)) => false,
+            (_, None) => true,
+            (status, Some(deadline)) => {
+                let now = self.now();
+                let is_cut_off =
+                    status != Status::Active && now - self.last_active > 2 * self.lease;
+                now < deadline && !is_cut_off && !self.is_last()
+            }
+        }
+    }
+
+    /// Ends the node. Unless it has retired, it stores a last checkpoint if it may. Waits.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Dismissed`] if the coordinator put it out, [`Error::NotDrained`] if other cells must
+    /// restore what it still owns, and [`Error::Checkpoint`] if the last checkpoint fails.
+    pub fn leave(mut self, host: &mut impl Host) -> Result<Departure> {
+        let status = self.wait_until(Instant::now(), host)?;
+        let (cell, entities) = (self.cell.id(), self.cell.stats().owned);
+        let departure = match status {
+            Status::Dismissed(Dismissal::Retired) => return Ok(Departure::Retired),
+            Status::Dismissed(reason) => return Err(Error::Dismissed { cell, reason }),
+            Status::Active => {
+                self.store_last_checkpoint(host)?;
+                Departure::Checkpointed { entities }
+            }
+            _ => Departure::Stopped,
+        };
+        match self.is_last() || entities == 0 {
+            true => Ok(departure),
+            false => Err(Error::NotDrained { cell, entities }),
+        }
+    }
+
+    /// Leaves at once, without retiring. It stores a last checkpoint, which the coordinator restores
+    /// once the lease has run out and another cell is there. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If the cell is not active, or the checkpoint fails.
     pub fn shut_down(mut self, host: &mut impl Host) -> Result<()> {
         if self.wait_until(Instant::now(), host)? != Status::Active {
             return Err(Error::invalid("a cell that stores a last checkpoint", "active"));
         }
-        let checkpoint = self.checkpoint(host)?;
-        // The key has one writer at a time.
-        self.storing.take().map(Job::wait);
-        self.connection.wait(write(self.connection.store(), checkpoint)).map(drop)
+        self.store_last_checkpoint(host).map_err(|error| match error {
+            Error::Checkpoint { cause, .. } => *cause,
+            other => other,
+        })
     }
 
-    /// Says whether there was a message.
-    fn receive(&mut self, deadline: Instant, host: &mut impl Host) -> bool {
-        let Some(message) = self.inbox.next_before(deadline) else { return false };
-        if self.cell.handle_message(self.now(), &message).is_err() {
-            self.connection.counters().refused.add(1);
-        }
-        self.dispatch(host);
-        true
+    fn is_last(&self) -> bool {
+        self.cell.map().is_some_and(|map| map.cells().len() == 1)
     }
 
     fn now(&self) -> Duration {
         self.started.elapsed()
     }
 
-    fn dispatch(&mut self, host: &mut impl Host) {
-        while let Some(event) = self.cell.poll_event() {
-            host.handle(&mut self.cell, event);
+    /// Says whether there was a message.
+    fn receive(&mut self, deadline: Instant, host: &mut impl Host) -> bool {
+        let Some(message) = self.inbox.next_before(deadline) else { return false };
+        if let Err(error) = self.cell.handle_message(self.now(), &message) {
+            self.connection.broker().report_bad_message(error);
         }
+        self.cell.dispatch_events(host);
+        true
     }
 
     fn transmit(&mut self) {
-        while let Some(to) = self.cell.poll_transmit(&mut self.bytes) {
-            self.connection.outbox().send(self.connection.names().node(to), &self.bytes);
+        while let Some(to) = self.cell.poll_transmit(&mut self.message) {
+            self.connection.outbox().send(self.connection.names().node(to), &self.message);
         }
     }
 
-    fn save(&mut self, entity: EntityId, key: u64, host: &mut impl Host) -> Result<()> {
-        self.bytes.clear();
-        host.save(entity, key, &mut self.bytes);
-        Ok(self.cell.set_payload(entity, &self.bytes)?)
-    }
-
-    fn hand_off(&mut self, host: &mut impl Host) -> Result<()> {
-        while let Some(offload) = self.cell.poll_offload() {
-            self.save(offload.entity, offload.key, host)?;
-            self.cell.hand_off(offload.entity)?;
-            host.handed_off(offload.entity, offload.key);
-        }
-        Ok(())
-    }
-
-    fn checkpoint(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
-        self.owned.clear();
-        self.owned.extend(self.cell.owned());
-        while let Some((entity, key)) = self.owned.pop() {
-            self.save(entity, key, host)?;
-        }
-        let checkpoint = self.cell.checkpoint();
-        self.meter.checkpoint_bytes = checkpoint.as_bytes().len();
-        Ok(checkpoint)
+    fn start_checkpoint(&mut self, host: &mut impl Host) -> Result<Job<Result<u64>>> {
+        let checkpoint = self.cell.checkpoint_with(host)?;
+        self.meter.sample().checkpoint_bytes = checkpoint.as_bytes().len() as u64;
+        let (cell, number) = (checkpoint.cell(), checkpoint.number());
+        let (store, bytes) = (self.connection.store(), checkpoint.into_bytes().into());
+        let write = write_checkpoint(store, cell, bytes, self.next_shelf);
+        Ok(self.connection.network().start_job(async move {
+            write.await.map(|()| number).map_err(|it| Error::Checkpoint { cell, cause: it.into() })
+        }))
     }
 
     /// A write that failed is not repeated: the next checkpoint is newer, and needs a lease.
-    fn note_stored_checkpoint(&mut self) -> Result<()> {
-        let Some(outcome) = self.storing.as_ref().and_then(Job::poll) else { return Ok(()) };
+    fn finish_checkpoint(&mut self, outcome: Result<u64>) -> Result<()> {
         self.storing = None;
-        if let Ok(number) = outcome {
-            self.cell.checkpoint_stored(number)?;
-            self.meter.count_checkpoint();
+        match outcome {
+            Ok(number) => {
+                self.next_shelf = Shelf::Twin;
+                self.meter.sample().checkpoints += 1;
+                self.cell.checkpoint_stored(number)?;
+            }
+            Err(error) => {
+                self.next_shelf = Shelf::Fresh;
+                self.meter.sample().checkpoint_failures += 1;
+                self.connection.broker().faults.report(error);
+            }
         }
         Ok(())
     }
+
+    fn store_last_checkpoint(&mut self, host: &mut impl Host) -> Result<()> {
+        // The key has one writer at a time.
+        if let Some(earlier) = self.storing.take() {
+            self.finish_checkpoint(earlier.wait())?;
+        }
+        self.start_checkpoint(host)?.wait().map(drop)
+    }
 }
 
-async fn write(store: Store, checkpoint: Checkpoint) -> Result<u64> {
-    let (key, number) = (checkpoint_key(checkpoint.cell()), checkpoint.number());
-    match store.swap(&store.look(&key).await?, checkpoint.into_bytes().into()).await? {
-        true => Ok(number),
-        false => Err(Error::store(format!("write {key:?}"), "it changed meanwhile")),
+async fn write_checkpoint(store: Store, cell: CellId, bytes: Bytes, shelf: Shelf) -> Result<()> {
+    let key = checkpoint_key(cell);
+    if store.swap(&store.look(&key).await?, bytes, shelf).await? {
+        return Ok(());
     }
+    let cause = "an earlier write landed late".into();
+    Err(Error::Store { action: format!("write {key:?}"), cause, is_transient: true })
 }

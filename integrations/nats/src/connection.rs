@@ -1,98 +1,84 @@
-//! One process's link to the broker, and the thread that serves it.
+//! One process's link to a space.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
-use async_nats::connection::State;
-use async_nats::{Client, Event, Subject};
+use async_nats::Subject;
 use bytes::Bytes;
-use tokio::runtime::{Builder, Handle};
-use tokio::sync::oneshot;
 use tokio::time::timeout;
+use worldcell::handoff::Config;
 
+use crate::broker::{Broker, MIN_PAYLOAD_BYTES};
+use crate::bucket::{Bucket, retry};
 use crate::error::{Error, Result};
-use crate::metrics::{self, Board};
+use crate::metrics::{self, Metrics};
 use crate::names::Names;
-use crate::post::{Counters, Inbox, Job, Outbox, Task};
-use crate::settings::{self, Settings};
+use crate::queues::{Inbox, Outbox};
+use crate::settings::Settings;
 use crate::store::{DESCRIPTION, Store};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long dropping something waits for its last words to leave.
-pub(crate) const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
-const MIN_PAYLOAD_BYTES: usize = 1024;
-/// A lost message is sent again whole, so larger ones would not pay.
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
+use crate::task::Network;
+use crate::timings::PARTING_TIMEOUT;
+use crate::traffic::Traffic;
 
 /// A link to one space on a NATS server with JetStream. It reconnects by itself, for ever.
 ///
-/// Clones share it. Calls that say "waits" block for a round trip or a few, and are for start-up
-/// and shutdown; no other call touches the network.
+/// Clones share it. Calls that say "waits" are for start-up and shutdown: they block for a few round
+/// trips, or for up to 20 s while a cluster elects a leader. No other call touches the network.
+///
+/// ```no_run
+/// use worldcell_nats::{Connection, Settings};
+///
+/// let connection = Connection::open(&Settings::new("nats://127.0.0.1:4222").space("isle"))?;
+/// // In every tick:
+/// while let Some(fault) = connection.poll_fault() {
+///     eprintln!("{fault}");
+/// }
+/// # Ok::<(), worldcell_nats::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Connection(Arc<Shared>);
 
 struct Shared {
-    settings: Settings,
     names: Names,
-    client: Client,
-    max_message_bytes: usize,
-    outbox: Arc<Outbox>,
+    broker: Arc<Broker>,
+    outbox: Outbox,
     store: Store,
-    counters: Arc<Counters>,
-    board: Arc<Board>,
+    metrics: Arc<Metrics>,
     description: OnceLock<Bytes>,
     network: Network,
 }
 
-/// A connection's totals since it was opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Traffic {
-    /// Messages sent.
-    pub sent: u64,
-    /// Their payloads' bytes.
-    pub sent_bytes: u64,
-    /// Messages received.
-    pub received: u64,
-    /// Their payloads' bytes.
-    pub received_bytes: u64,
-    /// Messages dropped at a full queue, or for want of a server.
-    pub dropped: u64,
-    /// Messages dropped as malformed, of another version or meant for another space.
-    pub refused: u64,
-    /// Times that the server was lost.
-    pub disconnections: u64,
-    /// JetStream reads and writes that failed.
-    pub store_failures: u64,
-}
-
 impl Connection {
     /// Connects, and opens the space's bucket, creating it if need be. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is not allowed, no server lets it in, or JetStream is off or refuses it.
     pub fn open(settings: &Settings) -> Result<Self> {
         settings.check()?;
-        let (names, counters) = (Names::new(&settings.space)?, Arc::<Counters>::default());
-        let network = Network::start()?;
-        let opening = (settings.clone(), names.bucket(), counters.clone());
-        let (client, store, outbox) = network.wait(async move {
-            let (settings, bucket, counters) = opening;
-            let client = connect(&settings, counters.clone()).await?;
-            let store = Store::open(client.clone(), bucket, settings.replicas, counters.clone());
-            let outbox = Outbox::open(client.clone(), settings.queue_bytes, counters);
-            Ok::<_, Error>((client, store.await?, Arc::new(outbox)))
+        let (names, network) = (Names::new(&settings.space)?, Network::start()?);
+        let broker = Arc::new(network.wait(Broker::connect(settings.clone()))?);
+        let store = Store { bucket: Bucket::new(broker.clone(), names.bucket()) };
+        let opening = store.clone();
+        let opened = network.wait(async move {
+            retry(|| async { opening.look(DESCRIPTION).await.map(Some) }).await
+        });
+        // Only after a round trip is the account's own limit known.
+        if broker.max_payload() < MIN_PAYLOAD_BYTES {
+            return Err(Error::invalid("the server's max_payload", "at least 1024 bytes"));
+        }
+        // A request may have timed out because of something that the server objected to.
+        opened.map_err(|error| match error.is_transient() {
+            true => broker.faults.poll().unwrap_or(error),
+            false => error,
         })?;
         Ok(Self(Arc::new(Shared {
-            settings: settings.clone(),
+            outbox: Outbox::open(&network, broker.clone()),
+            metrics: Arc::new(Metrics::new(broker.clone())),
             names,
-            max_message_bytes: client.max_payload().min(MAX_MESSAGE_BYTES),
-            client,
-            outbox,
+            broker,
             store,
-            counters,
-            board: Arc::default(),
             description: OnceLock::new(),
             network,
         })))
@@ -100,94 +86,109 @@ impl Connection {
 
     /// Whether it has a server now.
     pub fn is_connected(&self) -> bool {
-        self.0.client.connection_state() == State::Connected
+        self.0.broker.is_connected()
     }
 
     /// Its counters.
     pub fn traffic(&self) -> Traffic {
-        self.0.counters.traffic()
+        self.0.broker.counters.traffic()
+    }
+
+    /// The next thing that went wrong in the background, such as a checkpoint that was not stored,
+    /// an error from the server, a message that a node refused, or a full queue. Drain it after
+    /// each tick, and log what it gives.
+    ///
+    /// The nodes go on and try again. A fault that lasts is repeated every 10 s, and only the
+    /// latest 64 are kept.
+    pub fn poll_fault(&self) -> Option<Error> {
+        self.0.broker.faults.poll()
     }
 
     /// Serves Prometheus metrics of this connection and its nodes at `/metrics`, without
     /// authentication, and gives the address: port 0 picks a free one.
+    ///
+    /// # Errors
+    ///
+    /// If the address cannot be listened on.
     pub fn serve_metrics(&self, address: SocketAddr) -> Result<SocketAddr> {
-        let Shared { names, client, counters, board, .. } = &*self.0;
-        let source = metrics::Source {
-            space: names.space().into(),
-            client: client.clone(),
-            counters: counters.clone(),
-            board: board.clone(),
-        };
-        self.wait(metrics::serve(address, source))
-            .map_err(|cause| Error::Metrics { address, cause })
+        let served = self.network().wait(metrics::serve(address, self.0.metrics.clone()));
+        served.map_err(|cause| Error::Metrics { address, cause })
     }
 
     /// Gives a new space a description, in any form, and returns the one that the space has from
     /// now on: the first ever offered. It lets processes agree on their settings. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If JetStream fails, or the stored description is damaged.
     pub fn describe(&self, description: &[u8]) -> Result<Vec<u8>> {
-        let (store, offered) = (self.store(), Bytes::copy_from_slice(description));
-        let in_force = self.wait(async move { store.get_or_set(DESCRIPTION, offered).await })?;
+        let offered = Bytes::copy_from_slice(description);
+        let in_force =
+            self.with_store(|store| async move { store.get_or_set(DESCRIPTION, offered).await })?;
         self.0.description.get_or_init(|| in_force.clone().into());
         Ok(in_force)
     }
 
     /// The space's description: `None` in a new space, and empty if a coordinator started without
     /// one. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If JetStream fails, or the stored description is damaged.
     pub fn description(&self) -> Result<Option<Vec<u8>>> {
-        let store = self.store();
-        self.wait(async move { store.get(DESCRIPTION).await })
+        self.with_store(|store| async move {
+            retry(|| async { store.get(DESCRIPTION).await.map(Some) }).await
+        })
     }
 
     /// Deletes all that is stored of the space: its description, map and checkpoints. Stop its
     /// processes first. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If JetStream fails.
     pub fn delete_space(&self) -> Result<()> {
-        let store = self.store();
-        self.wait(async move { store.delete_bucket().await })
+        self.with_store(|store| async move {
+            retry(|| async { store.bucket.delete().await.map(Some) }).await
+        })
+    }
+
+    /// Fits the connection's timings to a node's lease, and the node's messages to the server.
+    pub(crate) fn agree_with(&self, config: Config) -> Config {
+        let (broker, lease) = (self.0.broker.clone(), config.lease_time());
+        // Read first: a new client does not know the account's limit at once.
+        let config = config.max_message_bytes(broker.max_message_bytes());
+        // The present client still works, as where an account has no connection to spare.
+        if let Err(error) = self.network().wait(async move { broker.adopt_lease(lease).await }) {
+            self.0.broker.faults.report(error);
+        }
+        config
     }
 
     pub(crate) fn inbox(&self, subject: Subject) -> Result<Inbox> {
-        let Shared { settings, client, counters, network, .. } = &*self.0;
-        let client = client.clone();
-        let subscribe = async move { timeout(CONNECT_TIMEOUT, client.subscribe(subject)).await };
-        let cause = match self.wait(subscribe) {
-            Ok(Ok(subscriber)) => {
-                let (bytes, counters) = (settings.queue_bytes, counters.clone());
-                return Ok(Inbox::open(&network.runtime, subscriber, bytes, counters));
-            }
-            Ok(Err(error)) => error.to_string(),
-            Err(error) => error.to_string(),
-        };
-        Err(Error::Connect { servers: settings::list(&settings.servers()?), cause })
+        let store = self.store();
+        let round_trip = async move { _ = store.look(DESCRIPTION).await };
+        Inbox::open(self.network(), &self.0.broker, subject, round_trip)
     }
 
-    pub(crate) fn wait<T: Send + 'static>(
+    /// Waits for work on the store.
+    pub(crate) fn with_store<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
         &self,
-        work: impl Future<Output = T> + Send + 'static,
+        work: impl FnOnce(Store) -> F,
     ) -> T {
-        self.0.network.wait(work)
+        self.network().wait(work(self.store()))
     }
 
-    pub(crate) fn start<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = T> + Send + 'static,
-    ) -> Job<T> {
-        Job::start(&self.0.network.runtime, work)
+    pub(crate) fn network(&self) -> &Network {
+        &self.0.network
     }
 
-    pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> Task {
-        Task::spawn(&self.0.network.runtime, work)
-    }
-
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.0.settings
+    pub(crate) fn broker(&self) -> &Broker {
+        &self.0.broker
     }
 
     pub(crate) fn names(&self) -> &Names {
         &self.0.names
-    }
-
-    pub(crate) fn max_message_bytes(&self) -> usize {
-        self.0.max_message_bytes
     }
 
     pub(crate) fn outbox(&self) -> &Outbox {
@@ -198,12 +199,8 @@ impl Connection {
         self.0.store.clone()
     }
 
-    pub(crate) fn counters(&self) -> &Counters {
-        &self.0.counters
-    }
-
-    pub(crate) fn board(&self) -> &Arc<Board> {
-        &self.0.board
+    pub(crate) fn metrics(&self) -> &Arc<Metrics> {
+        &self.0.metrics
     }
 
     /// What [`describe`](Self::describe) returned, if it was called.
@@ -212,97 +209,15 @@ impl Connection {
     }
 }
 
-impl Counters {
-    pub(crate) fn traffic(&self) -> Traffic {
-        Traffic {
-            sent: self.sent.get(),
-            sent_bytes: self.sent_bytes.get(),
-            received: self.received.get(),
-            received_bytes: self.received_bytes.get(),
-            dropped: self.dropped.get(),
-            refused: self.refused.get(),
-            disconnections: self.disconnections.get(),
-            store_failures: self.store_failures.get(),
-        }
-    }
-}
-
 impl Drop for Shared {
     fn drop(&mut self) {
-        let outbox = self.outbox.clone();
-        self.network.wait(async move { timeout(PARTING_TIMEOUT, outbox.flush()).await.ok() });
+        let flushed = self.outbox.flush();
+        self.network.wait(async move { timeout(PARTING_TIMEOUT, flushed).await.ok() });
     }
 }
 
 impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Connection").field(&self.0.settings).finish()
+        f.debug_tuple("Connection").field(&self.0.broker.settings).finish()
     }
-}
-
-async fn connect(settings: &Settings, counters: Arc<Counters>) -> Result<Client> {
-    let servers = settings.servers()?;
-    let failure = |cause: String| Error::Connect { servers: settings::list(&servers), cause };
-    let options = (settings.options().await?)
-        .name(format!("worldcell {}", settings.space))
-        // The client's own queues count messages, and are kept short so that ours set the bound.
-        .client_capacity(64)
-        .subscription_capacity(4096)
-        .ping_interval(Duration::from_secs(5))
-        .reconnect_delay_callback(|tries| {
-            Duration::from_millis(tries.clamp(1, 11) as u64 * 50 - 50)
-        })
-        .event_callback(move |event| {
-            match event {
-                Event::Disconnected => counters.disconnections.add(1),
-                Event::SlowConsumer(_) => counters.dropped.add(1),
-                _ => {}
-            }
-            async {}
-        });
-    let client = (timeout(CONNECT_TIMEOUT, options.connect(&servers[..])).await)
-        .map_err(|_| failure("it does not answer".into()))?
-        .map_err(|error| failure(error.to_string()))?;
-    if client.max_payload() < MIN_PAYLOAD_BYTES {
-        return Err(Error::invalid("the server's max_payload", "at least 1024 bytes"));
-    }
-    Ok(client)
-}
-
-/// The thread, which runs until this is dropped.
-struct Network {
-    runtime: Handle,
-    _stop: oneshot::Sender<()>,
-}
-
-impl Network {
-    fn start() -> Result<Self> {
-        let (_stop, stopped) = oneshot::channel();
-        let (started, runtime) = mpsc::channel();
-        // The runtime is made and dropped there, since the host's thread may be in one of its own.
-        let serve = move || match Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => {
-                started.send(Ok(runtime.handle().clone())).ok();
-                runtime.block_on(stopped).ok();
-            }
-            Err(error) => _ = started.send(Err(error)),
-        };
-        thread::Builder::new().name("worldcell-nats".into()).spawn(serve).map_err(Error::Thread)?;
-        Ok(Self {
-            runtime: runtime
-                .recv()
-                .expect("the thread reports how it started")
-                .map_err(Error::Thread)?,
-            _stop,
-        })
-    }
-
-    fn wait<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
-        Job::start(&self.runtime, work).wait()
-    }
-}
-
-/// A number that no other call, here or in another process, is likely to give. Never 0.
-pub(crate) fn random() -> u64 {
-    RandomState::new().hash_one(()).max(1)
 }

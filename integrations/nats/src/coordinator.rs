@@ -7,12 +7,14 @@ use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Node};
 use worldcell::partition::Map;
 use worldcell::{CellId, FormatFault};
 
-use crate::connection::{Connection, random};
+use crate::connection::Connection;
+use crate::election::Election;
 use crate::error::{Error, Result};
-use crate::metrics::CoordinatorMeter;
-use crate::post::{Inbox, Job};
-use crate::seat::Seat;
+use crate::metrics::{CoordinatorSample, Meter};
+use crate::queues::Inbox;
 use crate::store::{Store, checkpoint_key};
+use crate::task::{Job, random};
+use crate::timings;
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 const LAPSE_POLL_PERIOD: Duration = Duration::from_millis(10);
@@ -44,6 +46,26 @@ pub enum Notice {
 /// Runs a space's [`Coordinator`] while it holds the lease on it, and stands by otherwise.
 ///
 /// Start any number. Dropping the one that leads makes way for another at once.
+///
+/// ```no_run
+/// # use std::time::Duration;
+/// # use worldcell::{handoff::Config, partition::Map};
+/// # use worldcell_nats::{Connection, CoordinatorNode, Pace, Result};
+/// # fn run(connection: &Connection, first_map: Map) -> Result<()> {
+/// let mut node = CoordinatorNode::start(connection, first_map, Config::default())?;
+/// let mut pace = Pace::new(Duration::from_millis(100));
+/// loop {
+///     node.wait_until(pace.next_deadline())?;
+///     node.tick()?;
+///     while let Some(notice) = node.poll_notice() {
+///         println!("{notice:?}");
+///     }
+///     if let Some(leader) = node.coordinator_mut() {
+///         leader.balance()?;
+///     }
+/// }
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct CoordinatorNode {
     first_map: Map,
@@ -51,16 +73,17 @@ pub struct CoordinatorNode {
     tenure: Option<Tenure>,
     /// `None` until it is known.
     is_leading: Option<bool>,
-    seat: Seat,
+    election: Election,
     inbox: Inbox,
     notices: VecDeque<Notice>,
-    started: Instant,
+    /// The origin of the coordinator's clock, which unlike `Instant` runs on through a suspend.
+    started: boot_time::Instant,
     message: Vec<u8>,
-    meter: CoordinatorMeter,
+    meter: Meter<CoordinatorSample>,
     connection: Connection,
 }
 
-/// It outlasts a lapse of the lease, as long as nobody else has held the seat meanwhile.
+/// One spell as the leader. It outlasts a lapse of the lease that nobody else took up.
 #[derive(Debug)]
 struct Tenure {
     coordinator: Coordinator,
@@ -74,8 +97,14 @@ struct Tenure {
 impl CoordinatorNode {
     /// Starts to compete for the space. `first_map` is used only if nothing is stored of it, and
     /// the config's message size is replaced by one that the server allows. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If the config is not allowed, JetStream fails, or the server refuses the subscription.
     pub fn start(connection: &Connection, first_map: Map, config: Config) -> Result<Self> {
-        let config = config.max_message_bytes(connection.max_message_bytes());
+        let takeover = connection.broker().settings.takeover_after;
+        let takeover = takeover.unwrap_or(timings::takeover(config.lease_time()));
+        let config = connection.agree_with(config);
         // Bad settings are refused now, and not at a takeover.
         Coordinator::new(first_map.clone(), config.clone(), 0)?;
         Ok(Self {
@@ -84,11 +113,11 @@ impl CoordinatorNode {
             tenure: None,
             is_leading: None,
             inbox: connection.inbox(connection.names().node(Node::Coordinator))?,
-            seat: Seat::claim(connection)?,
+            election: Election::enter(connection, takeover)?,
             notices: VecDeque::new(),
-            started: Instant::now(),
+            started: boot_time::Instant::now(),
             message: Vec::new(),
-            meter: CoordinatorMeter::new(connection.board()),
+            meter: connection.metrics().coordinator_meter(),
             connection: connection.clone(),
         })
     }
@@ -112,26 +141,31 @@ impl CoordinatorNode {
     }
 
     /// Answers cells as their messages come, until the deadline. Call it in place of a sleep.
+    ///
+    /// # Errors
+    ///
+    /// If a later release wrote the space's stored state.
     pub fn wait_until(&mut self, deadline: Instant) -> Result<()> {
         while self.await_renewal(deadline)? {
             self.transmit();
             let Some(message) = self.inbox.next_before(deadline) else { break };
-            // The seat may have been won during the wait. If it lapsed, the answer is held back.
-            self.follow_seat()?;
+            // The lease may have been won during the wait. If it lapsed, the answer is held back.
+            self.follow_election()?;
             let now = self.started.elapsed();
-            let coordinator = self.tenure.as_mut().map(|tenure| &mut tenure.coordinator);
-            if coordinator.is_some_and(|it| it.handle_message(now, &message).is_err()) {
-                self.connection.counters().refused.add(1);
+            if let Some(tenure) = &mut self.tenure
+                && let Err(error) = tenure.coordinator.handle_message(now, &message)
+            {
+                self.connection.broker().report_bad_message(error);
             }
         }
         Ok(())
     }
 
-    /// While its lease has lapsed and nobody else has the seat, messages stay in the queue: one may
+    /// While its lease has lapsed and nobody else has taken it, messages stay in the queue: one may
     /// be the last word of a cell. Says whether that is over by the deadline.
     fn await_renewal(&mut self, deadline: Instant) -> Result<bool> {
         loop {
-            self.follow_seat()?;
+            self.follow_election()?;
             if self.tenure.is_none() || self.is_leading == Some(true) {
                 return Ok(true);
             }
@@ -143,7 +177,11 @@ impl CoordinatorNode {
     }
 
     /// Takes in what has arrived, runs the timers and moves a recovery on, without waiting. Call it
-    /// about as often as the cells tick.
+    /// about as often as the cells tick. Failures of JetStream come out of [`Connection::poll_fault`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`wait_until`](Self::wait_until).
     pub fn tick(&mut self) -> Result<()> {
         let began = Instant::now();
         self.wait_until(began)?;
@@ -154,22 +192,21 @@ impl CoordinatorNode {
             self.transmit();
             self.save();
         }
-        let leader = self.tenure.as_ref().filter(|_| self.is_leading == Some(true));
-        self.meter.record(began.elapsed(), leader.map(|tenure| &tenure.coordinator));
+        self.meter.record_tick(began.elapsed(), |sample| sample.read(self.coordinator()));
         Ok(())
     }
 
-    fn follow_seat(&mut self) -> Result<()> {
-        let mut standing = self.seat.standing();
-        standing.failure.take().map_or(Ok(()), Err)?;
-        let (is_held, has_rival) = (standing.is_held(), standing.inheritance.is_some());
-        let inheritance = standing.inheritance.take_if(|_| is_held);
-        drop(standing);
+    fn follow_election(&mut self) -> Result<()> {
+        let mut leadership = self.election.leadership();
+        leadership.failure.take().map_or(Ok(()), Err)?;
+        let (is_held, has_rival) = (leadership.is_held(), leadership.rivals_state.is_some());
+        let rivals_state = leadership.rivals_state.take_if(|_| is_held);
+        drop(leadership);
         if has_rival {
             self.tenure = None;
         }
         if is_held && self.tenure.is_none() {
-            let coordinator = self.succeed(inheritance.as_deref())?;
+            let coordinator = self.take_over(rivals_state.as_deref())?;
             self.tenure = Some(Tenure {
                 coordinator,
                 saved_revision: None,
@@ -184,7 +221,7 @@ impl CoordinatorNode {
         Ok(())
     }
 
-    fn succeed(&self, saved: Option<&[u8]>) -> Result<Coordinator> {
+    fn take_over(&self, saved: Option<&[u8]>) -> Result<Coordinator> {
         let new = Coordinator::new(self.first_map.clone(), self.config.clone(), random())?;
         let Some(saved) = saved else { return Ok(new) };
         let restore = |saved: &[u8]| Coordinator::restore(saved, self.config.clone(), random());
@@ -212,9 +249,9 @@ impl CoordinatorNode {
             let running = coordinator.map().cells().filter(|&it| coordinator.has_checkpoint(it));
             *last_cell = running.max().max(*last_cell);
             let state = (coordinator.save().into(), *last_cell);
-            let mut standing = self.seat.standing();
-            if standing.inheritance.is_none() {
-                standing.to_save = Some(state);
+            let mut leadership = self.election.leadership();
+            if leadership.rivals_state.is_none() {
+                leadership.to_save = Some(state);
             }
         }
     }
@@ -226,16 +263,18 @@ impl CoordinatorNode {
             match event {
                 CoordinatorEvent::Joined { cell, .. } => *last_cell = Some(cell).max(*last_cell),
                 CoordinatorEvent::CheckpointWanted { cell, .. } => {
-                    fetches.insert(cell, self.connection.start(fetch(store, cell)));
+                    fetches.insert(cell, self.connection.network().start_job(fetch(store, cell)));
                 }
                 CoordinatorEvent::CheckpointObsolete { cell, .. } => {
-                    // A failure is counted, and costs only the room that the checkpoint takes.
-                    let remove = async move { _ = store.remove(&checkpoint_key(cell)).await };
-                    self.connection.spawn(remove).detach();
+                    self.connection.network().detach(async move {
+                        if let Err(error) = store.remove(&checkpoint_key(cell)).await {
+                            store.bucket.broker.faults.report(error);
+                        }
+                    });
                 }
                 _ => {}
             }
-            self.meter.count(&event);
+            self.meter.sample().count(&event);
             self.notices.push_back(Notice::Space(event));
         }
         fetches.retain(|&cell, job| {
@@ -252,9 +291,10 @@ impl CoordinatorNode {
 async fn fetch(store: Store, cell: CellId) -> Fetched {
     loop {
         match store.get(&checkpoint_key(cell)).await {
-            Err(Error::Store { .. }) => tokio::time::sleep(RETRY_AFTER).await,
+            Err(error @ Error::Store { .. }) => store.bucket.broker.faults.report(error),
             fetched => return fetched,
         }
+        tokio::time::sleep(RETRY_AFTER).await;
     }
 }
 
@@ -271,5 +311,6 @@ fn provide(coordinator: &mut Coordinator, cell: CellId, fetched: Fetched) -> Res
 }
 
 fn is_from_later_release(error: &worldcell::Error) -> bool {
-    matches!(error, worldcell::Error::Format { fault: FormatFault::NewerVersion { .. }, .. })
+    let worldcell::Error::Format { fault, .. } = error else { return false };
+    matches!(fault, FormatFault::NewerVersion { .. } | FormatFault::UnknownFeature { .. })
 }

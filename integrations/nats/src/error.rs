@@ -1,13 +1,15 @@
 //! What can go wrong. No message holds a secret.
 
-use std::fmt::Display;
 use std::io;
 use std::net::SocketAddr;
+
+use worldcell::CellId;
+use worldcell::handoff::Dismissal;
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed.
+/// Why a call, or work in the background, failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -37,6 +39,51 @@ pub enum Error {
         action: String,
         /// What the client reported.
         cause: String,
+        /// Whether it may pass by itself, as a lost connection or an election does.
+        is_transient: bool,
+    },
+    /// The server refused something, for want of a permission or at a limit.
+    #[error("the NATS server refused: {cause}")]
+    #[non_exhaustive]
+    Refused {
+        /// What the server said.
+        cause: String,
+    },
+    /// Messages are being dropped. [`Traffic::dropped`](crate::Traffic::dropped) counts them.
+    #[error("messages on {subject} are being dropped: {cause}")]
+    #[non_exhaustive]
+    Dropped {
+        /// Their subject.
+        subject: String,
+        /// Why.
+        cause: String,
+    },
+    /// A checkpoint was not stored. Until a later one is, a crash loses all since the last.
+    #[error("cell {cell} could not store its checkpoint: {cause}")]
+    #[non_exhaustive]
+    Checkpoint {
+        /// The cell.
+        cell: CellId,
+        /// Why.
+        cause: Box<Error>,
+    },
+    /// The coordinator has put a cell out of the space.
+    #[error("cell {cell} is out of the space: {reason}")]
+    #[non_exhaustive]
+    Dismissed {
+        /// The cell.
+        cell: CellId,
+        /// Why.
+        reason: Dismissal,
+    },
+    /// A cell left with entities that it could not hand over.
+    #[error("cell {cell} left without draining; its {entities} entities return from a checkpoint")]
+    #[non_exhaustive]
+    NotDrained {
+        /// The cell.
+        cell: CellId,
+        /// How many it still owned.
+        entities: usize,
     },
     /// A stored value is incomplete or corrupt.
     #[error("the stored value {key:?} is damaged")]
@@ -76,7 +123,7 @@ impl Error {
         Self::Invalid { what: what.into(), expected }
     }
 
-    pub(crate) fn store(action: impl Into<String>, cause: impl Display) -> Self {
-        Self::Store { action: action.into(), cause: cause.to_string() }
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self, Self::Store { is_transient: true, .. })
     }
 }

@@ -17,10 +17,6 @@ impl Names {
         Ok(Self { space: token("space", space)?.into() })
     }
 
-    pub(crate) fn space(&self) -> &str {
-        &self.space
-    }
-
     pub(crate) fn bucket(&self) -> String {
         format!("worldcell-{}", self.space)
     }

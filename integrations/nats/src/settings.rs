@@ -1,6 +1,7 @@
 //! Where the broker is, and how to be let in.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +9,8 @@ use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, Result};
+use crate::login::Login;
+use crate::timings::{MAX_TAKEOVER, MIN_TAKEOVER};
 
 /// The settings of a [`Connection`](crate::Connection). Its `Debug` form shows no secret.
 #[derive(Clone)]
@@ -20,15 +23,7 @@ pub struct Settings {
     client_certificate: Option<(PathBuf, PathBuf)>,
     pub(crate) replicas: usize,
     pub(crate) queue_bytes: usize,
-    pub(crate) takeover_after: Duration,
-}
-
-#[derive(Clone, PartialEq)]
-enum Login {
-    Token(String),
-    Password { user: String, password: String },
-    Nkey(String),
-    File(PathBuf),
+    pub(crate) takeover_after: Option<Duration>,
 }
 
 impl Settings {
@@ -46,7 +41,7 @@ impl Settings {
             client_certificate: None,
             replicas: 1,
             queue_bytes: 32 << 20,
-            takeover_after: Duration::from_millis(1500),
+            takeover_after: None,
         }
     }
 
@@ -71,7 +66,7 @@ impl Settings {
         Self { login: Some(Login::Nkey(seed.into())), ..self }
     }
 
-    /// Logs in with a `.creds` file.
+    /// Logs in with a `.creds` file, which is read again at each reconnection.
     pub fn credentials_file(self, path: impl Into<PathBuf>) -> Self {
         Self { login: Some(Login::File(path.into())), ..self }
     }
@@ -90,7 +85,8 @@ impl Settings {
         Self { client_certificate: Some((certificate.into(), key.into())), ..self }
     }
 
-    /// On how many servers a new space's bucket is kept, from 1 to 5. The default is 1.
+    /// On how many servers a new space's bucket is kept, from 1 to 5. The default is 1. It takes
+    /// 3 for a space to go on while one server is lost.
     pub fn replicas(self, replicas: usize) -> Self {
         Self { replicas, ..self }
     }
@@ -103,9 +99,9 @@ impl Settings {
 
     /// How long a coordinator's lease lasts, from 10 ms to an hour: a standby takes over once it
     /// has gone unrenewed for this long. At half of the cells' lease or less, no cell pauses
-    /// meanwhile. The default is 1.5 s.
+    /// meanwhile. The default is half of that lease.
     pub fn takeover_after(self, takeover_after: Duration) -> Self {
-        Self { takeover_after, ..self }
+        Self { takeover_after: Some(takeover_after), ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -115,7 +111,7 @@ impl Settings {
         if self.queue_bytes < 128 << 10 {
             return Err(Error::invalid("a queue's size", "at least 128 KiB"));
         }
-        if !(Duration::from_millis(10)..=Duration::from_secs(3600)).contains(&self.takeover_after) {
+        if self.takeover_after.is_some_and(|time| !(MIN_TAKEOVER..=MAX_TAKEOVER).contains(&time)) {
             return Err(Error::invalid("the takeover time", "from 10 ms to an hour"));
         }
         Ok(())
@@ -127,27 +123,24 @@ impl Settings {
     }
 
     /// The client's options that say who it is and whom it trusts.
-    pub(crate) async fn options(&self) -> Result<ConnectOptions> {
+    pub(crate) fn options(&self) -> Result<ConnectOptions> {
         let in_url = || self.url.split(',').find_map(|url| split_login(url).ok()?.1);
-        let mut options = match self.login.clone().or_else(in_url) {
-            None => ConnectOptions::new(),
-            Some(Login::Token(token)) => ConnectOptions::with_token(token),
-            Some(Login::Password { user, password }) => {
-                ConnectOptions::with_user_and_password(user, password)
-            }
-            Some(Login::Nkey(seed)) => ConnectOptions::with_nkey(seed),
-            Some(Login::File(path)) => {
-                ConnectOptions::with_credentials_file(&path).await.map_err(|error| {
-                    let what = format!("{} ({})", path.display(), error.kind());
-                    Error::invalid(what, "a readable NATS credentials file")
-                })?
-            }
-        };
+        let login = self.login.clone().or_else(in_url);
+        let mut options = login.map_or_else(|| Ok(ConnectOptions::new()), Login::options)?;
         if let Some(path) = self.root_certificates.clone() {
             options = options.add_root_certificates(path).require_tls(true);
         }
         if let Some((certificate, key)) = self.client_certificate.clone() {
             options = options.add_client_certificate(certificate, key).require_tls(true);
+        }
+        // Servers advertise each other by IP address. The client checks such a one against the host
+        // name that it was given, and with no name would skip it. Here the user trusts the same
+        // authorities to vouch for addresses already.
+        let servers = self.servers()?;
+        let has_files = self.root_certificates.is_some() || self.client_certificate.is_some();
+        let uses_tls = has_files || servers.iter().any(ServerAddr::tls_required);
+        if uses_tls && servers.iter().all(|server| server.host().parse::<IpAddr>().is_ok()) {
+            options = options.verify_discovered_servers_by_ip();
         }
         Ok(options)
     }

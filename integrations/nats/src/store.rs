@@ -1,9 +1,8 @@
-//! Values of any size in a space's JetStream key-value bucket, changed only by compare-and-swap.
+//! Values of any size in a space's bucket, changed only by compare-and-swap.
 //!
 //! A key holds a head. A small value follows in the same entry. A large one is first written in
-//! parts, `KEY.SHELF.0` and up, to a shelf that the present head does not point to, so a writer
-//! that dies half way leaves the old value whole. A key's only writer alternates between two
-//! shelves; writers that may race each take a new pair.
+//! parts, `KEY.SHELF.0` and up, to a shelf (a numbered set of parts) that the present head does not
+//! point to, so a writer that dies half way leaves the old value whole.
 //!
 //! | Bytes | Field of a head |
 //! |---|---|
@@ -13,18 +12,13 @@
 //! | 4 | The value's length |
 //! | 4 | Its CRC-32 |
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use async_nats::jetstream::kv::{self, UpdateErrorKind};
-use async_nats::jetstream::stream::{self, DiscardPolicy, LastRawMessageErrorKind};
-use async_nats::jetstream::{self, Context};
 use bytes::Bytes;
 use worldcell::CellId;
 
-use crate::connection::random;
+use crate::broker::MIN_PAYLOAD_BYTES;
+use crate::bucket::{Bucket, retry};
 use crate::error::{Error, Result};
-use crate::post::Counters;
+use crate::task::random;
 
 const MARK: &[u8] = b"WCNS";
 const VERSION: u16 = 1;
@@ -35,9 +29,9 @@ const MAX_PART_BYTES: usize = 256 << 10;
 const MAX_INLINE_BYTES: usize = 16 << 10;
 const MAX_VALUE_BYTES: usize = 1 << 30;
 
-pub(crate) const NEXT_CELL: &str = "next-cell";
+const NEXT_CELL: &str = "next-cell";
 pub(crate) const DESCRIPTION: &str = "description";
-pub(crate) const SEAT: &str = "coordinator";
+pub(crate) const LEADER: &str = "coordinator";
 
 pub(crate) fn checkpoint_key(cell: CellId) -> String {
     format!("checkpoint.{cell}")
@@ -45,22 +39,26 @@ pub(crate) fn checkpoint_key(cell: CellId) -> String {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
-    context: Context,
-    replicas: usize,
-    bucket: kv::Store,
-    /// After a failure the server may have come back without its data.
-    may_be_gone: Arc<AtomicBool>,
-    part_bytes: usize,
-    counters: Arc<Counters>,
+    pub(crate) bucket: Bucket,
 }
 
 /// What a key held when it was looked at. A write through it fails if that has changed.
 #[derive(Debug)]
-pub(crate) struct Slot {
+pub(crate) struct Entry {
     key: String,
     /// 0 if it was never written.
     pub(crate) revision: u64,
-    entry: Option<Bytes>,
+    bytes: Option<Bytes>,
+}
+
+/// Where a write puts a large value's parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shelf {
+    /// The twin of the one in use. It is for the writer of the present value.
+    Twin,
+    /// One of its own, after which older parts are removed. It is for writers that may race, and
+    /// for one whose last write failed: that may still land, and must not hit the parts in use.
+    Fresh,
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,174 +70,160 @@ struct Head<'a> {
 }
 
 impl Store {
-    pub(crate) async fn open(
-        client: async_nats::Client,
-        bucket: String,
-        replicas: usize,
-        counters: Arc<Counters>,
-    ) -> Result<Self> {
-        let part_bytes = (client.max_payload() - HEADROOM_BYTES).min(MAX_PART_BYTES);
-        let context = jetstream::new(client);
-        let bucket = open_bucket(&context, &bucket, replicas).await?;
-        Ok(Self { context, replicas, bucket, may_be_gone: Arc::default(), part_bytes, counters })
-    }
-
-    fn failure(&self, verb: &str, key: &str, cause: impl std::fmt::Display) -> Error {
-        self.may_be_gone.store(true, Relaxed);
-        self.counters.store_failures.add(1);
-        Error::store(format!("{verb} {key:?}"), cause)
-    }
-
-    /// Asks the stream's leader. The bucket's own `get` may be answered by a replica that lags, and
-    /// a recovery must not take an old checkpoint for the latest.
-    pub(crate) async fn look(&self, key: &str) -> Result<Slot> {
-        if self.may_be_gone.load(Relaxed) {
-            open_bucket(&self.context, &self.bucket.name, self.replicas).await?;
-            self.may_be_gone.store(false, Relaxed);
-        }
-        let subject = format!("{}{key}", self.bucket.prefix);
-        let (revision, entry) =
-            match self.bucket.stream.get_last_raw_message_by_subject(&subject).await {
-                Ok(message) => (message.sequence, message.payload),
-                Err(it) if it.kind() == LastRawMessageErrorKind::NoMessageFound => {
-                    (0, Bytes::new())
-                }
-                Err(error) => return Err(self.failure("read", key, error)),
-            };
+    pub(crate) async fn look(&self, key: &str) -> Result<Entry> {
+        let (revision, bytes) = self.bucket.get(key).await?;
         // An operator's `nats kv del` leaves an empty entry.
-        Ok(Slot { key: key.into(), revision, entry: Some(entry).filter(|it| !it.is_empty()) })
+        Ok(Entry { key: key.into(), revision, bytes: Some(bytes).filter(|it| !it.is_empty()) })
     }
 
-    pub(crate) async fn read(&self, slot: &Slot) -> Result<Option<Vec<u8>>> {
-        let Some(Head { shelf, length, checksum, inline }) = slot.head()? else { return Ok(None) };
+    pub(crate) async fn read(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
+        let Some(Head { shelf, length, checksum, inline }) = entry.head()? else { return Ok(None) };
         // It grows only with what is really there, whatever the head claims.
         let mut value = inline.to_vec();
         for number in 0.. {
             if value.len() >= length {
                 break;
             }
-            let part = self.look(&format!("{}.{shelf}.{number}", slot.key)).await?.entry;
-            value.extend(part.ok_or_else(|| slot.damage())?);
+            let part = self.look(&format!("{}.{shelf}.{number}", entry.key)).await?.bytes;
+            value.extend_from_slice(&part.ok_or_else(|| entry.damage())?);
         }
         let is_whole = value.len() == length && crc32fast::hash(&value) == checksum;
-        if is_whole { Ok(Some(value)) } else { Err(slot.damage()) }
+        if is_whole { Ok(Some(value)) } else { Err(entry.damage()) }
     }
 
     pub(crate) async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
         self.read(&self.look(key).await?).await
     }
 
-    /// Says whether the key was still as `slot` saw it, and so now holds `value`. It is for the
-    /// writer of the present value, or for values that never need parts.
-    pub(crate) async fn swap(&self, slot: &Slot, value: Bytes) -> Result<bool> {
-        self.write(slot, value, slot.shelf().map_or(0, |shelf| shelf ^ 1)).await
-    }
-
-    /// As [`swap`](Self::swap), for writers that may race for the key.
-    pub(crate) async fn seize(&self, slot: &Slot, value: Bytes) -> Result<bool> {
-        let own = random();
-        let has_won = self.write(slot, value, own).await?;
-        let unused = if has_won { slot.shelf() } else { Some(own) };
-        for shelf in unused.into_iter().flat_map(|shelf| [shelf, shelf ^ 1]) {
-            // A failure is counted, and costs only the room that the parts take.
-            self.purge(&format!("{}.{shelf}.>", slot.key)).await.ok();
-        }
-        Ok(has_won)
-    }
-
-    async fn write(&self, slot: &Slot, value: Bytes, shelf: u64) -> Result<bool> {
+    /// Says whether the key was still as `entry` saw it, and so now holds `value`.
+    pub(crate) async fn swap(&self, entry: &Entry, value: Bytes, choice: Shelf) -> Result<bool> {
+        let key = &entry.key;
         if value.len() > MAX_VALUE_BYTES {
-            self.counters.store_failures.add(1);
-            return Err(Error::invalid(format!("the value of {:?}", slot.key), "at most 1 GiB"));
+            self.bucket.broker.counters.store_failures.add(1);
+            return Err(Error::invalid(format!("the value of {key:?}"), "at most 1 GiB"));
         }
-        let is_inline = value.len() <= self.part_bytes.min(MAX_INLINE_BYTES);
-        let offsets = (0..if is_inline { 0 } else { value.len() }).step_by(self.part_bytes);
-        for (number, offset) in offsets.enumerate() {
-            let key = format!("{}.{shelf}.{number}", slot.key);
-            let part = value.slice(offset..value.len().min(offset + self.part_bytes));
-            self.bucket.put(&key, part).await.map_err(|it| self.failure("write", &key, it))?;
-        }
+        let shelf = match choice {
+            Shelf::Twin => entry.shelf().map_or(0, |shelf| shelf ^ 1),
+            Shelf::Fresh => random(),
+        };
+        let is_inline = value.len() <= self.part_bytes().min(MAX_INLINE_BYTES);
+        let abandon = || {
+            if choice == Shelf::Fresh && !is_inline {
+                self.purge_later(format!("{key}.{shelf}.>"), None);
+            }
+        };
+        let parts = if is_inline { Bytes::new() } else { value.clone() };
+        let first_part = self.write_parts(key, shelf, parts).await.inspect_err(|_| abandon())?;
         let inline = if is_inline { &value[..] } else { &[] };
         let head = Head { shelf, length: value.len(), checksum: crc32fast::hash(&value), inline };
-        match self.bucket.update(&slot.key, head.to_bytes().into(), slot.revision).await {
-            Ok(_) => Ok(true),
-            Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => Ok(false),
-            Err(error) => Err(self.failure("write", &slot.key, error)),
+        // After an error the head may yet land, so its parts stay until the next fresh shelf.
+        let Some(revision) = self.swap_head(entry, &head).await? else {
+            abandon();
+            return Ok(false);
+        };
+        let first_written = first_part.unwrap_or(revision);
+        // Nothing is older than revision 1, and some servers take that limit for none.
+        if choice == Shelf::Fresh && first_written > 1 {
+            self.purge_later(format!("{key}.>"), Some(first_written));
         }
+        Ok(true)
+    }
+
+    fn part_bytes(&self) -> usize {
+        let max_payload = self.bucket.broker.max_payload().max(MIN_PAYLOAD_BYTES);
+        (max_payload - HEADROOM_BYTES).min(MAX_PART_BYTES)
+    }
+
+    /// Gives the revision of the first part.
+    async fn write_parts(&self, key: &str, shelf: u64, mut rest: Bytes) -> Result<Option<u64>> {
+        let mut first = None;
+        for number in 0.. {
+            let part = rest.split_to(rest.len().min(self.part_bytes()));
+            if part.is_empty() {
+                break;
+            }
+            let revision = self.bucket.put_part(key, &format!("{shelf}.{number}"), part).await?;
+            first.get_or_insert(revision);
+        }
+        Ok(first)
+    }
+
+    async fn swap_head(&self, entry: &Entry, head: &Head<'_>) -> Result<Option<u64>> {
+        self.bucket.swap(&entry.key, entry.revision, head.to_bytes().into()).await
     }
 
     /// Sets a key that has no value, and gives the value that it has afterwards.
     pub(crate) async fn get_or_set(&self, key: &str, value: Bytes) -> Result<Vec<u8>> {
-        loop {
-            let slot = self.look(key).await?;
-            if let Some(present) = self.read(&slot).await? {
-                return Ok(present);
+        retry(|| async {
+            let entry = self.look(key).await?;
+            match self.read(&entry).await? {
+                None => {
+                    let has_won = self.swap(&entry, value.clone(), Shelf::Fresh).await?;
+                    Ok(has_won.then(|| value.to_vec()))
+                }
+                present => Ok(present),
             }
-            self.seize(&slot, value.clone()).await?;
-        }
+        })
+        .await
     }
 
-    /// Changes a counter, which starts at 0, and gives what it was.
-    pub(crate) async fn count(&self, key: &str, change: impl Fn(u32) -> u32) -> Result<u32> {
-        loop {
-            let slot = self.look(key).await?;
-            let bytes = self.read(&slot).await?.map_or(Ok([0; 4]), TryInto::try_into);
-            let old = u32::from_le_bytes(bytes.map_err(|_| slot.damage())?);
-            let new = change(old);
-            if new == old || self.swap(&slot, new.to_le_bytes().to_vec().into()).await? {
-                return Ok(old);
+    /// Takes an id that the space has never used.
+    pub(crate) async fn take_id(&self) -> Result<CellId> {
+        // A first map waits for ids from 0 up, so a write whose answer was lost should not waste
+        // one. The counter has no parts, which leaves its shelf free to sign the write.
+        let writer = random();
+        let signature = |next: u32| writer ^ u64::from(next) << 32;
+        retry(|| async {
+            let (entry, id) = self.next_id().await?;
+            if entry.shelf() == Some(signature(id)) {
+                return Ok(Some(CellId(id.saturating_sub(1))));
             }
-        }
+            let next = id.saturating_add(1);
+            Ok(self.set_next_id(&entry, next, signature(next)).await?.then_some(CellId(id)))
+        })
+        .await
+    }
+
+    /// Makes sure that no id up to `last` is given out again. Says whether that is done.
+    pub(crate) async fn reserve_ids(&self, last: CellId) -> Result<bool> {
+        let (entry, next) = self.next_id().await?;
+        Ok(next > last.0 || self.set_next_id(&entry, last.0.saturating_add(1), 0).await?)
+    }
+
+    async fn next_id(&self) -> Result<(Entry, u32)> {
+        let entry = self.look(NEXT_CELL).await?;
+        let bytes = self.read(&entry).await?.map_or(Ok([0; 4]), TryInto::try_into);
+        let next = u32::from_le_bytes(bytes.map_err(|_| entry.damage())?);
+        Ok((entry, next))
+    }
+
+    async fn set_next_id(&self, entry: &Entry, next: u32, shelf: u64) -> Result<bool> {
+        let inline = &next.to_le_bytes();
+        let head = Head { shelf, length: 4, checksum: crc32fast::hash(inline), inline };
+        Ok(self.swap_head(entry, &head).await?.is_some())
     }
 
     /// Removes a key and its parts without a trace.
     pub(crate) async fn remove(&self, key: &str) -> Result<()> {
-        self.purge(key).await?;
-        self.purge(&format!("{key}.>")).await
+        for keys in [key.to_owned(), format!("{key}.>")] {
+            retry(|| async { self.bucket.purge(&keys, None).await.map(Some) }).await?;
+        }
+        Ok(())
     }
 
-    async fn purge(&self, keys: &str) -> Result<()> {
-        let purge = self.bucket.stream.purge().filter(format!("{}{keys}", self.bucket.prefix));
-        purge.await.map(drop).map_err(|error| self.failure("remove", keys, error))
-    }
-
-    pub(crate) async fn delete_bucket(&self) -> Result<()> {
-        self.may_be_gone.store(true, Relaxed);
-        let (name, context) = (&self.bucket.name, &self.context);
-        context
-            .delete_key_value(name)
-            .await
-            .map(drop)
-            .map_err(|it| self.failure("delete", name, it))
+    /// A failure costs only the room that the parts take, so no writer waits for this.
+    fn purge_later(&self, keys: String, before: Option<u64>) {
+        let bucket = self.bucket.clone();
+        tokio::spawn(async move {
+            match bucket.purge(&keys, before).await {
+                Err(error) if !error.is_transient() => bucket.broker.faults.report(error),
+                _ => {}
+            }
+        });
     }
 }
 
-async fn open_bucket(context: &Context, name: &str, replicas: usize) -> Result<kv::Store> {
-    if let Ok(bucket) = context.get_key_value(name).await {
-        return Ok(bucket);
-    }
-    // The stream that `create_key_value` would make, had it not first asked for account figures
-    // that nats-server 2.9 lacks.
-    let created = context.create_stream(stream::Config {
-        name: format!("KV_{name}"),
-        subjects: vec![format!("$KV.{name}.>")],
-        max_messages_per_subject: 1,
-        num_replicas: replicas,
-        discard: DiscardPolicy::New,
-        allow_rollup: true,
-        deny_delete: true,
-        ..stream::Config::default()
-    });
-    // If that failed, another process may have made it meanwhile.
-    let failure = created.await.err();
-    context.get_key_value(name).await.map_err(|error| {
-        let cause = failure.map_or_else(|| error.to_string(), |failure| failure.to_string());
-        let cause = format!("{cause} (does the server run with --jetstream?)");
-        Error::store(format!("open the bucket {name:?}"), cause)
-    })
-}
-
-impl Slot {
+impl Entry {
     fn damage(&self) -> Error {
         Error::Damaged { key: self.key.clone() }
     }
@@ -249,8 +233,8 @@ impl Slot {
     }
 
     fn head(&self) -> Result<Option<Head<'_>>> {
-        let Some(entry) = &self.entry else { return Ok(None) };
-        let versioned = entry.strip_prefix(MARK).and_then(<[u8]>::split_first_chunk);
+        let Some(bytes) = &self.bytes else { return Ok(None) };
+        let versioned = bytes.strip_prefix(MARK).and_then(<[u8]>::split_first_chunk);
         match versioned.map(|(&version, rest)| (u16::from_le_bytes(version), rest)) {
             Some((VERSION, rest)) => Head::parse(rest).map(Some).ok_or_else(|| self.damage()),
             Some((found @ VERSION.., _)) => {
@@ -282,8 +266,8 @@ impl<'a> Head<'a> {
 mod tests {
     use super::*;
 
-    fn slot(entry: &[u8]) -> Slot {
-        Slot { key: "k".into(), revision: 1, entry: Some(Bytes::copy_from_slice(entry)) }
+    fn entry(bytes: &[u8]) -> Entry {
+        Entry { key: "k".into(), revision: 1, bytes: Some(Bytes::copy_from_slice(bytes)) }
     }
 
     #[test]
@@ -291,13 +275,13 @@ mod tests {
         let head = Head { shelf: 1, length: 5, checksum: 9, inline: &[] };
         let mut bytes = head.to_bytes();
         assert_eq!(bytes, b"WCNS\x01\0\x01\0\0\0\0\0\0\0\x05\0\0\0\x09\0\0\0");
-        assert_eq!(slot(&bytes).head().unwrap(), Some(head));
+        assert_eq!(entry(&bytes).head().unwrap(), Some(head));
         for end in 0..bytes.len() {
-            assert!(matches!(slot(&bytes[..end]).head(), Err(Error::Damaged { .. })));
+            assert!(matches!(entry(&bytes[..end]).head(), Err(Error::Damaged { .. })));
         }
         bytes[17] = 0xff;
-        assert!(matches!(slot(&bytes).head(), Err(Error::Damaged { .. })));
+        assert!(matches!(entry(&bytes).head(), Err(Error::Damaged { .. })));
         bytes[4] = 2;
-        assert!(matches!(slot(&bytes).head(), Err(Error::NewerVersion { found: 2, .. })));
+        assert!(matches!(entry(&bytes).head(), Err(Error::NewerVersion { found: 2, .. })));
     }
 }

@@ -11,9 +11,10 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use crate::connection::{Connection, random};
+use crate::connection::Connection;
 use crate::error::{Error, Result};
-use crate::post::Inbox;
+use crate::queues::Inbox;
+use crate::task::random;
 
 const MARK_AND_VERSION: [u8; 6] = *b"WCNT\x01\x00";
 const HEADER_BYTES: usize = 22;
@@ -25,18 +26,26 @@ const MAX_UNFINISHED_BYTES: usize = 4 * MAX_BROADCAST_BYTES;
 impl Connection {
     /// Sends up to 16 MiB to every subscriber to a topic of this space, without waiting. Each gets
     /// it whole or not at all. A topic is named like a space.
+    ///
+    /// # Errors
+    ///
+    /// If the name is not allowed, or the message is too long.
     pub fn publish(&self, topic: &str, message: &[u8]) -> Result<()> {
         let subject = self.names().topic(topic)?;
         if message.len() > MAX_BROADCAST_BYTES {
             return Err(Error::invalid("a broadcast", "at most 16 MiB"));
         }
-        for piece in split(message, random(), self.max_message_bytes()) {
+        for piece in split(message, random(), self.broker().max_message_bytes()) {
             self.outbox().send(subject.clone(), &piece);
         }
         Ok(())
     }
 
-    /// Starts to queue what is published to a topic of this space.
+    /// Starts to queue what is published to a topic of this space. Waits.
+    ///
+    /// # Errors
+    ///
+    /// If the name is not allowed, or the server refuses the subscription.
     pub fn subscribe(&self, topic: &str) -> Result<Subscription> {
         let inbox = self.inbox(self.names().topic(topic)?)?;
         Ok(Subscription { inbox, pieces: Pieces::default(), connection: self.clone() })
@@ -58,14 +67,14 @@ impl Subscription {
             match self.pieces.add(&self.inbox.next_before(deadline)?) {
                 Ok(Some(message)) => return Some(message),
                 Ok(None) => {}
-                Err(Unfit) => self.count_refusal(),
+                Err(BadPiece) => self.count_refusal(),
             }
         }
     }
 
     /// Adds a message that the host could not use to [`Traffic::refused`](crate::Traffic::refused).
     pub fn count_refusal(&self) {
-        self.connection.counters().refused.add(1);
+        self.connection.broker().counters.refused.add(1);
     }
 }
 
@@ -80,7 +89,7 @@ fn split(message: &[u8], id: u64, max_bytes: usize) -> impl Iterator<Item = Vec<
 
 /// A piece that is malformed, of another version, or after one that was lost.
 #[derive(Debug, PartialEq)]
-struct Unfit;
+struct BadPiece;
 
 #[derive(Debug, Default)]
 struct Pieces {
@@ -90,12 +99,12 @@ struct Pieces {
 
 impl Pieces {
     /// NATS keeps one publisher's order, so a piece either continues its message or ruins it.
-    fn add(&mut self, piece: &[u8]) -> Result<Option<Vec<u8>>, Unfit> {
-        let (id, offset, length, body) = parse(piece).ok_or(Unfit)?;
+    fn add(&mut self, piece: &[u8]) -> Result<Option<Vec<u8>>, BadPiece> {
+        let (id, offset, length, body) = parse(piece).ok_or(BadPiece)?;
         let place = self.unfinished.iter().position(|(other, _)| *other == id);
         let mut message = place.map(|place| self.remove(place)).unwrap_or_default();
         if message.len() != offset || offset + body.len() > length.min(MAX_BROADCAST_BYTES) {
-            return Err(Unfit);
+            return Err(BadPiece);
         }
         message.extend_from_slice(body);
         if message.len() == length {
@@ -146,9 +155,9 @@ mod tests {
         let mut parts: Vec<_> = split(&[7; 30], 1, 32).collect();
         let mut pieces = Pieces::default();
         assert_eq!(pieces.add(&parts[0]), Ok(None));
-        assert_eq!(pieces.add(&parts[2]), Err(Unfit));
+        assert_eq!(pieces.add(&parts[2]), Err(BadPiece));
         parts[0][4] = 2;
-        assert_eq!(pieces.add(&parts[0]), Err(Unfit));
+        assert_eq!(pieces.add(&parts[0]), Err(BadPiece));
     }
 
     #[test]

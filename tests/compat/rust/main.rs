@@ -8,6 +8,7 @@ mod game_server;
 mod handoff;
 mod interest;
 mod nats;
+mod nats_0_2;
 mod partition;
 mod recorded_run;
 mod reshaping_0_2;
