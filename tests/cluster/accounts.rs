@@ -76,9 +76,13 @@ fn the_permissions_in_the_manual_are_enough() {
 
 fn a_missing_permission_is_named() {
     for (verb, subject, named) in [
-        ("publish", "$JS.API.>", "Publish to \"$JS.API.STREAM.MSG.GET.KV_worldcell-default\""),
+        (
+            "publish",
+            "$JS.API.*.MSG.>",
+            "Publish to \"$JS.API.STREAM.MSG.GET.KV_worldcell-default\"",
+        ),
         ("publish", "$JS.API.STREAM.CREATE.*", "Publish to \"$JS.API.STREAM.CREATE."),
-        ("publish", "$KV.>", "Publish to \"$KV.worldcell-default.description\""),
+        ("publish", "$KV.>", "Publish to \"$KV.worldcell-default."),
         ("subscribe", "_INBOX.>", "Subscription to \"_INBOX."),
         (
             "subscribe",

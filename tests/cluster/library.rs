@@ -16,6 +16,7 @@ pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
         payloads_and_checkpoints_far_over_the_maximum_payload_come_through_whole,
         a_stalled_server_blocks_no_tick_and_fills_no_memory,
         racing_processes_get_different_ids_and_one_description,
+        opening_a_bucket_that_another_is_creating_crashes_no_server,
         a_burst_is_bounded_only_by_queue_bytes_and_every_drop_is_counted,
         a_drain_ends_in_retirement_a_last_checkpoint_or_an_error,
         subscriptions_outlive_a_change_of_timings,
@@ -82,6 +83,19 @@ fn racing_processes_get_different_ids_and_one_description() {
     for (place, (id, description)) in (0..).zip(&results) {
         assert!(*id == place && *description == results[0].1);
     }
+}
+
+fn opening_a_bucket_that_another_is_creating_crashes_no_server() {
+    let mut server = Server::start();
+    for round in 0..40 {
+        let settings = Settings::new(server.url()).space(format!("space-{round}"));
+        std::thread::scope(|scope| {
+            for _ in 0..6 {
+                scope.spawn(|| Connection::open(&settings).unwrap().description().unwrap());
+            }
+        });
+    }
+    assert_eq!(server.process.ended(), None);
 }
 
 fn a_burst_is_bounded_only_by_queue_bytes_and_every_drop_is_counted() {

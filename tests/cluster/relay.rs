@@ -77,7 +77,8 @@ fn a_swap_that_collides_with_a_write_in_flight_is_tried_again() {
     let (server, swaps) = (Server::start(), Arc::new(AtomicUsize::new(0)));
     let counted = swaps.clone();
     let connection = connect(&server, move |request| {
-        match request.subject.starts_with("$KV.") && counted.fetch_add(1, Relaxed) % 3 != 2 {
+        let is_write = request.subject.starts_with("$KV.") && !request.subject.ends_with(".probe");
+        match is_write && counted.fetch_add(1, Relaxed) % 3 != 2 {
             true => format!("PUB {} {}\r\n{COLLISION}\r\n", request.reply, COLLISION.len()).into(),
             false => request.bytes,
         }

@@ -6,7 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::header::{NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, NATS_MESSAGE_ID};
+use async_nats::header::{
+    NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, NATS_EXPECTED_STREAM, NATS_MESSAGE_ID,
+};
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::publish::PublishAck;
 use async_nats::jetstream::response::Response;
@@ -24,8 +26,8 @@ use crate::error::{Error, Result};
 use crate::task::random;
 use crate::timings::{self, START_PATIENCE};
 
-/// What a cluster says while it starts, elects a leader or creates a stream.
-const TRANSIENT_CODES: [ErrorCode; 7] = [
+/// What JetStream says while it starts, elects a leader or creates a stream for another client.
+const TRANSIENT_CODES: [ErrorCode; 8] = [
     ErrorCode::CLUSTER_NOT_AVAILABLE,
     ErrorCode::CLUSTER_NO_PEERS,
     ErrorCode::CLUSTER_NOT_LEADER,
@@ -33,6 +35,7 @@ const TRANSIENT_CODES: [ErrorCode; 7] = [
     ErrorCode::STREAM_NAME_EXIST,
     ErrorCode::STREAM_NOT_FOUND,
     ErrorCode::STREAM_OFFLINE,
+    ErrorCode::STREAM_SUBJECT_OVERLAP,
 ];
 
 #[derive(Clone, Debug)]
@@ -57,6 +60,10 @@ impl Failure {
     fn is(&self, code: ErrorCode) -> bool {
         matches!(self, Self::JetStream(error) if error.error_code() == code)
     }
+
+    fn may_be_missing(&self) -> bool {
+        matches!(self, Self::NoLeader) || self.is(ErrorCode::STREAM_NOT_FOUND)
+    }
 }
 
 impl Bucket {
@@ -74,10 +81,14 @@ impl Bucket {
             message: RawMessage,
         }
         let query = json!({"last_by_subj": self.subject(key)}).to_string();
-        let mut found = self.call::<Found>("MSG.GET", query.clone()).await;
-        if found.as_ref().is_err_and(|failure| failure.is(ErrorCode::STREAM_NOT_FOUND)) {
+        let read = || async {
+            self.check_readable().await?;
+            self.call::<Found>("MSG.GET", query.clone()).await
+        };
+        let mut found = read().await;
+        if found.as_ref().is_err_and(Failure::may_be_missing) {
             self.create().await?;
-            found = self.call("MSG.GET", query).await;
+            found = read().await;
         }
         let decode = |found: Found| {
             StreamMessage::try_from(found.message).map_err(|it| Failure::Other(it.to_string()))
@@ -86,6 +97,24 @@ impl Bucket {
             Ok(message) => Ok((message.sequence, message.payload)),
             Err(failure) if failure.is(ErrorCode::NO_MESSAGE_FOUND) => Ok((0, Bytes::new())),
             Err(failure) => Err(self.error("read", key, failure)),
+        }
+    }
+
+    /// A lone server 2.9 can crash if a stream is read while another client creates it. A stream
+    /// takes writes only once it is complete, so this tries one that it must refuse.
+    async fn check_readable(&self) -> Result<(), Failure> {
+        let client = self.broker.client();
+        if client.server_info().cluster.is_some() || client.is_server_compatible(2, 10, 0) {
+            return Ok(());
+        }
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_EXPECTED_STREAM, "none");
+        let request = Request::new().headers(headers).payload(Bytes::new());
+        match self.request::<IgnoredAny>(self.subject("probe"), request).await {
+            Ok(_) | Err(Failure::JetStream(_)) => Ok(()),
+            // Any other subscriber to the subject keeps the server from saying that it has none.
+            Err(Failure::TimedOut) => Err(Failure::NoLeader),
+            Err(failure) => Err(failure),
         }
     }
 
