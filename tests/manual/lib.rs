@@ -37,6 +37,8 @@ fn every_page_with_a_rust_sample_is_listed() {
             let has_sample = path.extension().is_some_and(|extension| extension == "md")
                 && fs::read_to_string(&path).unwrap().contains("```rust");
             let is_listed = PAGES.iter().any(|page| root.join(page) == path);
+            // The plugin's own workspace tests its page.
+            let is_listed = is_listed || path.ends_with("docs/bevy.md");
             assert!(is_listed || !has_sample, "add {} to `pages!`", path.display());
         }
     }
