@@ -10,7 +10,7 @@ use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::metrics::{CellSample, Meter};
 use crate::queues::Inbox;
-use crate::store::{Shelf, Store, checkpoint_key};
+use crate::store::{PartSet, Store, checkpoint_key};
 use crate::task::Job;
 
 /// One [`Cell`] of a space on NATS.
@@ -42,7 +42,7 @@ pub struct CellNode {
     inbox: Inbox,
     /// The checkpoint on its way to the store, which answers with its number.
     storing: Option<Job<Result<u64>>>,
-    next_shelf: Shelf,
+    next_part_set: PartSet,
     /// The origin of the lease's clock, which unlike `Instant` runs on through a suspend.
     started: boot_time::Instant,
     lease: Duration,
@@ -85,7 +85,7 @@ impl CellNode {
             cell: Cell::new(world, id, config)?,
             inbox: connection.inbox(connection.names().node(Node::Cell(id)))?,
             storing: None,
-            next_shelf: Shelf::Twin,
+            next_part_set: PartSet::Alternate,
             started: boot_time::Instant::now(),
             lease,
             last_active: Duration::ZERO,
@@ -248,7 +248,7 @@ impl CellNode {
         self.meter.sample().checkpoint_bytes = checkpoint.as_bytes().len() as u64;
         let (cell, number) = (checkpoint.cell(), checkpoint.number());
         let (store, bytes) = (self.connection.store(), checkpoint.into_bytes().into());
-        let write = write_checkpoint(store, cell, bytes, self.next_shelf);
+        let write = write_checkpoint(store, cell, bytes, self.next_part_set);
         Ok(self.connection.network().start_job(async move {
             write.await.map(|()| number).map_err(|it| Error::Checkpoint { cell, cause: it.into() })
         }))
@@ -259,12 +259,12 @@ impl CellNode {
         self.storing = None;
         match outcome {
             Ok(number) => {
-                self.next_shelf = Shelf::Twin;
+                self.next_part_set = PartSet::Alternate;
                 self.meter.sample().checkpoints += 1;
                 self.cell.checkpoint_stored(number)?;
             }
             Err(error) => {
-                self.next_shelf = Shelf::Fresh;
+                self.next_part_set = PartSet::Fresh;
                 self.meter.sample().checkpoint_failures += 1;
                 self.connection.broker().faults.report(error);
             }
@@ -281,9 +281,14 @@ impl CellNode {
     }
 }
 
-async fn write_checkpoint(store: Store, cell: CellId, bytes: Bytes, shelf: Shelf) -> Result<()> {
+async fn write_checkpoint(
+    store: Store,
+    cell: CellId,
+    bytes: Bytes,
+    part_set: PartSet,
+) -> Result<()> {
     let key = checkpoint_key(cell);
-    if store.swap(&store.look(&key).await?, bytes, shelf).await? {
+    if store.swap(&store.look(&key).await?, bytes, part_set).await? {
         return Ok(());
     }
     let cause = "an earlier write landed late".into();

@@ -70,7 +70,7 @@ pub enum Notice {
 pub struct CoordinatorNode {
     first_map: Map,
     config: Config,
-    tenure: Option<Tenure>,
+    term: Option<Term>,
     /// `None` until it is known.
     is_leading: Option<bool>,
     election: Election,
@@ -85,7 +85,7 @@ pub struct CoordinatorNode {
 
 /// One spell as the leader. It outlasts a lapse of the lease that nobody else took up.
 #[derive(Debug)]
-struct Tenure {
+struct Term {
     coordinator: Coordinator,
     saved_revision: Option<u64>,
     /// The highest id that a process is known to have taken. The map cannot tell: it starts with
@@ -110,7 +110,7 @@ impl CoordinatorNode {
         Ok(Self {
             first_map,
             config,
-            tenure: None,
+            term: None,
             is_leading: None,
             inbox: connection.inbox(connection.names().node(Node::Coordinator))?,
             election: Election::enter(connection, takeover)?,
@@ -124,15 +124,15 @@ impl CoordinatorNode {
 
     /// The coordinator, while this process leads.
     pub fn coordinator(&self) -> Option<&Coordinator> {
-        let tenure = self.tenure.as_ref().filter(|_| self.is_leading == Some(true));
-        tenure.map(|tenure| &tenure.coordinator)
+        let term = self.term.as_ref().filter(|_| self.is_leading == Some(true));
+        term.map(|term| &term.coordinator)
     }
 
     /// The same, to [`balance`](Coordinator::balance), retire cells and move splits. Leave its
     /// clock, messages and events to the node.
     pub fn coordinator_mut(&mut self) -> Option<&mut Coordinator> {
-        let tenure = self.tenure.as_mut().filter(|_| self.is_leading == Some(true));
-        tenure.map(|tenure| &mut tenure.coordinator)
+        let term = self.term.as_mut().filter(|_| self.is_leading == Some(true));
+        term.map(|term| &mut term.coordinator)
     }
 
     /// The next thing that happened. Drain it after each tick.
@@ -152,8 +152,8 @@ impl CoordinatorNode {
             // The lease may have been won during the wait. If it lapsed, the answer is held back.
             self.follow_election()?;
             let now = self.started.elapsed();
-            if let Some(tenure) = &mut self.tenure
-                && let Err(error) = tenure.coordinator.handle_message(now, &message)
+            if let Some(term) = &mut self.term
+                && let Err(error) = term.coordinator.handle_message(now, &message)
             {
                 self.connection.broker().report_bad_message(error);
             }
@@ -166,7 +166,7 @@ impl CoordinatorNode {
     fn await_renewal(&mut self, deadline: Instant) -> Result<bool> {
         loop {
             self.follow_election()?;
-            if self.tenure.is_none() || self.is_leading == Some(true) {
+            if self.term.is_none() || self.is_leading == Some(true) {
                 return Ok(true);
             }
             let Some(left) = deadline.checked_duration_since(Instant::now()) else {
@@ -203,11 +203,11 @@ impl CoordinatorNode {
         let rivals_state = leadership.rivals_state.take_if(|_| is_held);
         drop(leadership);
         if has_rival {
-            self.tenure = None;
+            self.term = None;
         }
-        if is_held && self.tenure.is_none() {
+        if is_held && self.term.is_none() {
             let coordinator = self.take_over(rivals_state.as_deref())?;
-            self.tenure = Some(Tenure {
+            self.term = Some(Term {
                 coordinator,
                 saved_revision: None,
                 last_cell: None,
@@ -233,16 +233,16 @@ impl CoordinatorNode {
     }
 
     fn transmit(&mut self) {
-        let Some(tenure) = self.tenure.as_mut().filter(|_| self.is_leading == Some(true)) else {
+        let Some(term) = self.term.as_mut().filter(|_| self.is_leading == Some(true)) else {
             return;
         };
-        while let Some(to) = tenure.coordinator.poll_transmit(&mut self.message) {
+        while let Some(to) = term.coordinator.poll_transmit(&mut self.message) {
             self.connection.outbox().send(self.connection.names().node(to), &self.message);
         }
     }
 
     fn save(&mut self) {
-        let Some(Tenure { coordinator, saved_revision, last_cell, .. }) = &mut self.tenure else {
+        let Some(Term { coordinator, saved_revision, last_cell, .. }) = &mut self.term else {
             return;
         };
         if saved_revision.replace(coordinator.revision()) != Some(coordinator.revision()) {
@@ -257,7 +257,7 @@ impl CoordinatorNode {
     }
 
     fn follow_events(&mut self) {
-        let Some(Tenure { coordinator, fetches, last_cell, .. }) = &mut self.tenure else { return };
+        let Some(Term { coordinator, fetches, last_cell, .. }) = &mut self.term else { return };
         while let Some(event) = coordinator.poll_event() {
             let store = self.connection.store();
             match event {

@@ -17,7 +17,7 @@ use worldcell::CellId;
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
-use crate::store::{DESCRIPTION, Entry, LEADER, Shelf, Store};
+use crate::store::{DESCRIPTION, Entry, LEADER, PartSet, Store};
 use crate::task::{Task, lock, random};
 use crate::timings::PARTING_TIMEOUT;
 
@@ -60,8 +60,8 @@ struct Candidate {
     watched: Option<(u64, Instant)>,
     /// Ids up to this one are known to be counted as taken.
     reserved: Option<CellId>,
-    /// `Twin` only after a write that is known to have succeeded.
-    next_shelf: Shelf,
+    /// `Alternate` only after a write that is known to have succeeded.
+    next_part_set: PartSet,
 }
 
 /// What the key holds.
@@ -97,7 +97,7 @@ impl Election {
             leadership: Arc::default(),
             watched: None,
             reserved: None,
-            next_shelf: Shelf::Fresh,
+            next_part_set: PartSet::Fresh,
         };
         let renewal = Some(connection.network().spawn(candidate.clone().run()));
         Ok(Self { candidate, renewal, connection: connection.clone() })
@@ -158,13 +158,13 @@ impl Candidate {
             // The space is new, or the server has lost its data.
             None => {
                 self.store.get_or_set(DESCRIPTION, self.description.clone()).await?;
-                (self.reserved, self.next_shelf) = (None, Shelf::Fresh);
+                (self.reserved, self.next_part_set) = (None, PartSet::Fresh);
             }
             Some(record) if record.holder == self.id => {}
             Some(Record { holder, lease, state }) => {
                 *self.leadership() =
                     Leadership { rivals_state: Some(state.clone()), ..<_>::default() };
-                self.next_shelf = Shelf::Fresh;
+                self.next_part_set = PartSet::Fresh;
                 let watched = self.watched.filter(|&(revision, _)| revision == entry.revision);
                 let (_, since) =
                     *self.watched.insert(watched.unwrap_or((entry.revision, Instant::now())));
@@ -196,10 +196,10 @@ impl Candidate {
         let own = self.leadership().to_save.as_ref().map(|(state, _)| state.clone());
         let state = own.or(found.map(|record| record.state)).unwrap_or_default();
         let record = Record { holder, lease: self.lease, state }.to_bytes();
-        let shelf = mem::replace(&mut self.next_shelf, Shelf::Fresh);
-        let is_written = self.store.swap(entry, record, shelf).await?;
+        let part_set = mem::replace(&mut self.next_part_set, PartSet::Fresh);
+        let is_written = self.store.swap(entry, record, part_set).await?;
         if is_written {
-            self.next_shelf = Shelf::Twin;
+            self.next_part_set = PartSet::Alternate;
         }
         Ok(is_written)
     }

@@ -1,14 +1,14 @@
 //! Values of any size in a space's bucket, changed only by compare-and-swap.
 //!
 //! A key holds a head. A small value follows in the same entry. A large one is first written in
-//! parts, `KEY.SHELF.0` and up, to a shelf (a numbered set of parts) that the present head does not
-//! point to, so a writer that dies half way leaves the old value whole.
+//! parts, `KEY.SET.0` and up, under a set number that the present head does not point to, so a writer
+//! that dies half way leaves the old value whole.
 //!
 //! | Bytes | Field of a head |
 //! |---|---|
 //! | 4 | `WCNS` |
 //! | 2 | The version, little-endian like the rest |
-//! | 8 | The shelf |
+//! | 8 | The number of its set of parts |
 //! | 4 | The value's length |
 //! | 4 | Its CRC-32 |
 
@@ -53,9 +53,9 @@ pub(crate) struct Entry {
 
 /// Where a write puts a large value's parts.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shelf {
-    /// The twin of the one in use. It is for the writer of the present value.
-    Twin,
+pub(crate) enum PartSet {
+    /// The other of two sets that are used in turn. It is for the writer of the present value.
+    Alternate,
     /// One of its own, after which older parts are removed. It is for writers that may race, and
     /// for one whose last write failed: that may still land, and must not hit the parts in use.
     Fresh,
@@ -63,7 +63,7 @@ pub(crate) enum Shelf {
 
 #[derive(Debug, PartialEq)]
 struct Head<'a> {
-    shelf: u64,
+    part_set: u64,
     length: usize,
     checksum: u32,
     inline: &'a [u8],
@@ -77,14 +77,16 @@ impl Store {
     }
 
     pub(crate) async fn read(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
-        let Some(Head { shelf, length, checksum, inline }) = entry.head()? else { return Ok(None) };
+        let Some(Head { part_set, length, checksum, inline }) = entry.head()? else {
+            return Ok(None);
+        };
         // It grows only with what is really there, whatever the head claims.
         let mut value = inline.to_vec();
         for number in 0.. {
             if value.len() >= length {
                 break;
             }
-            let part = self.look(&format!("{}.{shelf}.{number}", entry.key)).await?.bytes;
+            let part = self.look(&format!("{}.{part_set}.{number}", entry.key)).await?.bytes;
             value.extend_from_slice(&part.ok_or_else(|| entry.damage())?);
         }
         let is_whole = value.len() == length && crc32fast::hash(&value) == checksum;
@@ -96,34 +98,35 @@ impl Store {
     }
 
     /// Says whether the key was still as `entry` saw it, and so now holds `value`.
-    pub(crate) async fn swap(&self, entry: &Entry, value: Bytes, choice: Shelf) -> Result<bool> {
+    pub(crate) async fn swap(&self, entry: &Entry, value: Bytes, choice: PartSet) -> Result<bool> {
         let key = &entry.key;
         if value.len() > MAX_VALUE_BYTES {
             self.bucket.broker.counters.store_failures.add(1);
             return Err(Error::invalid(format!("the value of {key:?}"), "at most 1 GiB"));
         }
-        let shelf = match choice {
-            Shelf::Twin => entry.shelf().map_or(0, |shelf| shelf ^ 1),
-            Shelf::Fresh => random(),
+        let part_set = match choice {
+            PartSet::Alternate => entry.part_set().map_or(0, |part_set| part_set ^ 1),
+            PartSet::Fresh => random(),
         };
         let is_inline = value.len() <= self.part_bytes().min(MAX_INLINE_BYTES);
         let abandon = || {
-            if choice == Shelf::Fresh && !is_inline {
-                self.purge_later(format!("{key}.{shelf}.>"), None);
+            if choice == PartSet::Fresh && !is_inline {
+                self.purge_later(format!("{key}.{part_set}.>"), None);
             }
         };
         let parts = if is_inline { Bytes::new() } else { value.clone() };
-        let first_part = self.write_parts(key, shelf, parts).await.inspect_err(|_| abandon())?;
+        let first_part = self.write_parts(key, part_set, parts).await.inspect_err(|_| abandon())?;
         let inline = if is_inline { &value[..] } else { &[] };
-        let head = Head { shelf, length: value.len(), checksum: crc32fast::hash(&value), inline };
-        // After an error the head may yet land, so its parts stay until the next fresh shelf.
+        let head =
+            Head { part_set, length: value.len(), checksum: crc32fast::hash(&value), inline };
+        // After an error the head may yet land, so its parts stay until the next fresh set.
         let Some(revision) = self.swap_head(entry, &head).await? else {
             abandon();
             return Ok(false);
         };
         let first_written = first_part.unwrap_or(revision);
         // Nothing is older than revision 1, and some servers take that limit for none.
-        if choice == Shelf::Fresh && first_written > 1 {
+        if choice == PartSet::Fresh && first_written > 1 {
             self.purge_later(format!("{key}.>"), Some(first_written));
         }
         Ok(true)
@@ -135,14 +138,14 @@ impl Store {
     }
 
     /// Gives the revision of the first part.
-    async fn write_parts(&self, key: &str, shelf: u64, mut rest: Bytes) -> Result<Option<u64>> {
+    async fn write_parts(&self, key: &str, part_set: u64, mut rest: Bytes) -> Result<Option<u64>> {
         let mut first = None;
         for number in 0.. {
             let part = rest.split_to(rest.len().min(self.part_bytes()));
             if part.is_empty() {
                 break;
             }
-            let revision = self.bucket.put_part(key, &format!("{shelf}.{number}"), part).await?;
+            let revision = self.bucket.put_part(key, &format!("{part_set}.{number}"), part).await?;
             first.get_or_insert(revision);
         }
         Ok(first)
@@ -158,7 +161,7 @@ impl Store {
             let entry = self.look(key).await?;
             match self.read(&entry).await? {
                 None => {
-                    let has_won = self.swap(&entry, value.clone(), Shelf::Fresh).await?;
+                    let has_won = self.swap(&entry, value.clone(), PartSet::Fresh).await?;
                     Ok(has_won.then(|| value.to_vec()))
                 }
                 present => Ok(present),
@@ -170,12 +173,12 @@ impl Store {
     /// Takes an id that the space has never used.
     pub(crate) async fn take_id(&self) -> Result<CellId> {
         // A first map waits for ids from 0 up, so a write whose answer was lost should not waste
-        // one. The counter has no parts, which leaves its shelf free to sign the write.
+        // one. The counter has no parts, which leaves its set number free to sign the write.
         let writer = random();
         let signature = |next: u32| writer ^ u64::from(next) << 32;
         retry(|| async {
             let (entry, id) = self.next_id().await?;
-            if entry.shelf() == Some(signature(id)) {
+            if entry.part_set() == Some(signature(id)) {
                 return Ok(Some(CellId(id.saturating_sub(1))));
             }
             let next = id.saturating_add(1);
@@ -197,9 +200,9 @@ impl Store {
         Ok((entry, next))
     }
 
-    async fn set_next_id(&self, entry: &Entry, next: u32, shelf: u64) -> Result<bool> {
+    async fn set_next_id(&self, entry: &Entry, next: u32, part_set: u64) -> Result<bool> {
         let inline = &next.to_le_bytes();
-        let head = Head { shelf, length: 4, checksum: crc32fast::hash(inline), inline };
+        let head = Head { part_set, length: 4, checksum: crc32fast::hash(inline), inline };
         Ok(self.swap_head(entry, &head).await?.is_some())
     }
 
@@ -228,8 +231,8 @@ impl Entry {
         Error::Damaged { key: self.key.clone() }
     }
 
-    fn shelf(&self) -> Option<u64> {
-        Some(self.head().ok()??.shelf)
+    fn part_set(&self) -> Option<u64> {
+        Some(self.head().ok()??.part_set)
     }
 
     fn head(&self) -> Result<Option<Head<'_>>> {
@@ -247,18 +250,18 @@ impl Entry {
 
 impl<'a> Head<'a> {
     fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let (&shelf, rest) = bytes.split_first_chunk()?;
+        let (&part_set, rest) = bytes.split_first_chunk()?;
         let (&length, rest) = rest.split_first_chunk()?;
         let (&checksum, inline) = rest.split_first_chunk()?;
         let length = u32::from_le_bytes(length) as usize;
-        let (shelf, checksum) = (u64::from_le_bytes(shelf), u32::from_le_bytes(checksum));
-        (length <= MAX_VALUE_BYTES).then_some(Self { shelf, length, checksum, inline })
+        let (part_set, checksum) = (u64::from_le_bytes(part_set), u32::from_le_bytes(checksum));
+        (length <= MAX_VALUE_BYTES).then_some(Self { part_set, length, checksum, inline })
     }
 
     fn to_bytes(&self) -> Vec<u8> {
         let words = [self.length as u32, self.checksum].map(u32::to_le_bytes);
-        let shelf = self.shelf.to_le_bytes();
-        [MARK, &VERSION.to_le_bytes(), &shelf, words.as_flattened(), self.inline].concat()
+        let part_set = self.part_set.to_le_bytes();
+        [MARK, &VERSION.to_le_bytes(), &part_set, words.as_flattened(), self.inline].concat()
     }
 }
 
@@ -272,7 +275,7 @@ mod tests {
 
     #[test]
     fn a_head_is_read_back_unless_it_is_cut_oversized_or_newer() {
-        let head = Head { shelf: 1, length: 5, checksum: 9, inline: &[] };
+        let head = Head { part_set: 1, length: 5, checksum: 9, inline: &[] };
         let mut bytes = head.to_bytes();
         assert_eq!(bytes, b"WCNS\x01\0\x01\0\0\0\0\0\0\0\x05\0\0\0\x09\0\0\0");
         assert_eq!(entry(&bytes).head().unwrap(), Some(head));
