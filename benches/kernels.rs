@@ -10,85 +10,69 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use worldcell_kernels::{
-    Bands, Buffer, Candidates, ChunkBox, CurveRow, Disc, Due, LANES, Lattice, LoadBin, LoadColumns,
-    LoadGrid, Marks, PAGE_PAIRS, Page, Places, Quota, Record, Selector, Simd, Sweep, Swept,
+    self as kernels, Bands, Block, Boxes, Buffer, ChunkBox, Conditions, Cone, CurveColumns,
+    CurveRow, Curves, Due, ErrorRank, LANES, Lens, LoadBin, LoadColumns, LoadGrid, MirrorPage,
+    Nearby, PAGE_LANES, Page, Quota, Reach, Scene, Selector, Simd, Tolerances,
 };
 
 use support::engine::simd_levels;
 
-/// The entities in the square around a witness.
-const NEARBY: usize = 640;
-const RADIUS: f32 = 100.0;
-const ENTER: Disc = Disc { x: 0.0, y: 0.0, radius_squared: RADIUS * RADIUS };
-const KEEP: Disc = Disc { radius_squared: 110.0 * 110.0, ..ENTER };
+/// The pages of one view, and their lanes.
+const PAGES: usize = 12;
+const LEN: usize = PAGES * PAGE_LANES;
+const LENS: Lens = Lens {
+    at: [0.0; 3],
+    height_scale: 1.0,
+    radius: 100.0,
+    hysteresis: 10.0,
+    layers: u32::MAX,
+    cone: None,
+};
 /// A delta of 1 on the witness's clock.
-const UNIT: i32 = 1 << 16;
-const CURVE: CurveRow =
-    CurveRow { min: UNIT as f32, rise: 4.0 * UNIT as f32, per_range: -1.0, distance_scale: 1.0 };
+const UNIT: i32 = 1 << 12;
+const CURVE: CurveRow = CurveRow { min: UNIT as f32, rise: 4.0 * UNIT as f32, per_range: -1.0 };
 
-/// A witness at the origin that has in view all but a few of the entities in range.
+/// The blocks round a witness at the origin, and what it makes of them.
 struct View {
-    xs: Vec<f32>,
-    ys: Vec<f32>,
-    seats: Vec<u32>,
-    records: Vec<Record>,
-    #[expect(clippy::vec_box, reason = "the kernels take pages as the engine pools them")]
-    pages: Vec<Box<Page>>,
-    len: usize,
-    marks: Marks,
-    swept: Swept,
+    blocks: Vec<Block>,
+    conditions: Vec<Conditions>,
+    pages: Vec<[u32; LANES]>,
+    distances: Vec<[f32; PAGE_LANES]>,
+    reaches: Vec<Reach>,
 }
 
 impl View {
     fn new() -> Self {
         let mut dice = Pcg32::seed_from_u64(1);
-        let [xs, ys] = [(); 2].map(|()| column(&mut dice, NEARBY + LANES, 105.0));
-        let record = |seat: usize| Record {
-            x: xs[seat],
-            y: ys[seat],
-            state: seat as u32 | Record::CHANGED,
-            traits: 0,
+        let block = |_| {
+            let [xs, ys] = [(); 2].map(|()| {
+                let middle = dice.random_range(-100.0..100.0);
+                [(); LANES].map(|()| middle + dice.random_range(-12.0..12.0))
+            });
+            Block { xs, ys }
         };
-        let records = Vec::from_iter((0..NEARBY).map(record).chain([Record::VACANT]));
-        let seen = Vec::from_iter((0..NEARBY).filter(|&seat| {
-            seat % 128 != 0 && KEEP.distance_squared(xs[seat], ys[seat]) <= 105.0 * 105.0
-        }));
-        let page = |seats: &[usize]| {
-            let mut page = Box::new(Page::VACANT);
-            for (lane, &seat) in seats.iter().enumerate() {
-                page.words[lane] = seat as u32;
-                page.anchors[lane] = dice.random_range(-UNIT..0);
-            }
-            page
+        let plain = Conditions {
+            ranges: [f32::INFINITY; LANES],
+            layers: [1; LANES],
+            ..Conditions::default()
         };
         let mut view = Self {
-            pages: seen.chunks(PAGE_PAIRS).map(page).collect(),
-            len: seen.len(),
-            seats: (0..).take(xs.len()).collect(),
-            xs,
-            ys,
-            records,
-            marks: Marks::default(),
-            swept: Swept::default(),
+            blocks: (0..LEN / LANES).map(block).collect(),
+            conditions: vec![plain; LEN / LANES],
+            pages: (0..PAGES)
+                .map(|page| std::array::from_fn(|at| (page * LANES + at) as u32))
+                .collect(),
+            distances: vec![[0.0; PAGE_LANES]; PAGES],
+            reaches: vec![Reach::default(); PAGES],
         };
-        view.marks.fit(NEARBY);
-        view.sweep(Simd::portable());
+        view.measure(Simd::portable(), &LENS, false);
         view
     }
 
-    fn sweep(&mut self, simd: Simd) {
-        let input = Sweep {
-            keep: KEEP,
-            records: &self.records,
-            len: self.len,
-            is_marking: true,
-            upcoming: &[],
-        };
-        worldcell_kernels::sweep(simd, input, &mut self.pages, &mut self.marks, &mut self.swept);
-    }
-
-    fn places(&self) -> Places<'_> {
-        Places { xs: &self.xs, ys: &self.ys, seats: &self.seats }
+    fn measure(&mut self, simd: Simd, lens: &Lens, has_conditions: bool) {
+        let scene =
+            Scene { blocks: &self.blocks, conditions: has_conditions.then_some(&self.conditions) };
+        kernels::measure(simd, lens, scene, &self.pages, &mut self.distances, &mut self.reaches);
     }
 }
 
@@ -113,83 +97,106 @@ fn bench<T>(
 
 fn visibility(criterion: &mut Criterion) {
     let (mut view, levels) = (View::new(), simd_levels());
-    bench(criterion, "sweep", view.len, &levels, |simd| view.sweep(simd));
+    let scope = Lens { cone: Some(Cone::new([1.0, 0.0, 0.0], 10.0, 5.0)), ..LENS };
+    bench(criterion, "measure_with_cone", LEN, &levels, |simd| view.measure(simd, &scope, true));
+    bench(criterion, "measure_with_rules", LEN, &levels, |simd| view.measure(simd, &LENS, true));
+    bench(criterion, "measure", LEN, &levels, |simd| view.measure(simd, &LENS, false));
 
-    let spans = Vec::from_iter((0..5).map(|row| row * 128..row * 128 + 125));
-    let mut found = Candidates::default();
-    bench(criterion, "scan", 5 * 125, &levels, |simd| {
-        found.truncate(0);
-        worldcell_kernels::scan(simd, ENTER, view.places(), &spans, &view.marks, &mut found);
-    });
-    bench(criterion, "count_within", 5 * 125, &[Simd::portable()], |_| {
-        worldcell_kernels::count_within(ENTER, black_box(view.places()), &spans)
+    let (mut boxes, mut nearby) = (vec![Boxes::default(); PAGES], Nearby::default());
+    for (cluster, (boxes, blocks)) in (0..).zip(boxes.iter_mut().zip(view.blocks.chunks(LANES))) {
+        blocks.iter().enumerate().for_each(|(at, block)| boxes.set(at, block.bounds()));
+        nearby.push(cluster, boxes.summary().0);
+    }
+    let (marks, mut found) = (vec![[0; LANES]; PAGES], Buffer::default());
+    bench(criterion, "scan", LEN, &levels, |simd| {
+        found.clear();
+        kernels::scan(simd, (&LENS, 0.0), &mut nearby, &boxes, (&marks, 1), &mut found);
     });
 
     let bands = Bands {
         inner_squared: [30.0 * 30.0, 60.0 * 60.0, f32::INFINITY],
         outer_squared: [35.0 * 35.0, 65.0 * 65.0, f32::INFINITY],
     };
-    bench(criterion, "detail", view.len, &levels, |simd| {
-        worldcell_kernels::detail(simd, &bands, &[], view.len, &mut view.pages, &mut view.swept);
+    bench(criterion, "detail", LEN, &levels, |simd| {
+        let crossed = |(reach, distances): (&Reach, _)| {
+            kernels::crossed_bands(simd, &bands, reach.stay, distances, black_box(&[1; PAGE_LANES]))
+        };
+        view.reaches.iter().zip(&view.distances).map(crossed).fold(0, |all, one| all | one)
     });
 }
 
 fn priority(criterion: &mut Criterion) {
-    let (View { pages, len, swept, .. }, levels) = (View::new(), simd_levels());
-    let (window, mut keys) = (5 * UNIT, Buffer::default());
-    let mut due = |simd, curves| {
-        let input =
-            Due { curves, per_radius: 1.0 / RADIUS, clock: 0, window, patience: i32::MAX, len };
-        worldcell_kernels::due(simd, input, &pages, &swept, &mut keys)
+    let (view, levels, window) = (View::new(), simd_levels(), 5 * UNIT);
+    let page = |(&blocks, reach): (_, &Reach)| {
+        Box::new(Page { blocks, seen: reach.stay, changed: reach.stay, ..Page::default() })
     };
-    bench(criterion, "due", len, &levels, |simd| due(simd, &[CURVE]));
-    bench(criterion, "due_with_4_curves", len, &levels, |simd| due(simd, &[CURVE; 4]));
+    let mut pages = Vec::from_iter(view.pages.iter().zip(&view.reaches).map(page));
+    let mut keys = vec![[0; PAGE_LANES]; PAGES];
+    let mut own = CurveColumns::default();
+    (0..LANES).for_each(|lane| own.set(lane, CURVE));
+    for (name, curves) in
+        [("due", Curves::One(CURVE)), ("due_with_many_curves", Curves::Many(&[own; LEN / LANES]))]
+    {
+        let input = Due { curves, per_radius: 1.0 / LENS.radius, clock: 0, patience: i16::MAX };
+        bench(criterion, name, LEN, &levels, |simd| {
+            kernels::due(simd, (input, window), &mut pages, &view.distances, &mut keys, &[])
+        });
+    }
+
+    let tolerances =
+        [Tolerances { precisions_squared: [0.01; LANES], horizons: [20.0; LANES] }; LEN / LANES];
+    let (blocks, conditions) = (&*view.blocks, &*view.conditions);
+    let input = ErrorRank {
+        blocks,
+        conditions,
+        tolerances: &tolerances,
+        radius: LENS.radius,
+        tick: 5,
+        window,
+    };
+    let mut mirrors = vec![MirrorPage::default(); PAGES];
+    bench(criterion, "rank_by_error", LEN, &levels, |simd| {
+        for (at, page) in pages.iter().enumerate() {
+            let lanes = (&page.blocks, page.seen, 0);
+            kernels::rank_by_error(
+                simd,
+                &input,
+                lanes,
+                &mut mirrors[at],
+                &view.distances[at],
+                &mut keys[at],
+            );
+        }
+    });
 
     // Many different queues, or the branch predictor would learn the one by heart.
     let mut dice = Pcg32::seed_from_u64(2);
-    let queues = Vec::from_iter((0..len * 256).map(|_| dice.random_range(0..window)));
-    let mut queues = queues.chunks(len).cycle();
+    let queues = Vec::from_iter((0..LEN * 256).map(|_| dice.random_range(0..window)));
+    let mut queues = queues.chunks(LEN).cycle();
     let mut queue = || queues.next().expect("it cycles");
     let quota =
         Quota { below: window, budget: 1200, expected_count: 32, expected_key: window / 11 };
     let (mut selector, cost) = (Selector::default(), |index: usize| 16 + index as u32 % 49);
-    bench(criterion, "select", len, &levels, |simd| selector.select(simd, queue(), quota, cost));
-    let ties = vec![UNIT; len];
-    bench(criterion, "select_among_ties", len, &levels, |simd| {
+    bench(criterion, "select", LEN, &levels, |simd| selector.select(simd, queue(), quota, cost));
+    let ties = vec![UNIT; LEN];
+    bench(criterion, "select_among_ties", LEN, &levels, |simd| {
         selector.select(simd, &ties, quota, cost)
-    });
-
-    let mut found = Buffer::default();
-    bench(criterion, "find_between", len, &levels, |simd| {
-        worldcell_kernels::find_between(simd, queue(), 0, quota.expected_key, &mut found);
-    });
-    bench(criterion, "count_below", len, &levels, |simd| {
-        worldcell_kernels::count_below(simd, queue(), quota.expected_key)
     });
 }
 
 /// The kernels that run once a tick over whole columns. They have only a portable form.
 fn columns(criterion: &mut Criterion) {
-    const LEN: usize = 100_000;
+    const ENTITIES: usize = 100_000;
     let (mut dice, portable) = (Pcg32::seed_from_u64(3), [Simd::portable()]);
-    let [xs, ys] = [(); 2].map(|()| column(&mut dice, LEN, 1290.0));
+    let [xs, ys] = [(); 2].map(|()| column(&mut dice, ENTITIES, 1290.0));
 
-    let lattice =
-        Lattice { columns_per_unit: 0.08, rows_per_unit: 0.02, stride: 40_503, mask: 65_535 };
-    let records =
-        Vec::from_iter(xs.iter().zip(&ys).map(|(&x, &y)| Record { x, y, ..Record::VACANT }));
-    let mut buckets = vec![0; LEN];
-    bench(criterion, "buckets", LEN, &portable, |_| {
-        lattice.buckets(&records, black_box(&mut buckets))
-    });
-
-    let (bounds, loads) = ([-1290.0, -1290.0, 1290.0, 1290.0], vec![1e-5; LEN]);
-    let (grids, mut places) = ([LoadGrid::new(bounds, 16, 16, 0)], vec![0; LEN]);
-    bench(criterion, "entity_limit_scan", LEN, &portable, |_| {
+    let (bounds, loads) = ([-1290.0, -1290.0, 1290.0, 1290.0], vec![1e-5; ENTITIES]);
+    let (grids, mut places) = ([LoadGrid::new(bounds, 16, 16, 0)], vec![0; ENTITIES]);
+    bench(criterion, "entity_limit_scan", ENTITIES, &portable, |_| {
         let mut bins = [LoadBin::EMPTY; 16 * 16];
         places.fill(0);
         let columns = LoadColumns { xs: &xs, ys: &ys, loads: &loads, bounds };
-        worldcell_kernels::bin_loads(columns, &grids, &mut places, &mut bins);
+        kernels::bin_loads(columns, &grids, &mut places, &mut bins);
         bins
     });
 
@@ -197,7 +204,7 @@ fn columns(criterion: &mut Criterion) {
         [&xs, &ys].map(|all| Vec::from_iter(all[..1024].iter().map(|&v| v as i32)));
     let square = |reach: i32| ChunkBox { min_x: -reach, min_y: -reach, max_x: reach, max_y: reach };
     bench(criterion, "chunk_limit_scan", columns.len(), &portable, |_| {
-        worldcell_kernels::chunk_limits(black_box(&columns), &rows, square(4), square(1290))
+        kernels::chunk_limits(black_box(&columns), &rows, square(4), square(1290))
     });
 }
 

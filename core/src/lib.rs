@@ -33,6 +33,9 @@
 //! |---|---|
 //! | Choose what each client is sent | [`Witness`], [`Packet`], [`Curve`] |
 //! | Survive packet loss | [`Delivery`], [`World::acknowledge`], [`Item::baseline`] |
+//! | Add cameras, scopes and vehicles | [`Viewpoint`], [`World::attach`] |
+//! | Send shots and shouts | [`GameEvent`] |
+//! | Ask what is near | [`World::find_within`], [`World::find_nearest`] |
 //! | Find out why an entity is or is not seen | [`World::explain`] |
 //! | Use other threads | [`Executor`] for the tick, [`Inbox`] to feed it, [`TickOutput`] to read it |
 //! | Load and unload the map | [`streaming`], alone or through [`Config::streaming`] |
@@ -47,7 +50,7 @@
 //! |---|---|
 //! | Host | The server that embeds this library |
 //! | Entity | Anything with a position. Its [handle](EntityId) holds in one world, and its [key](Entity::key) in all. |
-//! | Witness | One client's viewpoint, from one entity |
+//! | Witness | One client's view of the world, from one entity |
 //! | Pair | A witness and an entity in its view |
 //! | Enter, update, leave | Send all of an entity, send its changes, forget it |
 //! | Anchor | A point round which chunks are kept loaded |
@@ -63,31 +66,28 @@
 //!   outputs may gain members, so give a `match` a last arm.
 
 mod base;
-mod baselines;
 mod cell;
 mod entities;
 pub mod handoff;
-mod pairs;
+mod interest;
 pub mod partition;
-mod priority;
-mod seating;
 pub mod streaming;
-mod visibility;
-mod worksheet;
 mod world;
 
 pub use base::error::{Error, FormatFault, Result};
 pub use base::executor::Executor;
 pub use base::geometry::{Axis, Rect};
-pub use base::ids::{CellId, EntityId, GroupId, SpaceId, WitnessId};
+pub use base::ids::{CellId, CurveId, EntityId, GroupId, SpaceId, WitnessId};
 pub use base::limits;
 pub use base::offload::Offload;
 pub use cell::Cell;
 pub use cell::host::Host;
-pub use priority::{Curve, CurveId, Delivery};
-pub use visibility::{PairVisibility, Reason};
+pub use entities::index::Volume;
+pub use interest::{
+    Curve, Delivery, EventItem, Explanation, Item, Packet, PairVisibility, Reason, TickStats,
+    Viewpoint,
+};
 pub use world::{
-    Command, Config, Entity, Explanation, Inbox, InboxFull, Item, Packet, Rejection, TickOutput,
-    TickStats, Witness, World,
+    Command, Config, Entity, GameEvent, Inbox, InboxFull, Rejection, TickOutput, Witness, World,
 };
 pub use worldcell_kernels::Simd;

@@ -11,7 +11,8 @@ const LAYERS: [&str; 8] =
     ["base", "entities", "interest", "streaming", "partition", "handoff", "world", "cell"];
 
 /// The folders that are checked.
-const CHECKED: &[&str] = &["handoff", "partition", "streaming"];
+const CHECKED: &[&str] =
+    &["base", "entities", "interest", "streaming", "partition", "handoff", "world"];
 
 /// A path of modules and items. As a file's name it starts at the crate's root.
 type Segments = Vec<String>;

@@ -46,31 +46,19 @@ impl<T: Copy + Default> Buffer<T> {
         self.len += 1;
     }
 
+    /// Makes it this long, with `value` in the places that are added.
+    #[inline]
+    pub fn resize(&mut self, len: usize, value: T) {
+        let first = self.len.min(len);
+        self.set_len(len);
+        self.items[first..len].fill(value);
+    }
+
     /// Room for `more` items and one vector after the end, to be claimed with `set_len`.
     #[inline]
     pub fn spare(&mut self, more: usize) -> &mut [T] {
         self.reserve(self.len + more);
         &mut self.items[self.len..self.len + more + LANES]
-    }
-}
-
-impl Buffer<u32> {
-    /// Adds `first` plus the number of each set bit. The first few cost no branch, which matters
-    /// because a mask comes at the end of a long chain and a wrong guess is found out late.
-    #[inline(always)]
-    pub(crate) fn push_set_bits(&mut self, first: u32, mut bits: u64) {
-        let count = bits.count_ones() as usize;
-        let mut next = || {
-            let number = first + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-            number
-        };
-        let (few, rest) = self.spare(count).split_at_mut(3);
-        few.fill_with(&mut next);
-        if count > few.len() {
-            rest[..count - few.len()].fill_with(next);
-        }
-        self.len += count;
     }
 }
 

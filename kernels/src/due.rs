@@ -1,73 +1,109 @@
 //! The distance-to-priority curve: when each pair is next due.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::cast;
 
-use crate::buffer::Buffer;
-use crate::lanes::LANES;
-use crate::layout::{PAGE_PAIRS, Page, vectors_in_page};
+use crate::lanes::{LANES, PAGE_LANES, prefetch_line, set_blocks};
+use crate::layout::Page;
 use crate::simd::{Simd, dispatch};
-use crate::sweep::Swept;
+use crate::vector::Vector;
 
-/// The key of a pair that has nothing to send.
+/// The key of a lane that has nothing to send.
 pub const NEVER: i32 = i32::MAX;
 
+/// The largest delta, in units of the clock. No sum of times then overflows.
+const MAX_DELTA: f32 = 4.096e8;
+
 /// A curve, in units of the witness's clock.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CurveRow {
     /// The delta at distance 0.
     pub min: f32,
     /// What the delta has gained at the end of the range.
     pub rise: f32,
-    /// One over the range, or a negative number to use the witness's.
+    /// One over the range, or a negative number to use the lens's radius.
     pub per_range: f32,
-    /// 0 if the pair counts as distance 0 for its detail level, or else 1.
-    pub distance_scale: f32,
 }
 
 impl CurveRow {
-    /// The delta at a distance. `per_radius` is one over the witness's radius.
+    /// The delta at a distance. `per_radius` is one over the lens's radius.
     #[inline]
-    pub fn delta(&self, distance_squared: f32, per_radius: f32) -> i32 {
+    pub fn delta(&self, distance_squared: f32, per_radius: f32, boost: f32) -> i32 {
         let per_range = if self.per_range < 0.0 { per_radius } else { self.per_range };
-        (self.min + self.rise * (distance_squared.sqrt() * per_range).min(1.0)) as i32
+        let delta = self.min + self.rise * (distance_squared.sqrt() * per_range).min(1.0);
+        (delta / boost).clamp(1.0, MAX_DELTA) as i32
     }
+}
+
+/// The curves of a block's entities. Each seat has a copy, so that there may be any number.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(32))]
+pub struct CurveColumns {
+    mins: [f32; LANES],
+    rises: [f32; LANES],
+    per_ranges: [f32; LANES],
+}
+
+impl CurveColumns {
+    /// Sets one seat's curve.
+    #[inline]
+    pub fn set(&mut self, lane: usize, curve: CurveRow) {
+        (self.mins[lane], self.rises[lane], self.per_ranges[lane]) =
+            (curve.min, curve.rise, curve.per_range);
+    }
+}
+
+/// Every entity's curve.
+#[derive(Clone, Copy, Debug)]
+pub enum Curves<'a> {
+    /// All have this one.
+    One(CurveRow),
+    /// By block.
+    Many(&'a [CurveColumns]),
 }
 
 /// What the due times of one witness's pairs depend on. Times stay within ±2³⁰.
 #[derive(Clone, Copy, Debug)]
 pub struct Due<'a> {
-    /// Every curve. A pair that names none of them takes the last.
-    pub curves: &'a [CurveRow],
-    /// One over the witness's radius; finite.
+    /// The entities' curves.
+    pub curves: Curves<'a>,
+    /// One over the lens's radius; finite.
     pub per_radius: f32,
     /// The witness's clock.
     pub clock: i32,
-    /// How far the clock may advance in this tick.
-    pub window: i32,
     /// The longest wait that is not overdue.
-    pub patience: i32,
-    /// The number of pairs in the pages.
-    pub len: usize,
+    pub patience: i16,
 }
 
 impl Due<'_> {
-    /// A pair's place in the queue: its due time less the clock, which is never negative, or
-    /// minus its wait if that is overdue, or [`NEVER`].
+    /// A changed pair's place in the queue: its due time less the clock, which is never negative,
+    /// or minus its wait if that is overdue.
     #[inline]
-    pub fn key(&self, word: u32, anchor: i32, wait: i16, delta: i32) -> i32 {
-        match i32::from(wait) {
-            0 => NEVER,
-            _ if word & crate::pair::UNCONFIRMED != 0 => NEVER,
-            wait if wait > self.patience => -wait,
-            _ => (anchor + delta - self.clock).max(0),
-        }
+    pub fn key(&self, anchor: i32, wait: i16, delta: i32) -> i32 {
+        if wait > self.patience { -i32::from(wait) } else { (anchor + delta - self.clock).max(0) }
     }
 
-    /// The curve that a pair's traits name.
-    #[inline]
-    pub fn curve(&self, traits: u32) -> &CurveRow {
-        &self.curves[usize::from(traits as u16).min(self.curves.len() - 1)]
+    #[inline(always)]
+    fn deltas<V: Vector>(&self, block: u32, distances: [f32; LANES]) -> V::F {
+        let (min, rise, per_range) = match self.curves {
+            Curves::One(CurveRow { min, rise, per_range }) => {
+                let per_range = if per_range < 0.0 { self.per_radius } else { per_range };
+                (V::splat(min), V::splat(rise), V::splat(per_range))
+            }
+            Curves::Many(all) => {
+                let CurveColumns { mins, rises, per_ranges } = &all[block as usize];
+                let is_unset = V::above(V::splat_int(0), cast(*per_ranges));
+                let per_range =
+                    V::select(is_unset, cast(V::splat(self.per_radius)), cast(*per_ranges));
+                (V::load(*mins), V::load(*rises), cast(per_range))
+            }
+        };
+        min + rise * V::min(V::sqrt(V::load(distances)) * per_range, V::splat(1.0))
+    }
+
+    #[inline(always)]
+    fn keys<V: Vector>(&self, anchors: [i32; LANES], deltas: V::F) -> V::I {
+        let ahead = cast::<_, V::I>(anchors) - V::splat_int(self.clock) + V::truncate(deltas);
+        V::max_int(ahead, V::splat_int(0))
     }
 }
 
@@ -75,180 +111,91 @@ impl Due<'_> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
     /// Pairs whose key is inside the window.
-    pub due: u32,
+    pub due: usize,
     /// The longest wait of any pair.
     pub longest_wait: u32,
 }
 
-/// Writes each pair's [`Due::key`], and [`NEVER`] up to the end of the last vector.
-///
-/// # Panics
-/// If there is no curve.
+/// Adds a tick to the wait of each changed lane and writes its [`Due::key`], and [`NEVER`] for the
+/// other lanes. Meanwhile it fetches the `upcoming` pages a line at a time, as a burst is dropped.
+#[inline]
 pub fn due(
     simd: Simd,
-    input: Due,
-    pages: &[Box<Page>],
-    swept: &Swept,
-    keys: &mut Buffer<i32>,
+    (input, window): (Due, i32),
+    pages: &mut [Box<Page>],
+    distances: &[[f32; PAGE_LANES]],
+    keys: &mut [[i32; PAGE_LANES]],
+    upcoming: &[Box<Page>],
 ) -> Backlog {
-    keys.set_len(pages.len() * PAGE_PAIRS);
-    // AVX2 looks curves up in a register, which holds eight.
-    let simd = if input.curves.len() <= LANES { simd } else { Simd::portable() };
-    let backlog = dispatch!(simd, due(input, pages, swept, keys));
-    keys.set_len(input.len.next_multiple_of(LANES));
-    backlog
+    let pages = (pages, distances, keys, upcoming);
+    // The commonest case is compiled apart, without the branches that it never takes.
+    match input {
+        Due { curves: curves @ Curves::One(_), patience: patience @ i16::MAX, .. } => {
+            dispatch!(simd, V => due_pages::<V>(Due { curves, patience, ..input }, window, pages))
+        }
+        _ => dispatch!(simd, V => due_pages::<V>(input, window, pages)),
+    }
 }
 
-/// One vector of pairs.
-struct Lanes {
-    words: [u32; LANES],
-    anchors: [i32; LANES],
-    waits: [i16; LANES],
-    distances_squared: [f32; LANES],
-    traits: [u32; LANES],
-}
+type Pages<'a> =
+    (&'a mut [Box<Page>], &'a [[f32; PAGE_LANES]], &'a mut [[i32; PAGE_LANES]], &'a [Box<Page>]);
 
 #[inline(always)]
-fn for_each_vector(
-    len: usize,
-    pages: &[Box<Page>],
-    swept: &Swept,
-    keys: &mut [i32],
-    mut key: impl FnMut(Lanes) -> [i32; LANES],
-) {
-    let distances = swept.distances_squared.as_chunks::<PAGE_PAIRS>().0;
-    let measures = distances.iter().zip(swept.traits.as_chunks::<PAGE_PAIRS>().0);
-    let keys = keys.as_chunks_mut::<PAGE_PAIRS>().0;
-    for (number, ((page, (distances, traits)), keys)) in
-        pages.iter().zip(measures).zip(keys).enumerate()
+fn due_pages<V: Vector>(
+    input: Due,
+    window: i32,
+    (pages, distances, keys, upcoming): Pages,
+) -> Backlog {
+    let (zero, never) = (V::splat_int(0), V::splat_int(NEVER));
+    let (mut due, mut longest) = (zero, zero);
+    for (number, ((page, distances), keys)) in pages.iter_mut().zip(distances).zip(keys).enumerate()
     {
-        for vector in 0..vectors_in_page(number, len) {
-            keys.as_chunks_mut().0[vector] = key(Lanes {
-                words: page.words.as_chunks().0[vector],
-                anchors: page.anchors.as_chunks().0[vector],
-                waits: page.waits.as_chunks().0[vector],
-                distances_squared: distances.as_chunks().0[vector],
-                traits: traits.as_chunks().0[vector],
-            });
+        let page = &mut **page;
+        let next: *const Page = upcoming.get(number).map_or(&*page, |next| &**next);
+        if page.changed == 0 {
+            *keys = [NEVER; PAGE_LANES];
+            prefetch_line(next, 0);
+            continue;
         }
-    }
-}
-
-mod portable {
-    use bytemuck::cast;
-    use wide::{f32x8, i16x8, i32x8};
-
-    use super::*;
-    use crate::lanes::transpose;
-
-    pub(super) fn due(input: Due, pages: &[Box<Page>], swept: &Swept, keys: &mut [i32]) -> Backlog {
-        if let [only] = *input.curves {
-            let columns = cast::<_, [f32; 4]>(only).map(f32x8::splat);
-            with_curves(input, pages, swept, keys, |_| columns)
-        } else {
-            with_curves(input, pages, swept, keys, |traits| {
-                transpose(|lane| cast(*input.curve(traits[lane])))
-            })
-        }
-    }
-
-    fn with_curves(
-        input: Due,
-        pages: &[Box<Page>],
-        swept: &Swept,
-        keys: &mut [i32],
-        curves: impl Fn([u32; LANES]) -> [f32x8; 4],
-    ) -> Backlog {
-        let (mut due, mut longest) = (i32x8::ZERO, i16x8::ZERO);
-        for_each_vector(input.len, pages, swept, keys, |lanes| {
-            let [min, rise, per_range, _] = curves(lanes.traits);
-            let per_range =
-                per_range.simd_lt(f32x8::ZERO).select(f32x8::splat(input.per_radius), per_range);
-            let reach = (f32x8::from_array(lanes.distances_squared).sqrt() * per_range)
-                .fast_min(f32x8::ONE);
-            let delta = (min + rise * reach).fast_trunc_int();
-            let ahead = i32x8::from_array(lanes.anchors) + delta - i32x8::splat(input.clock);
-
-            let wait = i32x8::from_i16x8(lanes.waits.into());
-            let key =
-                wait.simd_gt(i32x8::splat(input.patience)).select(-wait, ahead.max(i32x8::ZERO));
-            let idle = wait.simd_eq(i32x8::ZERO) | cast::<_, i32x8>(lanes.words) >> 31_i32;
-            let key = idle.select(i32x8::splat(NEVER), key);
-            due -= i32x8::splat(input.window).simd_gt(key);
-            longest = longest.max(lanes.waits.into());
-            cast(key)
-        });
-        Backlog { due: due.reduce_add() as u32, longest_wait: longest.reduce_max() as u32 }
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod avx2 {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    use super::*;
-
-    #[target_feature(enable = "avx2,popcnt")]
-    pub(super) fn due(input: Due, pages: &[Box<Page>], swept: &Swept, keys: &mut [i32]) -> Backlog {
-        let column = |field: fn(&CurveRow) -> f32| -> __m256 {
-            cast::<[f32; LANES], _>(std::array::from_fn(|lane| field(input.curve(lane as u32))))
-        };
-        let with_radius = |per_range: __m256| {
-            let unset = _mm256_cmp_ps::<_CMP_LT_OQ>(per_range, _mm256_setzero_ps());
-            _mm256_blendv_ps(per_range, _mm256_set1_ps(input.per_radius), unset)
-        };
-        if let [only] = *input.curves {
-            let per_range = with_radius(_mm256_set1_ps(only.per_range));
-            let columns = [_mm256_set1_ps(only.min), _mm256_set1_ps(only.rise), per_range];
-            return with_curves(input, pages, swept, keys, |_| columns);
-        }
-        let (min, rise) = (column(|curve| curve.min), column(|curve| curve.rise));
-        let per_range = with_radius(column(|curve| curve.per_range));
-        with_curves(input, pages, swept, keys, |traits| {
-            let curve = _mm256_and_si256(cast(traits), _mm256_set1_epi32(0xFFFF));
-            let curve = _mm256_min_epu32(curve, _mm256_set1_epi32(LANES as i32 - 1));
-            let look_up = |column: __m256| _mm256_permutevar8x32_ps(column, curve);
-            [look_up(min), look_up(rise), look_up(per_range)]
-        })
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn with_curves(
-        input: Due,
-        pages: &[Box<Page>],
-        swept: &Swept,
-        keys: &mut [i32],
-        curves: impl Fn([u32; LANES]) -> [__m256; 3],
-    ) -> Backlog {
-        let zero = _mm256_setzero_si256();
-        let (mut due, mut longest) = (zero, zero);
-        for_each_vector(input.len, pages, swept, keys, |lanes| {
-            let [min, rise, per_range] = curves(lanes.traits);
-            let reach = _mm256_mul_ps(_mm256_sqrt_ps(cast(lanes.distances_squared)), per_range);
-            let reach = _mm256_min_ps(reach, _mm256_set1_ps(1.0));
-            let delta = _mm256_cvttps_epi32(_mm256_add_ps(min, _mm256_mul_ps(rise, reach)));
-            let since = _mm256_sub_epi32(cast(lanes.anchors), _mm256_set1_epi32(input.clock));
-            let ahead = _mm256_max_epi32(_mm256_add_epi32(since, delta), zero);
-
-            let wait = _mm256_cvtepi16_epi32(cast(lanes.waits));
-            let mut key = ahead;
-            if input.patience < i16::MAX.into() {
-                let overdue = _mm256_cmpgt_epi32(wait, _mm256_set1_epi32(input.patience));
-                key = _mm256_blendv_epi8(ahead, _mm256_sub_epi32(zero, wait), overdue);
+        for (place, keys) in keys.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            prefetch_line(next, place.min(size_of::<Page>() / 64 - 1));
+            let is_changed = V::spread((page.changed >> (place * LANES)) as u8);
+            let waits = &mut page.waits.as_chunks_mut().0[place];
+            let wait = V::widen(*waits) - is_changed;
+            *waits = V::narrow(wait);
+            let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
+            let mut key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas);
+            if input.patience < i16::MAX {
+                let is_overdue = V::above(wait, V::splat_int(input.patience.into()));
+                key = V::select(is_overdue, zero - V::widen(*waits), key);
             }
-            // A wait of 0 turns negative here, so one sign bit covers both reasons to be idle.
-            let idle =
-                _mm256_or_si256(_mm256_sub_epi32(wait, _mm256_set1_epi32(1)), cast(lanes.words));
-            let never = _mm256_set1_epi32(NEVER);
-            let key: __m256i = cast(_mm256_blendv_ps(cast(key), cast(never), cast(idle)));
-            due = _mm256_sub_epi32(due, _mm256_cmpgt_epi32(_mm256_set1_epi32(input.window), key));
-            longest = _mm256_max_epi32(longest, wait);
-            cast(key)
-        });
-        let (due, longest): ([u32; LANES], [u32; LANES]) = (cast(due), cast(longest));
-        Backlog { due: due.iter().sum(), longest_wait: longest.into_iter().fold(0, u32::max) }
+            let key = V::select(is_changed, key, never);
+            *keys = cast(key);
+            due = due - V::above(V::splat_int(window), key);
+            longest = V::max_int(longest, wait);
+        }
     }
+    let (due, longest): ([u32; LANES], [u32; LANES]) = (cast(due), cast(longest));
+    let longest_wait = longest.into_iter().fold(0, u32::max).min(i16::MAX as u32);
+    Backlog { due: due.iter().sum::<u32>() as usize, longest_wait }
+}
+
+/// Lowers the keys of the changed lanes in `masks` to what another lens gives, with its boost.
+#[inline]
+pub fn lower_due(
+    simd: Simd,
+    (input, boost): (Due, f32),
+    pages: &[Box<Page>],
+    (masks, distances): (&[u64], &[[f32; PAGE_LANES]]),
+    keys: &mut [[i32; PAGE_LANES]],
+) {
+    dispatch!(simd, V => for (((page, mask), distances), keys) in pages.iter().zip(masks).zip(distances).zip(keys) {
+        for (place, mask) in set_blocks(mask & page.changed) {
+            let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
+            let deltas = V::min(V::max(deltas / V::splat(boost), V::splat(1.0)), V::splat(MAX_DELTA));
+            let key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas);
+            let keys = &mut keys.as_chunks_mut::<LANES>().0[place];
+            *keys = cast(V::select(V::spread(mask), V::min_int(key, cast(*keys)), cast(*keys)));
+        }
+    })
 }

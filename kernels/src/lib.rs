@@ -1,12 +1,14 @@
 //! SIMD functions over slices: the inner loops of worldcell.
 //!
-//! Every kernel is written on [`wide`] and has a naive twin that it equals bit for bit. The hot
-//! ones also have an AVX2 form, which a [`Simd`] value picks at run time. To keep the forms equal,
-//! none uses a fused multiply-add, an approximate reciprocal or a float sum in lane order.
+//! Each kernel has one body, written over a small vector trait with [`wide`] behind it for SSE2 and
+//! NEON and intrinsics for AVX2. A [`Simd`] value picks between them at run time. Each also has a
+//! naive twin that it equals bit for bit, so none uses a fused multiply-add, an approximate
+//! reciprocal or a float sum in lane order.
 //!
 //! This crate is an implementation detail of `worldcell`, and its API may change in any release.
 
-mod bucket;
+#![allow(clippy::assign_op_pattern, reason = "the vector trait has no assigning operators")]
+
 mod buffer;
 mod chunk_limit;
 mod detail;
@@ -14,26 +16,24 @@ mod due;
 mod entity_limit;
 mod lanes;
 mod layout;
-mod marks;
-pub mod naive;
+mod lens;
+mod measure;
+mod mirror;
 mod scan;
 mod select;
 mod simd;
-mod small_sort;
-mod sweep;
-mod threshold;
+mod vector;
 
-pub use bucket::{Lattice, NO_BUCKET};
 pub use buffer::Buffer;
 pub use chunk_limit::{ChunkBox, chunk_limits, chunk_limits_naive};
-pub use detail::{Bands, detail};
-pub use due::{Backlog, CurveRow, Due, NEVER, due};
+pub use detail::{Bands, LEVEL_BITS, crossed_bands};
+pub use due::{Backlog, CurveColumns, CurveRow, Curves, Due, NEVER, due, lower_due};
 pub use entity_limit::{LOAD_PER_UNIT, LoadBin, LoadColumns, LoadGrid, bin_loads, bin_loads_naive};
-pub use lanes::{LANES, prefetch, prefetch_slice};
-pub use layout::{Disc, INDEX_BITS, PAGE_PAIRS, Page, Record, pair};
-pub use marks::Marks;
-pub use scan::{Candidates, Places, count_within, scan};
-pub use select::{LOWEST_KEY, Quota, Selection, Selector};
+pub use lanes::{LANES, PAGE_LANES, prefetch, prefetch_slice, set_bits};
+pub use layout::{Block, Bounds, Boxes, Conditions, Page};
+pub use lens::{Cone, Lens};
+pub use measure::{Reach, Scene, collect, measure};
+pub use mirror::{ErrorRank, Mirror, MirrorBlock, MirrorPage, Tolerances, rank_by_error};
+pub use scan::{Nearby, scan};
+pub use select::{Quota, Selection, Selector, count_below};
 pub use simd::Simd;
-pub use sweep::{Sweep, Swept, sweep};
-pub use threshold::{count_below, find_between};

@@ -3,14 +3,15 @@
 //! Nothing is kept in a heap and the list is never sorted whole. A threshold is guessed, moved
 //! until about a packet's worth of keys lie below it, and only those are put in order.
 
-use crate::buffer::Buffer;
-use crate::lanes::LANES;
-use crate::simd::Simd;
-use crate::small_sort::{MOST_SORTED, sort_distinct};
-use crate::threshold::{count_below, find_between, pack_below};
+use bytemuck::cast;
 
-/// The lowest key that a selection orders rightly: minus the longest wait.
-pub const LOWEST_KEY: i32 = i16::MIN as i32;
+use crate::buffer::Buffer;
+use crate::lanes::{LANES, set_bits};
+use crate::simd::{Simd, dispatch};
+use crate::vector::{Vector, append};
+
+/// Up to this many numbers are sorted by counting, which has no branch but takes n² steps.
+const MOST_COUNTED: usize = 128;
 
 /// What to select.
 #[derive(Clone, Copy, Debug)]
@@ -39,20 +40,19 @@ pub struct Selection {
 /// Scratch space for selections, which also holds the order of the last one.
 #[derive(Clone, Debug, Default)]
 pub struct Selector {
-    /// Indices of the keys still in the running, ascending, and those keys.
-    shortlist: Buffer<u32>,
-    keys: Buffer<i32>,
+    /// The keys still in the running, each shifted left with its index below it.
+    packed: Buffer<i32>,
+    /// The same, for keys too large to share 32 bits with an index.
+    wide: Buffer<i64>,
     order: Buffer<u32>,
-    long_order: Buffer<i64>,
 }
 
 impl Selector {
     /// Makes room to select among `len` keys.
     pub fn reserve(&mut self, len: usize) {
-        self.shortlist.reserve(len);
-        self.keys.reserve(len.max(MOST_SORTED) + 2 * LANES);
-        self.order.reserve(len);
-        self.long_order.reserve(len);
+        self.packed.reserve(len + LANES);
+        self.wide.reserve(len);
+        self.order.reserve(len.max(MOST_COUNTED));
     }
 
     /// Indices from the lowest key up, with equal keys in index order.
@@ -61,8 +61,13 @@ impl Selector {
         &self.order
     }
 
+    /// The same, for the caller to rearrange.
+    pub fn order_mut(&mut self) -> &mut [u32] {
+        &mut self.order
+    }
+
     /// Takes items from the lowest key up, and stops at the first whose cost does not fit.
-    /// No key may be below [`LOWEST_KEY`].
+    /// No key may be below `i16::MIN`, unless `quota.below` is `i32::MAX`.
     #[inline]
     pub fn select(
         &mut self,
@@ -97,6 +102,7 @@ impl Selector {
 
     /// Puts at least `wanted` of the lowest keys under `below` in order, or all if there are
     /// fewer. Returns whether they are all.
+    #[inline]
     pub fn order_lowest(
         &mut self,
         simd: Simd,
@@ -105,35 +111,15 @@ impl Selector {
         wanted: usize,
         guess: i32,
     ) -> bool {
+        let (wanted, (vectors, tail)) = (wanted.min(keys.len()).max(1), keys.as_chunks());
+        let shift = keys.len().next_power_of_two().ilog2();
         if keys.len() < LANES {
             self.order_few(keys, below);
-            return true;
-        }
-        let wanted = wanted.min(keys.len()).max(1);
-        let enough = wanted + wanted / 2 + LANES;
-        let mut threshold = if keys.len() <= enough { below } else { guess.max(1).min(below) };
-        // A key and its index usually fit one number together, which is the quick way to sort them.
-        let shift = keys.len().next_power_of_two().ilog2();
-        let (vectors, tail) = keys.as_chunks();
-        let mut may_pack = tail.is_empty() && shift <= 16;
-        loop {
-            may_pack &= threshold <= i32::MAX >> shift;
-            let found = if may_pack {
-                self.keys.set_len(keys.len().max(MOST_SORTED) + 2 * LANES);
-                pack_below(simd, vectors, threshold, shift, &mut self.keys)
-            } else {
-                find_between(simd, keys, i32::MIN, threshold, &mut self.shortlist);
-                self.shortlist.len()
-            };
-            if found >= wanted || threshold == below {
-                match may_pack {
-                    true => self.order_packed(simd, found, shift, (wanted, enough)),
-                    false => self.order_shortlist(simd, keys, (wanted, enough)),
-                }
-                return threshold == below && self.order.len() == found;
-            }
-            let scale = (wanted + LANES) as f32 / (found + 1) as f32;
-            threshold = ((threshold as f32 * scale.max(1.5)) as i32).saturating_add(1).min(below);
+            true
+        } else if tail.is_empty() && shift <= 16 && below < i32::MAX >> shift {
+            dispatch!(simd, V => self.order_packed::<V>(vectors, (below, shift), wanted, guess))
+        } else {
+            dispatch!(simd, V => self.order_wide::<V>(keys, below, wanted))
         }
     }
 
@@ -152,95 +138,157 @@ impl Selector {
         self.order.set_len(count);
     }
 
-    /// Puts in order the lowest of the `found` numbers at the front of `keys`.
-    #[inline]
-    fn order_packed(
+    #[inline(always)]
+    fn order_packed<V: Vector>(
         &mut self,
-        simd: Simd,
-        mut found: usize,
-        shift: u32,
-        (wanted, enough): (usize, usize),
-    ) {
-        if found > enough.max(MOST_SORTED / 2) {
-            // The numbers carry their own indices, so the shortlist is only dragged along.
-            self.keys.set_len(found);
-            self.shortlist.set_len(found);
-            self.narrow(simd, wanted, enough);
-            found = self.keys.len();
-            self.keys.set_len(found.max(MOST_SORTED) + 2 * LANES);
-        }
-        match found {
-            ..=MOST_SORTED => sort_distinct(simd, &mut self.keys, found),
-            _ => self.keys[..found].sort_unstable(),
-        }
-        self.order.set_len(found.next_multiple_of(LANES));
-        for (indices, packed) in
-            self.order.as_chunks_mut::<LANES>().0.iter_mut().zip(self.keys.as_chunks::<LANES>().0)
-        {
-            *indices = packed.map(|packed| packed as u32 & !(u32::MAX << shift));
-        }
-        self.order.set_len(found);
-    }
-
-    /// Puts the lowest of the shortlist in order.
-    fn order_shortlist(&mut self, simd: Simd, keys: &[i32], (wanted, enough): (usize, usize)) {
-        if self.shortlist.len() > enough {
-            self.keys.set_len(self.shortlist.len());
-            for (key, &index) in self.keys.iter_mut().zip(&*self.shortlist) {
-                *key = keys[index as usize];
+        keys: &[[i32; LANES]],
+        (below, shift): (i32, u32),
+        wanted: usize,
+        guess: i32,
+    ) -> bool {
+        let packed = self.packed.spare(keys.len() * LANES + LANES);
+        let (mut threshold, mut found) = (guess.max(1).min(below), 0);
+        loop {
+            let mut indices = V::count_from(0);
+            for &keys in keys {
+                let mask = V::bits(V::above(V::splat_int(threshold), cast(keys)));
+                found =
+                    append::<V>(V::shift_left(cast(keys), shift) | indices, mask, packed, found);
+                indices = indices + V::splat_int(LANES as i32);
             }
-            self.narrow(simd, wanted, enough);
-        }
-        self.long_order.set_len(self.shortlist.len());
-        for (entry, &index) in self.long_order.iter_mut().zip(&*self.shortlist) {
-            *entry = i64::from(keys[index as usize]) << 32 | i64::from(index);
-        }
-        self.long_order.sort_unstable();
-        self.order.set_len(self.shortlist.len());
-        for (place, &entry) in self.order.iter_mut().zip(&*self.long_order) {
-            *place = entry as u32;
-        }
-    }
-
-    /// Cuts the shortlist down to between `wanted` and `enough` of its lowest keys.
-    fn narrow(&mut self, simd: Simd, wanted: usize, enough: usize) {
-        let (keys, shortlist) = (&mut *self.keys, &mut *self.shortlist);
-        let span = |(min, max): (i32, i32), &key: &i32| (min.min(key), max.max(key));
-        let (min, max) = keys.iter().fold((i32::MAX, i32::MIN), span);
-        // Fewer than `wanted` keys are below `low`, and at least that many are below `high`.
-        let (mut low, mut high) = (i64::from(min), i64::from(max) + 1);
-        let (mut below_low, mut below_high) = (0, keys.len());
-        let mut interpolate = true;
-        while below_high > enough && high - low > 1 {
-            // Interpolation is quick on smooth keys, and halving bounds the cost on any others.
-            let aim = wanted.midpoint(enough) - below_low;
-            let step = match interpolate {
-                true => (high - low) * aim as i64 / (below_high - below_low) as i64,
-                false => (high - low) / 2,
-            };
-            interpolate = !interpolate;
-            let middle = (low + step).clamp(low + 1, high - 1);
-            match count_below(simd, keys, middle as i32) {
-                count if count < wanted => (low, below_low) = (middle, count),
-                count => (high, below_high) = (middle, count),
-            }
-        }
-        // If too many are left, all those from `low` up are equal, and the first of them will do.
-        let mut room_above_low = below_high.min(enough) - below_low;
-        find_between(simd, keys, i32::MIN, high as i32, &mut self.order);
-        let mut kept = 0;
-        for &at in &*self.order {
-            let (key, index) = (keys[at as usize], shortlist[at as usize]);
-            let is_above_low = i64::from(key) >= low;
-            let keep = !is_above_low | (room_above_low > 0);
-            (keys[kept], shortlist[kept]) = (key, index);
-            kept += usize::from(keep);
-            room_above_low -= usize::from(keep & is_above_low);
-            if kept == enough {
+            if found >= wanted || threshold == below {
                 break;
             }
+            let scale = (wanted + LANES) as f32 / (std::mem::take(&mut found) + 1) as f32;
+            threshold = ((threshold as f32 * scale.max(1.5)) as i32).saturating_add(1).min(below);
         }
-        self.keys.set_len(kept);
-        self.shortlist.set_len(kept);
+        packed[found..found + LANES].fill(i32::MAX);
+        let enough = (wanted + wanted / 4).next_multiple_of(LANES);
+        let kept = match found > enough + LANES {
+            true => narrow::<V>(packed, found, threshold << shift, (wanted, enough)),
+            false => found,
+        };
+
+        let index_bits = !(u32::MAX << shift);
+        self.order.set_len(kept.max(MOST_COUNTED));
+        if kept <= MOST_COUNTED {
+            let order = self.order.first_chunk_mut().expect("the length was just set");
+            sort_by_counting::<V>(
+                &packed[..kept.next_multiple_of(2 * LANES).min(packed.len())],
+                kept,
+                index_bits,
+                order,
+            );
+        } else {
+            packed[..kept].sort_unstable();
+            for (index, &packed) in self.order.iter_mut().zip(&*packed) {
+                *index = packed as u32 & index_bits;
+            }
+        }
+        self.order.set_len(kept);
+        threshold == below && kept == found || kept == keys.len() * LANES
     }
+
+    /// One pass, in which the bound falls whenever several times the wanted number have passed it.
+    #[inline(always)]
+    fn order_wide<V: Vector>(&mut self, keys: &[i32], below: i32, wanted: usize) -> bool {
+        let (wide, (vectors, tail)) = (&mut self.wide, keys.as_chunks::<LANES>());
+        let (mut bound, mut is_all, mut last) = (below, true, [i32::MAX; LANES]);
+        last[..tail.len()].copy_from_slice(tail);
+        wide.clear();
+        for (number, keys) in vectors.iter().chain([&last]).enumerate() {
+            let mask = V::bits(V::above(V::splat_int(bound), cast(*keys)));
+            for lane in set_bits(mask.into()) {
+                wide.push(i64::from(keys[lane % LANES]) << 32 | (number * LANES + lane) as i64);
+            }
+            let most = if number == vectors.len() { wanted + LANES } else { 3 * wanted + 32 };
+            if wide.len() > most {
+                (bound, is_all) = ((*wide.select_nth_unstable(wanted - 1).1 >> 32) as i32, false);
+                wide.set_len(wanted);
+            }
+        }
+        wide.sort_unstable();
+        self.order.set_len(wide.len());
+        self.order.iter_mut().zip(&**wide).for_each(|(index, &entry)| *index = entry as u32);
+        is_all
+    }
+}
+
+/// Keeps between `wanted` and `enough` of the lowest of `len` distinct numbers under `below`.
+#[inline(always)]
+fn narrow<V: Vector>(
+    numbers: &mut [i32],
+    len: usize,
+    below: i32,
+    (wanted, enough): (usize, usize),
+) -> usize {
+    let vectors = &numbers.as_chunks::<LANES>().0[..len.div_ceil(LANES)];
+    let mut lowest = V::splat_int(i32::MAX);
+    for &numbers in vectors {
+        lowest = V::min_int(lowest, cast(numbers));
+    }
+    let lowest = cast::<_, [i32; LANES]>(lowest).into_iter().fold(i32::MAX, i32::min);
+    // Fewer than `wanted` are under `low`, and at least that many are under `high`.
+    let (mut low, mut high) = (i64::from(lowest), i64::from(below));
+    let (mut under_low, mut under_high, mut interpolate) = (0, len, true);
+    while under_high > enough {
+        // Interpolation is quick on smooth keys, and halving bounds the cost on any others.
+        let aim = (wanted.midpoint(enough) - under_low) as f32 / (under_high - under_low) as f32;
+        let step = (high - low) as f32 * if interpolate { aim } else { 0.5 };
+        interpolate = !interpolate;
+        let middle = (low + step as i64).max(low + 1).min(high - 1);
+        match count::<V>(vectors, middle as i32) {
+            count if count < wanted => (low, under_low) = (middle, count),
+            count => (high, under_high) = (middle, count),
+        }
+    }
+    let mut kept = 0;
+    for at in 0..len.div_ceil(LANES) {
+        let vector = cast(numbers.as_chunks::<LANES>().0[at]);
+        kept = append::<V>(
+            vector,
+            V::bits(V::above(V::splat_int(high as i32), vector)),
+            numbers,
+            kept,
+        );
+    }
+    kept
+}
+
+/// The count of the numbers below each is its place. Only the first `len` numbers matter.
+#[inline(always)]
+fn sort_by_counting<V: Vector>(
+    numbers: &[i32],
+    len: usize,
+    index_bits: u32,
+    order: &mut [u32; MOST_COUNTED],
+) {
+    let mut places = [[[0; LANES]; 2]; MOST_COUNTED / (2 * LANES)];
+    for (own, places) in numbers.as_chunks::<{ 2 * LANES }>().0.iter().zip(&mut places) {
+        let [first, second]: [V::I; 2] = cast::<_, [[i32; LANES]; 2]>(*own).map(cast);
+        let mut lower = [V::splat_int(0); 2];
+        for &other in &numbers[..len] {
+            lower[0] = lower[0] - V::above(first, V::splat_int(other));
+            lower[1] = lower[1] - V::above(second, V::splat_int(other));
+        }
+        *places = [cast(lower[0]), cast::<_, [u32; LANES]>(lower[1])];
+    }
+    for (&number, &place) in numbers[..len].iter().zip(places.as_flattened().as_flattened()) {
+        order[place as usize % MOST_COUNTED] = number as u32 & index_bits;
+    }
+}
+
+#[inline(always)]
+fn count<V: Vector>(keys: &[[i32; LANES]], below: i32) -> usize {
+    let mut counts = V::splat_int(0);
+    for &keys in keys {
+        counts = counts - V::above(V::splat_int(below), cast(keys));
+    }
+    cast::<_, [u32; LANES]>(counts).iter().sum::<u32>() as usize
+}
+
+/// The number of keys below a threshold.
+#[inline]
+pub fn count_below(simd: Simd, keys: &[[i32; LANES]], below: i32) -> usize {
+    dispatch!(simd, V => count::<V>(keys, below))
 }

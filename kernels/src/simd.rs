@@ -3,7 +3,7 @@
 /// The instruction set that kernels run on. Every choice gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Simd {
-    /// Set by `detect` alone, so it is proof that the processor has AVX2 and POPCNT.
+    /// Set by `detect` alone, so it is proof that the processor has AVX2, BMI1 and POPCNT.
     avx2: bool,
 }
 
@@ -11,7 +11,9 @@ impl Simd {
     /// The fastest set that this processor has.
     pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
-        let avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt");
+        let avx2 = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt");
         #[cfg(not(target_arch = "x86_64"))]
         let avx2 = false;
         Self { avx2 }
@@ -32,22 +34,39 @@ impl Simd {
     }
 }
 
-/// Calls `avx2::$kernel` if `$simd` allows it, or else `portable::$kernel`.
-macro_rules! dispatch {
-    ($simd:expr, $kernel:ident($($argument:expr),* $(,)?)) => {
-        match $simd.has_avx2() {
-            #[cfg(target_arch = "x86_64")]
-            #[allow(unsafe_code)]
-            // SAFETY: only `Simd::detect` sets the flag, having found AVX2 and POPCNT.
-            true => unsafe { avx2::$kernel($($argument),*) },
-            _ => portable::$kernel($($argument),*),
-        }
-    };
-}
-pub(crate) use dispatch;
-
 impl Default for Simd {
     fn default() -> Self {
         Self::detect()
     }
 }
+
+/// Compiles whatever is inlined into `work` for AVX2.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,popcnt")]
+pub(crate) fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Evaluates `$body` with `$V` as the vector type that `$simd` allows. What it calls with `$V` must
+/// be `#[inline(always)]`, or it is compiled without AVX2 and crawls.
+macro_rules! dispatch {
+    ($simd:expr, $V:ident => $body:expr) => {
+        match $simd.has_avx2() {
+            #[cfg(target_arch = "x86_64")]
+            #[allow(unsafe_code)]
+            // SAFETY: only `Simd::detect` sets the flag, having found these features.
+            true => unsafe {
+                type $V = $crate::vector::Avx2;
+                $crate::simd::with_avx2(
+                    #[inline(always)]
+                    || $body,
+                )
+            },
+            _ => {
+                type $V = $crate::vector::Portable;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use dispatch;

@@ -39,6 +39,28 @@ pub(crate) fn position(x: f32, y: f32) -> Result<()> {
     Ok(())
 }
 
+#[inline]
+pub(crate) fn point(point @ [x, y, z]: [f32; 3]) -> Result<[f32; 3]> {
+    position(x, y)?;
+    coordinate("the height", z)?;
+    Ok(point)
+}
+
+/// A direction of any length but 0, and a whole opening angle.
+pub(crate) fn cone(direction: [f32; 3], degrees: f32) -> Result<()> {
+    for part in direction {
+        within("a cone's direction", part, f32::MIN..=f32::MAX, "finite")?;
+    }
+    if direction == [0.0; 3] {
+        return Err(Error::invalid("the length of a cone's direction", 0.0, "above 0"));
+    }
+    within("a cone's opening angle", degrees, 0.0..=360.0, "from 0 to 360 degrees").map(drop)
+}
+
+pub(crate) fn boost(boost: f32) -> Result<f32> {
+    within("the boost", boost, 1e-6..=1e6, "from 1e-6 to 1e6")
+}
+
 pub(crate) fn distance(name: &'static str, value: f32) -> Result<f32> {
     within(name, value, 0.0..=MAX_DISTANCE, "a distance from 0 to 3e7")
 }

@@ -48,20 +48,10 @@ impl Executor {
         self.pool.as_ref().map_or(1, |pool| pool.current_num_threads())
     }
 
-    /// Runs a series of phases inside the pool, so that it is entered once and not for each.
-    pub(crate) fn enter<R: Send>(&self, phases: impl FnOnce() -> R + Send) -> R {
-        match &self.pool {
-            Some(pool) => pool.install(phases),
-            None => phases(),
-        }
-    }
-
-    pub(crate) fn for_each<T: Send>(&self, jobs: &mut [T], run: impl Fn(&mut T) + Sync) {
-        self.for_each_chunk(jobs, 1, |_, job| run(&mut job[0]));
-    }
-
-    /// Runs on each chunk of `size` items, with the index of its first.
-    pub(crate) fn for_each_chunk<T: Send>(
+    /// Runs on each chunk of `size` items, with the index of its first. It is public for
+    /// `worldcell-replica` alone, and may change.
+    #[doc(hidden)]
+    pub fn for_each_chunk<T: Send>(
         &self,
         items: &mut [T],
         size: usize,

@@ -10,7 +10,7 @@ handle! {
 }
 
 handle! {
-    /// One client's viewpoint in one world.
+    /// One client's witness in one world.
     WitnessId, "witness"
 }
 
@@ -26,6 +26,15 @@ pub struct CellId(pub u32);
 /// exists as soon as it is named.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct GroupId(pub u64);
+
+/// A curve's number. Curves are numbered in the order they are added, after the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CurveId(pub u16);
+
+impl CurveId {
+    /// The default curve, whose name is `"default"`.
+    pub const DEFAULT: Self = Self(0);
+}
 
 impl fmt::Display for SpaceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -69,7 +69,7 @@ pub const MAX_DETAIL_LEVELS: usize = 4;
 /// Ticks that a packet may go unanswered before it counts as lost.
 pub const MAX_ACK_TIMEOUT_TICKS: u32 = 127;
 
-/// A witness's longest wait.
+/// A witness's longest wait, and an event's lifetime.
 pub const MAX_WAIT_TICKS: u32 = 32_767;
 
 /// Groups that one witness is in, or that one entity is visible to.
@@ -77,6 +77,21 @@ pub const MAX_GROUPS_EACH: usize = 256;
 
 /// Ancestors of one entity.
 pub const MAX_PARENT_DEPTH: usize = 16;
+
+/// A witness's height scale.
+pub const MAX_HEIGHT_SCALE: f32 = 1e6;
+
+/// Viewpoints of one witness, besides its own circle.
+pub const MAX_VIEWPOINTS: usize = 8;
+
+/// Entities that one client may be told to retain.
+pub const MAX_RETAINED: usize = 1 << 20;
+
+/// Events emitted in one tick, or waiting for one witness.
+pub const MAX_EVENTS: usize = 1 << 16;
+
+/// An event's payload.
+pub const MAX_EVENT_PAYLOAD_BYTES: usize = 65_535;
 
 /// One message between cells, or between a cell and its coordinator.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;

@@ -4,11 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::hosted::Hosted;
 use crate::base::error::Result;
-use crate::base::ids::{EntityId, GroupId, WitnessId};
-use crate::priority::{CurveId, Delivery};
+use crate::base::ids::{CurveId, EntityId, GroupId, WitnessId};
+use crate::interest::{Delivery, PairVisibility, Sight};
 use crate::streaming::Anchor;
-use crate::visibility::PairVisibility;
-use crate::world::roster::WitnessState;
 use crate::world::{Witness, World};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,31 +60,40 @@ impl PairRule {
 }
 
 impl Hosted {
-    pub(super) fn witness(&self, entity: EntityId) -> Option<&WitnessState> {
-        self.world.roster.get(self.world.roster.on_entity(entity.index())?).ok()
+    pub(super) fn witness(&self, entity: EntityId) -> Option<WitnessId> {
+        self.world.interest.witness_on(entity.index())
+    }
+
+    fn sight(&self, witness: WitnessId) -> Option<&Sight> {
+        self.world.interest.sight(witness).ok().flatten()
+    }
+
+    pub(super) fn groups(&self, witness: WitnessId) -> &[GroupId] {
+        self.sight(witness).map_or(&[], |sight| &sight.groups)
     }
 
     /// The entities for which a witness has rules of its own.
-    pub(super) fn singled_out(&self, witness: &WitnessState) -> impl Iterator<Item = EntityId> {
-        effects(witness).map(|(entity, _)| entity).filter(|&entity| self.world.contains(entity))
+    pub(super) fn singled_out(&self, witness: WitnessId) -> impl Iterator<Item = EntityId> {
+        let named = self.sight(witness).into_iter().flat_map(effects);
+        named.map(|(entity, _)| entity).filter(|&entity| self.world.contains(entity))
     }
 
     pub(super) fn attachments(&self, entity: EntityId) -> Attachments {
         let rule = |(other, effect)| Some(PairRule { key: self.world.key(other).ok()?, effect });
-        let witness =
-            self.witness(entity).map(|witness @ WitnessState { sight, schedule, .. }| {
-                WitnessSettings {
-                    radius: sight.radius,
-                    hysteresis: sight.hysteresis,
-                    budget_bytes: schedule.budget_bytes,
-                    layers: sight.layers,
-                    is_acknowledged: schedule.flights.is_some(),
-                    longest_wait_ticks: schedule.patience.checked_add(1).map(|ticks| ticks as u32),
-                    groups: sight.groups().iter().map(|group| group.0).collect(),
-                    pairs: effects(witness).filter_map(rule).collect(),
-                    awaited_pairs: self.awaited_pairs.get(&entity).cloned().unwrap_or_default(),
-                }
-            });
+        let witness = self.witness(entity).and_then(|witness| {
+            let own = self.world.interest.settings(witness).ok()?;
+            Some(WitnessSettings {
+                radius: own.radius,
+                hysteresis: own.hysteresis,
+                budget_bytes: own.budget_bytes,
+                layers: own.layers,
+                is_acknowledged: own.delivery == Delivery::Acknowledged,
+                longest_wait_ticks: own.longest_wait_ticks,
+                groups: self.groups(witness).iter().map(|group| group.0).collect(),
+                pairs: self.sight(witness).into_iter().flat_map(effects).filter_map(rule).collect(),
+                awaited_pairs: self.awaited_pairs.get(&entity).cloned().unwrap_or_default(),
+            })
+        });
         let streamer = self.world.streamer.as_ref();
         Attachments { witness, anchor: streamer.and_then(|it| it.entity_anchor_settings(entity)) }
     }
@@ -107,15 +114,13 @@ impl Hosted {
         let longest_wait_ticks = settings.longest_wait_ticks;
         let delivery =
             if settings.is_acknowledged { Delivery::Acknowledged } else { Delivery::Reliable };
-        let witness = Witness {
-            entity,
-            radius,
-            hysteresis,
-            budget_bytes,
-            layers,
-            delivery,
-            longest_wait_ticks,
-        };
+        let mut witness = Witness::on(entity)
+            .radius(radius)
+            .hysteresis(hysteresis)
+            .budget_bytes(budget_bytes)
+            .layers(layers)
+            .delivery(delivery);
+        witness.settings.longest_wait_ticks = longest_wait_ticks;
         let witness = world.add_witness(witness)?;
         for group in settings.groups {
             world.set_group_member(witness, GroupId(group), true)?;
@@ -143,19 +148,19 @@ impl Hosted {
     pub(super) fn detach(&mut self, entity: EntityId) {
         self.awaited_pairs.remove(&entity);
         self.world.streamer.iter_mut().for_each(|streamer| streamer.entity_removed(entity));
-        if let Some(witness) = self.world.roster.on_entity(entity.index()) {
+        if let Some(witness) = self.witness(entity) {
             self.world.remove_witness(witness).expect("the witness was just looked up");
         }
     }
 }
 
-fn effects(witness: &WitnessState) -> impl Iterator<Item = (EntityId, Effect)> {
-    let visibilities = witness.sight.rules.iter().flat_map(|rules| &rules.pairs);
+fn effects(sight: &Sight) -> impl Iterator<Item = (EntityId, Effect)> {
+    let visibilities = sight.visibilities.iter();
     let visibilities = visibilities.map(|(&entity, visibility)| match visibility {
         PairVisibility::Always => (entity, Effect::Always),
         _ => (entity, Effect::Hidden),
     });
-    let priorities = witness.schedule.overrides.iter().map(|(&entity, change)| {
+    let priorities = sight.priorities.iter().map(|(&entity, change)| {
         (entity, Effect::Priority { curve: change.curve.map(|curve| curve.0), boost: change.boost })
     });
     visibilities.chain(priorities)

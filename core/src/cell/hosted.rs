@@ -8,10 +8,9 @@ use super::attachments::PairRule;
 use crate::base::check;
 use crate::base::error::Result;
 use crate::base::format::{append, to_bytes};
-use crate::base::ids::{EntityId, GroupId};
-use crate::entities::{flag, update_bytes_of};
+use crate::base::ids::{CurveId, EntityId, GroupId};
+use crate::entities::flag;
 use crate::handoff::{Answer, Arrival, MESSAGE, Motion, Needs, Store, Visibility};
-use crate::priority::CurveId;
 use crate::world::{Entity, World};
 
 /// How long a restored child waits for its parent, which may have been lost.
@@ -37,8 +36,6 @@ struct Settings {
 struct Waif {
     /// `None` once the parent is known to have despawned.
     parent: Option<u64>,
-    /// Its real layers, while it is in none so that nobody sees it.
-    hidden_layers: Option<u32>,
     ticks_owned: u32,
 }
 
@@ -64,19 +61,17 @@ impl Hosted {
     }
 
     fn settings(&self, entity: EntityId) -> Settings {
-        let (entities, slot) = (&self.world.entities, entity.index());
-        let rules = self.world.rules.of(slot);
-        let hidden_layers = self.waifs.get(&entity).and_then(|waif| waif.hidden_layers);
+        let own = &self.world.entities.settings[entity.index()];
         Settings {
-            update_bytes: update_bytes_of(entities.traits[slot]),
-            enter_bytes: entities.enter_bytes[slot],
-            load: entities.loads[slot],
-            layers: hidden_layers.unwrap_or(entities.layers[slot]),
-            kind: entities.kinds[slot],
-            curve: entities.own_curves[slot],
-            always_visible: rules.is_some_and(|rules| rules.always_visible),
-            appeal_radius: self.world.rules.appeal(slot),
-            groups: rules.iter().flat_map(|rules| &rules.groups).map(|group| group.0).collect(),
+            update_bytes: own.sizes.update_bytes as u16,
+            enter_bytes: own.sizes.enter_bytes,
+            load: own.load,
+            layers: own.layers,
+            kind: own.kind,
+            curve: own.curve.map(|curve| curve.0),
+            always_visible: own.always_visible,
+            appeal_radius: own.appeal_radius,
+            groups: self.world.rules.groups(entity.index()).iter().map(|group| group.0).collect(),
             parent: self.parent_key(entity),
         }
     }
@@ -89,19 +84,14 @@ impl Hosted {
         }
         let was_waif = self.waifs.remove(&entity).is_some();
         let world = &mut self.world;
-        world.entities.kinds[entity.index()] = new.kind;
-        world.set_curve(entity, new.curve.map(CurveId))?;
-        world.set_update_bytes(entity, new.update_bytes.into())?;
-        world.set_enter_bytes(entity, new.enter_bytes)?;
-        world.set_load(entity, new.load)?;
-        // These make every witness nearby look at the entity again, so only a change is worth it.
-        if new.layers != old.layers || was_waif {
-            world.set_layers(entity, new.layers)?;
-        }
-        if (new.always_visible, new.appeal_radius) != (old.always_visible, old.appeal_radius) {
-            world.set_always_visible(entity, new.always_visible)?;
-            world.set_appeal_radius(entity, new.appeal_radius)?;
-        }
+        world.entities.set_withheld(entity.index(), false);
+        world.edit_entity(entity, |own| {
+            (own.sizes.update_bytes, own.sizes.enter_bytes) =
+                (new.update_bytes.into(), new.enter_bytes);
+            (own.load, own.layers, own.kind, own.curve) =
+                (new.load, new.layers, new.kind, new.curve.map(CurveId));
+            (own.always_visible, own.appeal_radius) = (new.always_visible, new.appeal_radius);
+        })?;
         for (groups, others, visible) in
             [(&old.groups, &new.groups, false), (&new.groups, &old.groups, true)]
         {
@@ -111,9 +101,7 @@ impl Hosted {
         }
         if new.parent != old.parent || was_waif {
             world.set_parent(entity, None)?;
-            let waif = |parent| {
-                (entity, Waif { parent: Some(parent), hidden_layers: None, ticks_owned: 0 })
-            };
+            let waif = |parent| (entity, Waif { parent: Some(parent), ticks_owned: 0 });
             self.waifs.extend(new.parent.map(waif));
         }
         Ok(())
@@ -127,21 +115,13 @@ impl Hosted {
             let Ok(slot) = entities.slots.resolve(entity) else { return false };
             // A cycle is refused, and means that news of another change is still on its way.
             let is_linked = rules.parent(slot).is_some()
-                || waif
-                    .parent
-                    .and_then(|key| entities.slot_of(key))
-                    .is_some_and(|parent| rules.set_parent(entities, slot, Some(parent)).is_ok());
+                || waif.parent.and_then(|key| entities.slot_of(key)).is_some_and(|parent| {
+                    rules.set_parent(entities, slot, Some(parent), false).is_ok()
+                });
             waif.ticks_owned += u32::from(!entities.is_ghost(slot));
             let waits =
                 !is_linked && waif.parent.is_some() && waif.ticks_owned < MAX_OWNED_WAIF_TICKS;
-            let is_hidden = waits && entities.is_ghost(slot);
-            if is_hidden != waif.hidden_layers.is_some() {
-                let layers = waif.hidden_layers.take().unwrap_or(0);
-                let before = std::mem::replace(&mut entities.layers[slot], layers);
-                waif.hidden_layers = is_hidden.then_some(before);
-                rules.has_layerless |= layers == 0;
-                entities.revise(slot, flag::REVIEW);
-            }
+            entities.set_withheld(slot, waits && entities.is_ghost(slot));
             waits
         });
         self.apply_awaited_pairs();
@@ -200,11 +180,9 @@ impl Store for Hosted {
     }
 
     fn visibility(&self, slot: usize) -> Visibility {
-        let rules = self.world.rules.of(slot);
-        let appeal = |always, radius| if always { f32::INFINITY } else { radius };
         Visibility {
-            appeal: rules.map_or(0.0, |rules| appeal(rules.always_visible, rules.appeal_radius)),
-            has_groups: rules.is_some_and(|rules| !rules.groups.is_empty()),
+            appeal: self.world.entities.reach(slot).0,
+            has_groups: !self.world.rules.groups(slot).is_empty(),
             parent: self.parent_key(self.world.entities.identities[slot].id),
             is_attached: false,
         }
@@ -237,7 +215,7 @@ impl Store for Hosted {
         for entity in self.world.witnesses().filter_map(|it| self.world.entity_of(it).ok()) {
             let Some(witness) = self.witness(entity) else { continue };
             places.extend(self.world.position(entity));
-            interests.groups.extend(witness.sight.groups().iter().map(|group| group.0));
+            interests.groups.extend(self.groups(witness).iter().map(|group| group.0));
             // A hidden entity's ghost is kept too: were it dropped, its rule would go with it.
             let keys = self.singled_out(witness).filter_map(|other| self.world.key(other).ok());
             let awaited = self.awaited_pairs.get(&entity).into_iter().flatten();
@@ -248,9 +226,7 @@ impl Store for Hosted {
     fn add_surroundings(&self, entity: EntityId, slots: &mut Vec<usize>) {
         slots.extend(self.world.rules.lineage(entity.index()).skip(1));
         if let Some(witness) = self.witness(entity) {
-            slots.extend(
-                witness.pairs.iter().map(|pair| self.world.entities.slot(pair.word.seat())),
-            );
+            slots.extend(self.world.interest.view(witness).into_iter().flatten());
             slots.extend(self.singled_out(witness).map(EntityId::index));
         }
     }
@@ -327,7 +303,8 @@ impl Store for Hosted {
     }
 
     fn export_view(&self, entity: EntityId, _: u16) -> Vec<u8> {
-        self.witness(entity).map_or(Vec::new(), |it| to_bytes(&self.world.export_view(it)))
+        let view = self.witness(entity).and_then(|witness| self.world.export_view(witness).ok());
+        view.map_or(Vec::new(), |view| to_bytes(&view))
     }
 
     fn promote(&mut self, entity: EntityId, owner_state: &[u8], how: Arrival) -> Result<Vec<u64>> {
@@ -340,11 +317,18 @@ impl Store for Hosted {
                 self.world.import_view(witness, MESSAGE.read(view)?, |key| drift(key).is_some())?;
             }
             (Some(witness), Arrival::Restore { recovery }) => {
-                let schedule = &mut self.world.roster.wake(witness)?.schedule;
-                (schedule.next_number, schedule.closed_below) = (recovery << 32, recovery << 32);
+                self.world.interest.start_session(
+                    witness,
+                    Some(recovery as u32),
+                    recovery << 32,
+                )?;
             }
         }
-        let leaves = self.witness(entity).into_iter().flat_map(|witness| &witness.schedule.leaves);
+        let leaves = self
+            .witness(entity)
+            .into_iter()
+            .flat_map(|it| self.world.interest.owed_leaves(it))
+            .flatten();
         Ok(leaves.map(|leave| leave.identity.key).collect())
     }
 
@@ -352,7 +336,10 @@ impl Store for Hosted {
         match (self.world.witness_of(entity)?, answer) {
             (Some(witness), Answer::Arrived(number)) => self.world.acknowledge(witness, number),
             (Some(witness), Answer::Lost(number)) => self.world.report_lost(witness, number),
-            _ => Ok(()),
+            (Some(witness), Answer::Window { newest, earlier }) => {
+                self.world.acknowledge_window(witness, newest, earlier)
+            }
+            (None, _) => Ok(()),
         }
     }
 

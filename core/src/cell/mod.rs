@@ -18,7 +18,6 @@ use crate::base::limits::MAX_PAYLOAD_BYTES;
 use crate::base::offload::Offload;
 use crate::handoff::{Answer, Checkpoint, Config, Event, Member, Node, Stats, Status};
 use crate::partition::{LoadBounds, Map, Report, VACANT};
-use crate::world::rules::listed_view_in_a_cell;
 use crate::world::{SPARE_KEYS, TickOutput, World};
 
 /// Each id has a share of its own, so that no two cells make up the same key.
@@ -48,13 +47,6 @@ enum Half {
     Ticking,
 }
 
-impl World {
-    /// Only a cell limits how far witnesses see.
-    pub(crate) fn is_in_cell(&self) -> bool {
-        self.max_reach.is_finite()
-    }
-}
-
 /// Joining, ticking and messages.
 impl Cell {
     /// Makes `world` a cell of its space. It joins as soon as its messages are carried.
@@ -78,12 +70,16 @@ impl Cell {
                 "a world cannot become a cell in mid-tick, a second time, or after making up keys",
             ));
         }
-        if world.roster.states.iter().any(|witness| witness.sight.listed().is_some()) {
-            return Err(listed_view_in_a_cell());
-        }
         world.max_reach = config.sight();
-        let mut sights = world.roster.states.iter().map(|witness| &witness.sight);
-        sights.try_for_each(|sight| world.check_reach(sight.radius, sight.hysteresis))?;
+        for witness in world.witnesses() {
+            if world.interest.sight(witness)?.is_some_and(|sight| sight.listed.is_some()) {
+                return Err(Error::conflict(
+                    "a view cannot be listed in a cell; use set_pair_visibility",
+                ));
+            }
+            world.check_witness(world.interest.settings(witness)?)?;
+        }
+        world.next_event = u64::from(id.0) << 32;
         let first_key = SPARE_KEYS.start + u64::from(id.0) * SPARE_KEYS_EACH;
         world.spare_keys = first_key..first_key + SPARE_KEYS_EACH;
         let member = Member::new(world.space, id, config);

@@ -1,7 +1,7 @@
 //! Chunk streaming inside a world, with anchors that follow entities.
 
-use super::World;
 use super::output::TickOutput;
+use super::state::World;
 use crate::base::error::{Error, Result};
 use crate::base::ids::EntityId;
 use crate::streaming::{Anchor, AnchorId, Streamer};

@@ -1,10 +1,12 @@
 //! A world's settings.
 
+use worldcell_kernels::Simd;
+
 use crate::base::executor::Executor;
 use crate::base::ids::SpaceId;
+use crate::interest::{Curve, PolicySettings};
 use crate::partition::Controller;
-use crate::priority::{Curve, PolicySettings};
-use crate::{Simd, streaming};
+use crate::streaming;
 
 /// The settings of a [`World`](crate::World), which checks them when it is made.
 #[derive(Clone, Debug)]
@@ -91,6 +93,12 @@ impl Config {
         self
     }
 
+    /// The size of an enter that shows a [retained](crate::Entity::retained) copy again. Default 4.
+    pub fn return_bytes(mut self, bytes: u32) -> Self {
+        self.policy.return_bytes = bytes;
+        self
+    }
+
     /// The share of the budget that enters get over time, while updates wait too. Default 0.5.
     pub fn enter_share(mut self, share: f32) -> Self {
         self.policy.enter_share = share;
@@ -105,8 +113,8 @@ impl Config {
         self
     }
 
-    /// Ticks after which an unanswered packet counts as lost. It must exceed the longest round
-    /// trip, since a later acknowledgement is ignored. Default 64.
+    /// Ticks after which an unanswered packet counts as lost. A later acknowledgement
+    /// still counts, and raises the timeout of that link. Default 64.
     pub fn ack_timeout_ticks(mut self, ticks: u32) -> Self {
         self.policy.ack_timeout_ticks = ticks;
         self

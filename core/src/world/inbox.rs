@@ -1,181 +1,132 @@
-//! The lock-free way for other threads to feed a world.
+//! The way for other threads to feed a world, in which nobody waits for anybody.
+//!
+//! It is a ring of places, each with a stamp that says whose turn it is. A producer draws a ticket,
+//! fills that ticket's place and stamps it. The tick passes over a place that is not stamped yet,
+//! and comes back to it next time, so a producer that is stopped in mid-push holds nothing up.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::World;
-use super::entity::Entity;
-use super::output::TickOutput;
-use crate::base::error::{Error, Result};
-use crate::base::ids::{EntityId, WitnessId};
-use crate::base::queue::Queue;
-use crate::streaming::Completion;
+use super::command::Command;
 
-/// A call on a [`World`], to be made at the start of its next tick.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Command(Call);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Call {
-    Spawn(Entity),
-    Despawn(EntityId),
-    SetPosition(EntityId, f32, f32),
-    Teleport(EntityId, f32, f32),
-    MarkChanged(EntityId),
-    SetRadius(WitnessId, f32),
-    SetBudgetBytes(WitnessId, u32),
-    Acknowledge(WitnessId, u64),
-    ReportLost(WitnessId, u64),
-    ResetWitness(WitnessId),
-    CompleteChunk(Completion),
-}
-
-impl Command {
-    /// [`World::spawn`]. Give the entity a key, to find it with [`World::entity_by_key`].
-    pub const fn spawn(entity: Entity) -> Self {
-        Self(Call::Spawn(entity))
-    }
-
-    /// [`World::despawn`].
-    pub const fn despawn(entity: EntityId) -> Self {
-        Self(Call::Despawn(entity))
-    }
-
-    /// [`World::set_position`].
-    pub const fn set_position(entity: EntityId, x: f32, y: f32) -> Self {
-        Self(Call::SetPosition(entity, x, y))
-    }
-
-    /// [`World::teleport`].
-    pub const fn teleport(entity: EntityId, x: f32, y: f32) -> Self {
-        Self(Call::Teleport(entity, x, y))
-    }
-
-    /// [`World::mark_changed`].
-    pub const fn mark_changed(entity: EntityId) -> Self {
-        Self(Call::MarkChanged(entity))
-    }
-
-    /// [`World::set_radius`].
-    pub const fn set_radius(witness: WitnessId, radius: f32) -> Self {
-        Self(Call::SetRadius(witness, radius))
-    }
-
-    /// [`World::set_budget_bytes`].
-    pub const fn set_budget_bytes(witness: WitnessId, budget_bytes: u32) -> Self {
-        Self(Call::SetBudgetBytes(witness, budget_bytes))
-    }
-
-    /// [`World::acknowledge`].
-    pub const fn acknowledge(witness: WitnessId, packet_number: u64) -> Self {
-        Self(Call::Acknowledge(witness, packet_number))
-    }
-
-    /// [`World::report_lost`].
-    pub const fn report_lost(witness: WitnessId, packet_number: u64) -> Self {
-        Self(Call::ReportLost(witness, packet_number))
-    }
-
-    /// [`World::reset_witness`].
-    pub const fn reset_witness(witness: WitnessId) -> Self {
-        Self(Call::ResetWitness(witness))
-    }
-
-    /// [`Streamer::complete`](crate::streaming::Streamer::complete), on the world's streamer.
-    pub const fn complete_chunk(completion: Completion) -> Self {
-        Self(Call::CompleteChunk(completion))
-    }
-
-    /// The entity that it is about, if it names one by its handle.
-    pub const fn entity(&self) -> Option<EntityId> {
-        match self.0 {
-            Call::Despawn(entity)
-            | Call::SetPosition(entity, ..)
-            | Call::Teleport(entity, ..)
-            | Call::MarkChanged(entity) => Some(entity),
-            _ => None,
-        }
-    }
-
-    /// The witness that it is about, if any.
-    pub const fn witness(&self) -> Option<WitnessId> {
-        match self.0 {
-            Call::SetRadius(witness, _)
-            | Call::SetBudgetBytes(witness, _)
-            | Call::Acknowledge(witness, _)
-            | Call::ReportLost(witness, _)
-            | Call::ResetWitness(witness) => Some(witness),
-            _ => None,
-        }
-    }
-}
-
-/// A bounded, lock-free queue into one world. Clone it for each thread.
+/// A bounded queue into one world. Clone it for each thread.
 ///
-/// One thread's commands are carried out in the order that it pushed them.
+/// One thread's commands are carried out in the order that it pushed them. Neither a push nor a
+/// tick ever waits for another thread.
 #[derive(Clone, Debug)]
-pub struct Inbox(Arc<Queue<Command>>);
+pub struct Inbox(Arc<Ring>);
 
 /// The inbox had no room. The command is handed back, to push again after the next tick.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("the inbox is full")]
 pub struct InboxFull(pub Command);
 
-/// A command from the inbox that the world refused.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Rejection {
-    /// The command, which changed nothing.
-    pub command: Command,
-    /// Why it was refused.
-    pub error: Error,
+#[derive(Debug)]
+struct Ring {
+    places: Box<[Place]>,
+    next_ticket: AtomicU64,
+    /// Every ticket below this has been served. Only the tick uses it.
+    oldest_ticket: AtomicU64,
+}
+
+#[derive(Debug)]
+struct Place {
+    /// Twice the ticket that the place is for, plus one once that ticket's command is in it.
+    stamp: AtomicU64,
+    /// The stamp lets in one thread at a time, so this lock is never contended. It spares `unsafe`.
+    command: Mutex<Option<Command>>,
+}
+
+impl Place {
+    fn exchange(&self, command: Option<Command>, stamp: u64) -> Option<Command> {
+        let mut content = self.command.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = std::mem::replace(&mut *content, command);
+        drop(content);
+        self.stamp.store(stamp, Release);
+        before
+    }
 }
 
 impl Inbox {
-    pub(crate) fn new(capacity: usize) -> Self {
-        Self(Arc::new(Queue::new(capacity)))
+    pub(super) fn new(capacity: usize) -> Self {
+        let place = |ticket| Place { stamp: AtomicU64::new(2 * ticket), command: Mutex::new(None) };
+        let places = (0..capacity as u64).map(place).collect();
+        Self(Arc::new(Ring { places, next_ticket: 0.into(), oldest_ticket: 0.into() }))
     }
 
     /// Queues a command without ever blocking.
+    ///
+    /// # Errors
+    /// If it holds [as many as it can](crate::Config::inbox_commands).
     pub fn push(&self, command: Command) -> Result<(), InboxFull> {
-        self.0.push(command).map_err(InboxFull)
+        let Some(ticket) = self.draw_ticket() else { return Err(InboxFull(command)) };
+        self.fill(ticket, command);
+        Ok(())
     }
-}
 
-/// Other threads.
-impl World {
-    /// A handle through which any thread can queue commands for the next tick.
-    pub fn inbox(&self) -> Inbox {
-        self.inbox.clone()
+    fn place(&self, ticket: u64) -> &Place {
+        &self.0.places[(ticket % self.0.places.len() as u64) as usize]
+    }
+
+    fn draw_ticket(&self) -> Option<u64> {
+        // A stamp that is ahead means that the ticket is gone, and then the exchange fails.
+        let next = |ticket: u64| {
+            (self.place(ticket).stamp.load(Acquire) >= 2 * ticket).then_some(ticket + 1)
+        };
+        self.0.next_ticket.fetch_update(AcqRel, Acquire, next).ok()
+    }
+
+    fn fill(&self, ticket: u64, command: Command) {
+        self.place(ticket).exchange(Some(command), 2 * ticket + 1);
     }
 
     /// Takes only what was there at the start, so that busy producers cannot hold the tick up.
-    pub(crate) fn drain_inbox(&mut self, output: &mut TickOutput) {
-        let mut commands = 0;
-        for _ in 0..self.inbox.0.len() {
-            let Some(command) = self.inbox.0.pop() else { break };
-            commands += 1;
-            if let Err(error) = self.carry_out(command.0) {
-                output.rejections.push(Rejection { command, error });
+    pub(super) fn drain(&self, mut take: impl FnMut(Command)) {
+        let Ring { places, next_ticket, oldest_ticket } = &*self.0;
+        let end = next_ticket.load(Acquire);
+        let mut unserved = end;
+        for ticket in oldest_ticket.load(Relaxed)..end {
+            let place = self.place(ticket);
+            match place.stamp.load(Acquire) - 2 * ticket {
+                0 => unserved = unserved.min(ticket),
+                1 => place
+                    .exchange(None, 2 * (ticket + places.len() as u64))
+                    .into_iter()
+                    .for_each(&mut take),
+                _ => {}
             }
         }
-        output.count_commands(commands);
+        oldest_ticket.store(unserved, Relaxed);
     }
+}
 
-    fn carry_out(&mut self, call: Call) -> Result<()> {
-        match call {
-            Call::Spawn(entity) => self.spawn(entity).map(drop),
-            Call::Despawn(entity) => self.despawn(entity),
-            Call::SetPosition(entity, x, y) => self.set_position(entity, x, y),
-            Call::Teleport(entity, x, y) => self.teleport(entity, x, y),
-            Call::MarkChanged(entity) => self.mark_changed(entity),
-            Call::SetRadius(witness, radius) => self.set_radius(witness, radius),
-            Call::SetBudgetBytes(witness, bytes) => self.set_budget_bytes(witness, bytes),
-            Call::Acknowledge(witness, number) => self.acknowledge(witness, number),
-            Call::ReportLost(witness, number) => self.report_lost(witness, number),
-            Call::ResetWitness(witness) => self.reset_witness(witness),
-            Call::CompleteChunk(completion) => self.streamer_mut().map(|streamer| {
-                streamer.complete(completion);
-            }),
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::ids::EntityId;
+
+    #[test]
+    fn a_producer_that_stops_in_mid_push_holds_up_neither_the_tick_nor_the_others() {
+        let command = |number| Command::despawn(EntityId::from_bits(number));
+        let inbox = Inbox::new(4);
+        let drained = || {
+            let mut commands = Vec::new();
+            inbox.drain(|command| commands.push(command));
+            commands
+        };
+        inbox.push(command(1)).unwrap();
+        let stopped = inbox.draw_ticket().unwrap();
+        inbox.push(command(3)).unwrap();
+        assert_eq!(drained(), [1, 3].map(command));
+        inbox.push(command(4)).unwrap();
+        assert_eq!(drained(), [command(4)]);
+
+        inbox.push(command(5)).unwrap();
+        assert_eq!(inbox.push(command(6)), Err(InboxFull(command(6))));
+        inbox.fill(stopped, command(2));
+        assert_eq!(drained(), [2, 5].map(command));
+        (6..10).for_each(|number| inbox.push(command(number)).unwrap());
+        assert_eq!(drained(), [6, 7, 8, 9].map(command));
     }
 }

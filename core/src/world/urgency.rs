@@ -1,44 +1,50 @@
 //! Curves and boosts: how often what is seen is sent.
 
-use super::World;
+use super::state::World;
 use crate::base::check;
 use crate::base::error::Result;
-use crate::base::ids::{EntityId, WitnessId};
-use crate::priority::{Curve, CurveId};
+use crate::base::ids::{CurveId, EntityId, WitnessId};
+use crate::interest::Curve;
 
 /// Priority. A pair's curve is its own, else its entity's, else its kind's, else the default.
 impl World {
     /// Adds a curve under a new name. All cells of a space must add the same curves in order.
+    ///
+    /// ```
+    /// # use worldcell::*;
+    /// # let mut world = World::new(Config::new())?;
+    /// let lazy = world.add_curve("critter", Curve::new(5.0, 100.0)?)?;
+    /// world.spawn(Entity::at(0.0, 0.0).curve(lazy))?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the name is in use, or there are 65,535 curves.
     pub fn add_curve(&mut self, name: &str, curve: Curve) -> Result<CurveId> {
-        self.policy.curves.add(name, curve)
+        let curves = &mut self.interest.policy.curves;
+        let (before, id) = (curves.coincident_delta(), curves.add(name, curve)?);
+        if curves.coincident_delta() != before {
+            // The index has copies of the coincident curves, which have just changed.
+            self.entities.review_all(|_| true);
+        }
+        Ok(id)
     }
 
     /// The curve that has this name.
     pub fn curve_by_name(&self, name: &str) -> Option<CurveId> {
-        self.policy.curves.by_name(name)
+        self.interest.policy.curves.by_name(name)
     }
 
     /// Sets the curve of every entity of a kind, now and later, that has none of its own.
     pub fn set_kind_curve(&mut self, kind: u16, curve: CurveId) -> Result<()> {
-        let curve = self.policy.curves.check(curve)?;
-        let kinds = self.kind_curves.len().max(usize::from(kind) + 1);
-        self.kind_curves.resize(kinds, CurveId::DEFAULT.0);
-        self.kind_curves[usize::from(kind)] = curve;
-        for slot in 0..self.entities.kinds.len() {
-            if self.entities.kinds[slot] == kind && self.entities.is_live(slot) {
-                self.refresh_curve(slot);
-            }
-        }
+        self.interest.policy.curves.check(Some(curve))?;
+        self.entities.edit_kind(kind, |settings| settings.curve = curve);
         Ok(())
     }
 
     /// Sets or clears an entity's own curve.
     pub fn set_curve(&mut self, entity: EntityId, curve: Option<CurveId>) -> Result<()> {
-        let slot = self.owned_slot(entity)?;
-        self.entities.own_curves[slot] =
-            curve.map(|curve| self.policy.curves.check(curve)).transpose()?;
-        self.refresh_curve(slot);
-        Ok(())
+        self.edit_entity(entity, |settings| settings.curve = curve)
     }
 
     /// Sets or clears one pair's curve. It lasts until the entity despawns, in view or not.
@@ -49,13 +55,14 @@ impl World {
         curve: Option<CurveId>,
     ) -> Result<()> {
         self.entities.slots.resolve(entity)?;
-        curve.map(|curve| self.policy.curves.check(curve)).transpose()?;
-        self.roster.wake(witness)?.schedule.edit_override(entity, |change| change.curve = curve);
-        Ok(())
+        self.interest.policy.curves.check(curve)?;
+        self.interest
+            .edit_sight(witness, |sight| sight.edit_priority(entity, |it| it.curve = curve))
     }
 
-    /// Sends one pair this many times as often, by dividing its delta; 1 is no boost. It lasts
-    /// until the entity despawns, in view or not.
+    /// Sends one pair this many times as often, by dividing its delta; 1 is no boost. For the order
+    /// of enters and the cap on a view, it counts as this many times nearer. It lasts until the
+    /// entity despawns, in view or not.
     pub fn set_pair_boost(
         &mut self,
         witness: WitnessId,
@@ -63,8 +70,8 @@ impl World {
         boost: f32,
     ) -> Result<()> {
         self.entities.slots.resolve(entity)?;
-        check::within("the boost", boost, 1e-6..=1e6, "from 1e-6 to 1e6")?;
-        self.roster.wake(witness)?.schedule.edit_override(entity, |change| change.boost = boost);
-        Ok(())
+        check::boost(boost)?;
+        self.interest
+            .edit_sight(witness, |sight| sight.edit_priority(entity, |it| it.boost = boost))
     }
 }

@@ -1,172 +1,99 @@
-//! Adding witnesses and changing their settings.
+//! The description of a witness to add.
 
-use super::World;
-use super::roster::WitnessState;
-use crate::base::check;
-use crate::base::error::{Error, Result};
-use crate::base::ids::{EntityId, WitnessId};
-use crate::base::limits::MAX_WAIT_TICKS;
-use crate::pairs::Pairs;
-use crate::priority::{Delivery, Schedule};
-use crate::visibility::Sight;
+use crate::base::ids::EntityId;
+use crate::interest::{Delivery, WitnessSettings};
 
-/// One client's viewpoint, to [add](World::add_witness) to a world.
+/// One client's view of the world, to [add](crate::World::add_witness), which checks its settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Witness {
     pub(crate) entity: EntityId,
-    pub(crate) radius: f32,
-    pub(crate) hysteresis: f32,
-    pub(crate) budget_bytes: u32,
-    pub(crate) layers: u32,
-    pub(crate) delivery: Delivery,
-    pub(crate) longest_wait_ticks: Option<u32>,
+    pub(crate) settings: WitnessSettings,
 }
 
 impl Witness {
     /// A witness that sees from wherever this entity is. An entity has at most one.
     pub const fn on(entity: EntityId) -> Self {
-        Self {
-            entity,
-            radius: 100.0,
-            hysteresis: 0.0,
-            budget_bytes: 1200,
-            layers: u32::MAX,
-            delivery: Delivery::Reliable,
-            longest_wait_ticks: None,
-        }
+        Self { entity, settings: WitnessSettings::DEFAULT }
     }
 
     /// The distance at which entities come into view. Default 100.
-    pub const fn radius(self, radius: f32) -> Self {
-        Self { radius, ..self }
+    pub const fn radius(mut self, radius: f32) -> Self {
+        self.settings.radius = radius;
+        self
     }
 
     /// How far beyond the radius an entity stays in view. Default 0.
-    pub const fn hysteresis(self, hysteresis: f32) -> Self {
-        Self { hysteresis, ..self }
+    pub const fn hysteresis(mut self, hysteresis: f32) -> Self {
+        self.settings.hysteresis = hysteresis;
+        self
+    }
+
+    /// What a difference in height is multiplied by in every distance: 0 ignores height, and 10
+    /// makes a floor of 4 count as 40. Default 1.
+    pub const fn height_scale(mut self, scale: f32) -> Self {
+        self.settings.height_scale = scale;
+        self
     }
 
     /// The most bytes in one tick's packet. Default 1,200.
-    pub const fn budget_bytes(self, budget_bytes: u32) -> Self {
-        Self { budget_bytes, ..self }
+    pub const fn budget_bytes(mut self, budget_bytes: u32) -> Self {
+        self.settings.budget_bytes = budget_bytes;
+        self
     }
 
     /// The layers that it sees, one a bit. Default: all.
-    pub const fn layers(self, layers: u32) -> Self {
-        Self { layers, ..self }
+    pub const fn layers(mut self, layers: u32) -> Self {
+        self.settings.layers = layers;
+        self
     }
 
     /// Whether its packets can be lost. Default [`Delivery::Reliable`].
-    pub const fn delivery(self, delivery: Delivery) -> Self {
-        Self { delivery, ..self }
+    pub const fn delivery(mut self, delivery: Delivery) -> Self {
+        self.settings.delivery = delivery;
+        self
     }
 
-    /// A change that has waited this many ticks goes ahead of all other updates. Default: never.
-    pub const fn longest_wait_ticks(self, ticks: u32) -> Self {
-        Self { longest_wait_ticks: Some(ticks), ..self }
-    }
-}
-
-/// The longest wait that is not yet overdue.
-fn patience(longest_wait_ticks: Option<u32>) -> Result<i16> {
-    match longest_wait_ticks {
-        None => Ok(i16::MAX),
-        Some(ticks @ 1..=MAX_WAIT_TICKS) => Ok(ticks as i16 - 1),
-        Some(ticks) => Err(Error::invalid("longest_wait_ticks", ticks.into(), "from 1 to 32,767")),
-    }
-}
-
-/// Witnesses.
-impl World {
-    /// Adds a witness. Its view fills from the next tick on, nearest entities first.
-    pub fn add_witness(&mut self, witness: Witness) -> Result<WitnessId> {
-        let slot = self.owned_slot(witness.entity)?;
-        let Witness { radius, hysteresis, layers, .. } = witness;
-        self.check_reach(radius, hysteresis)?;
-        let schedule = Schedule::new(
-            witness.budget_bytes,
-            witness.delivery,
-            patience(witness.longest_wait_ticks)?,
-        );
-        let key = self.entities.identities[slot].key;
-        self.roster.insert(slot, key, |id| WitnessState {
-            id,
-            key,
-            is_settled: false,
-            sight: Sight {
-                slot: slot as u32,
-                radius,
-                hysteresis,
-                layers,
-                must_review: false,
-                rules: None,
-            },
-            pairs: Pairs::with_room(),
-            schedule,
-        })
+    /// An enter or a change that has waited this many ticks goes ahead of all others. By default
+    /// no change does, and an enter after 32 ticks, in every other packet.
+    pub const fn longest_wait_ticks(mut self, ticks: u32) -> Self {
+        self.settings.longest_wait_ticks = Some(ticks);
+        self
     }
 
-    pub(crate) fn check_reach(&self, radius: f32, hysteresis: f32) -> Result<()> {
-        let reach =
-            check::distance("the radius", radius)? + check::distance("the hysteresis", hysteresis)?;
-        if reach > self.max_reach {
-            return Err(Error::conflict(format!(
-                "radius plus hysteresis is {reach}, but the ghost distance less the offload margin is only {}",
-                self.max_reach
-            )));
-        }
-        Ok(())
+    /// Has it see its own entity, which counts as [coincident](crate::Curve::COINCIDENT) and is
+    /// [marked](crate::Item::is_own) in packets. Default `false`.
+    pub const fn sees_own_entity(mut self, sees: bool) -> Self {
+        self.settings.sees_own_entity = sees;
+        self
     }
 
-    /// Removes a witness, and leaves its entity. Its client is sent nothing more.
-    pub fn remove_witness(&mut self, witness: WitnessId) -> Result<()> {
-        self.roster.remove(witness)?.pairs.clear(&self.pool);
-        Ok(())
+    /// The most entities in its view. Its own attached family comes first, then what it sees at any
+    /// distance, then the rest by distance over boost. Default: no cap.
+    pub const fn max_entities(mut self, count: u32) -> Self {
+        self.settings.max_entities = Some(count);
+        self
     }
 
-    /// Sets the distance at which entities come into a witness's view.
-    pub fn set_radius(&mut self, witness: WitnessId, radius: f32) -> Result<()> {
-        self.check_reach(radius, self.roster.get(witness)?.sight.hysteresis)?;
-        self.roster.wake(witness)?.sight.radius = radius;
-        Ok(())
+    /// The most [retained](crate::Entity::retained) entities that its client keeps out of view.
+    /// Past it, the client is told to drop the oldest. Default 4,096.
+    pub const fn max_retained(mut self, count: u32) -> Self {
+        self.settings.max_retained = count;
+        self
     }
 
-    /// Sets how far beyond its radius a witness keeps entities in view.
-    pub fn set_hysteresis(&mut self, witness: WitnessId, hysteresis: f32) -> Result<()> {
-        self.check_reach(self.roster.get(witness)?.sight.radius, hysteresis)?;
-        self.roster.wake(witness)?.sight.hysteresis = hysteresis;
-        Ok(())
+    /// On an acknowledged link, sends an entity's updates without waiting until its enter is
+    /// acknowledged. They have no baseline, and the client must ignore one whose entity it lacks.
+    /// Default `false`.
+    pub const fn early_updates(mut self, early: bool) -> Self {
+        self.settings.early_updates = early;
+        self
     }
 
-    /// Sets the most bytes in one of a witness's packets.
-    pub fn set_budget_bytes(&mut self, witness: WitnessId, budget_bytes: u32) -> Result<()> {
-        self.roster.set_budget_bytes(witness, budget_bytes)
-    }
-
-    /// Sets or lifts a witness's [longest wait](Witness::longest_wait_ticks).
-    pub fn set_longest_wait_ticks(&mut self, witness: WitnessId, ticks: Option<u32>) -> Result<()> {
-        self.roster.wake(witness)?.schedule.patience = patience(ticks)?;
-        Ok(())
-    }
-
-    /// The number of witnesses.
-    pub fn witness_count(&self) -> usize {
-        self.roster.states.len()
-    }
-
-    /// Every witness.
-    pub fn witnesses(&self) -> impl Iterator<Item = WitnessId> + '_ {
-        self.roster.states.iter().map(|state| state.id)
-    }
-
-    /// The witness on an entity, if it has one.
-    pub fn witness_of(&self, entity: EntityId) -> Result<Option<WitnessId>> {
-        Ok(self.roster.on_entity(self.entities.slots.resolve(entity)?))
-    }
-
-    /// The entity that a witness sees from.
-    pub fn entity_of(&self, witness: WitnessId) -> Result<EntityId> {
-        Ok(self.entities.identities[self.roster.get(witness)?.sight.slot as usize].id)
+    /// Keeps its pairs' [baselines](crate::Item::baseline) through a handoff, with the same ages.
+    /// The host must then bring the states that they name along. Default `false`.
+    pub const fn keeps_baselines(mut self, keeps: bool) -> Self {
+        self.settings.keeps_baselines = keeps;
+        self
     }
 }

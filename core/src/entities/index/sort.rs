@@ -1,0 +1,189 @@
+//! Sorting sectors again: which, and how. Splitting, merging and balancing are all this.
+
+use worldcell_kernels::{Bounds, LANES, set_bits};
+
+use super::seats::{CLUSTER_SEATS, Seat, Source, Tag};
+use super::tree::{Class, Cluster, Index, NONE, Node, Unseated};
+
+const MOST_IN_SECTOR: usize = 256;
+/// Sectors that hold fewer than this on average are merged.
+const FEWEST_IN_SECTOR: u32 = 48;
+/// Sorting a sector, and moving the pairs that name it, costs as much as looking at it this often.
+const SORT_COST: f32 = 3.0;
+/// A tick sorts one entity in this many for their regret, so that none takes much longer.
+const TICKS_TO_SORT_ALL: usize = 14;
+/// An entity that has not moved for this long, when its sector is sorted, counts as still.
+const TICKS_TO_SETTLE: u64 = 8;
+
+impl Index {
+    pub(super) fn seat_arrivals(&mut self, source: Source) {
+        for at in 0..self.arrivals.len() {
+            let (slot, class) = self.arrivals[at];
+            self.insert(slot as usize, class, source);
+        }
+        self.arrivals.clear();
+        self.refit();
+    }
+
+    /// Sorts what has grown out of shape, and as many as it can afford of the sectors in disorder.
+    pub(super) fn sort_worst(&mut self, radius: Option<f32>, source: Source) {
+        // The first round may overfill sectors with what it turns out of others.
+        for is_first in [true, false] {
+            for at in 0..self.roots.len() {
+                let root = self.roots[at].1;
+                let mut allowance =
+                    self.nodes[root as usize].entities as usize / TICKS_TO_SORT_ALL + 1;
+                self.choose(root, radius.filter(|_| is_first), &mut allowance);
+            }
+            if self.to_sort.is_empty() {
+                return;
+            }
+            while let Some(id) = self.to_sort.pop() {
+                self.rebuild(id, is_first, source);
+            }
+            self.refit();
+            self.seat_arrivals(source);
+        }
+    }
+
+    /// Lists the highest nodes with news that should be built afresh.
+    fn choose(&mut self, id: u32, radius: Option<f32>, allowance: &mut usize) {
+        let node = &mut self.nodes[id as usize];
+        if node.news_at != self.tick {
+            return;
+        }
+        let entities = node.entities as usize;
+        if !node.is_leaf() {
+            let is_lopsided = node.height > 2 * node.leaves.ilog2() + 4;
+            if is_lopsided || node.entities < node.leaves * FEWEST_IN_SECTOR {
+                return self.to_sort.push(id);
+            }
+            let children = node.children;
+            return children.into_iter().for_each(|child| self.choose(child, radius, allowance));
+        }
+        let sector = &mut node.sector;
+        let is_wasteful = sector.clusters as usize > 2 * entities.div_ceil(CLUSTER_SEATS) + 1;
+        let mut is_due = entities > MOST_IN_SECTOR || is_wasteful;
+        if let Some(radius) = radius.filter(|_| entities > LANES) {
+            // A block is looked at by the witnesses in its box, grown by their reach.
+            let reach = (radius + node.bounds.appeal).min(node.bounds.range).clamp(1e-6, 1e7);
+            let cost = |blocks: usize, side: f32| blocks as f32 * (side + 1.8 * reach).powi(2);
+            let best = cost(entities.div_ceil(LANES), sector.sorted_side.unwrap_or(0.0));
+            let waste = (cost(sector.blocks as usize, sector.side) / best - 1.0).max(0.0);
+            sector.regret += waste;
+            // A sector may get no more news, so one that is far gone does not wait for its regret.
+            is_due |= waste > 2.0 || (sector.regret > SORT_COST || waste > 0.7) && *allowance > 0;
+        }
+        if is_due {
+            *allowance = allowance.saturating_sub(entities);
+            self.to_sort.push(id);
+        }
+    }
+
+    /// Builds a node's subtree afresh from its entities.
+    fn rebuild(&mut self, id: u32, may_turn_out: bool, source: Source) {
+        let old = self.nodes[id as usize];
+        let mut unseated = std::mem::take(&mut self.unseated);
+        self.dismantle(id, may_turn_out.then_some(&old.region), source, &mut unseated);
+        let node = &mut self.nodes[id as usize];
+        *node = Node {
+            news: old.news,
+            news_at: old.news_at,
+            built_at: self.tick,
+            ..Node::leaf(old.parent, old.region, old.class)
+        };
+        node.add_news(self.tick, old.bounds);
+        self.build(id, &mut unseated, source);
+        unseated.clear();
+        unseated.shrink_to(128 * CLUSTER_SEATS);
+        self.unseated = unseated;
+    }
+
+    /// Frees all below a node. Entities that have left `region` or come to rest become arrivals.
+    fn dismantle(
+        &mut self,
+        id: u32,
+        region: Option<&Bounds>,
+        source: Source,
+        unseated: &mut Vec<Unseated>,
+    ) {
+        let Node { children, sector, class, .. } = self.nodes[id as usize];
+        for child in children.into_iter().filter(|&child| child != NONE) {
+            self.dismantle(child, region, source, unseated);
+            self.free_nodes.push(child);
+        }
+        let may_settle = region.is_some() && self.tick >= sector.sorted_at + TICKS_TO_SETTLE;
+        let mut number = sector.newest_cluster as usize;
+        while number != NONE as usize {
+            let active = if may_settle { self.seats.mask(Tag::Active, number) } else { u64::MAX };
+            let occupied = self.seats.mask(Tag::Occupied, number);
+            for bit in set_bits(occupied) {
+                let seat = Seat((number * CLUSTER_SEATS + bit) as u32);
+                let (slot, block) =
+                    (self.seats.slot(seat) as u32, &self.seats.blocks[seat.block()]);
+                let is_moving = class.is_moving && active >> bit & 1 == 1;
+                if is_moving == class.is_moving
+                    && region.is_none_or(|it| block.is_inside(seat.lane(), it))
+                {
+                    source.prefetch(slot as usize);
+                    unseated.push(Unseated {
+                        at: [block.xs[seat.lane()], block.ys[seat.lane()]],
+                        slot,
+                    });
+                } else {
+                    self.arrivals.push((slot, Class::with_motion(class, is_moving)));
+                }
+            }
+            self.seats.vacate(number, occupied, drop);
+            self.seats.fit_boxes(number);
+            let older = self.clusters[number].older;
+            if !self.clusters[number].is_touched {
+                self.touched.push(number as u32);
+            }
+            self.clusters[number] = Cluster { is_touched: true, ..Cluster::FREE };
+            self.free_clusters.push(number as u32);
+            number = older as usize;
+        }
+    }
+
+    /// Makes a fresh leaf into a subtree of these entities.
+    fn build(&mut self, id: u32, entities: &mut [Unseated], source: Source) {
+        self.touch_node(id);
+        if entities.len() <= MOST_IN_SECTOR * 7 / 8 {
+            sort_into_blocks(entities);
+            entities.iter().for_each(|entity| self.append(id, entity.slot as usize, source));
+            // Arrivals start a block of their own, and so leave the sorted boxes tight.
+            let sector = &mut self.nodes[id as usize].sector;
+            sector.next_seat.0 = sector.next_seat.0.next_multiple_of(LANES as u32);
+            sector.sorted_at = self.tick;
+            return;
+        }
+        let (axis, low, high) = halve(entities);
+        let Node { region, class, .. } = self.nodes[id as usize];
+        let (plane, mut regions) = (high[0].at[axis], [region; 2]);
+        (regions[0].max[axis], regions[1].min[axis]) = (plane, plane);
+        let children = regions.map(|region| self.add_node(Node::leaf(id, region, class)));
+        let node = &mut self.nodes[id as usize];
+        (node.axis, node.plane, node.children) = (axis, plane, children);
+        self.build(children[0], low, source);
+        self.build(children[1], high, source);
+    }
+}
+
+/// Splits entities between two blocks, across their longer side. The upper half starts with its lowest.
+fn halve(entities: &mut [Unseated]) -> (usize, &mut [Unseated], &mut [Unseated]) {
+    let grow = |bounds: Bounds, it: &Unseated| bounds.union(Bounds::at(it.at[0], it.at[1]));
+    let [width, depth] = entities.iter().fold(Bounds::EMPTY, grow).size();
+    let (axis, middle) = (usize::from(depth > width), entities.len().div_ceil(LANES) / 2 * LANES);
+    entities.select_nth_unstable_by(middle, |a, b| a.at[axis].total_cmp(&b.at[axis]));
+    let (low, high) = entities.split_at_mut(middle);
+    (axis, low, high)
+}
+
+fn sort_into_blocks(entities: &mut [Unseated]) {
+    if entities.len() > LANES {
+        let (_, low, high) = halve(entities);
+        sort_into_blocks(low);
+        sort_into_blocks(high);
+    }
+}

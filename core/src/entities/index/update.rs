@@ -1,0 +1,149 @@
+//! Bringing the index up to date with a tick's news, at a cost that follows the news.
+
+use worldcell_kernels::{Bounds, LANES, set_bits};
+
+use super::seats::{CLUSTER_SEATS, CurveTraits, Seat, Seats, Source, Tag};
+use super::tree::{Class, Index};
+use crate::entities::columns::{Entities, flag};
+use crate::entities::rules::Rules;
+
+/// Slots whose flags are tested together.
+const RUN_SLOTS: usize = 128;
+
+impl Index {
+    /// `radius` is the usual witness's, or `None` if sorting could not make views any cheaper.
+    pub(crate) fn update(
+        &mut self,
+        entities: &mut Entities,
+        rules: &Rules,
+        curves: &[CurveTraits],
+        (tick, radius): (u64, Option<f32>),
+    ) {
+        self.tick = tick;
+        self.reserve(entities.slots.len());
+        self.seats.admit_slots(entities.flags.len());
+        self.seats.needs.conditions |= entities.has_heights;
+        self.forget_news();
+        self.find_runs(entities);
+        if self.runs.is_empty() {
+            // A seat that `seat_now` filled has touched its cluster, and its entity has news.
+            return;
+        }
+        for at in 0..self.runs.len() {
+            let run = self.runs[at].clone();
+            if self.seats.follow(entities, run.clone()) {
+                run.for_each(|slot| self.take_other_news(slot, entities, rules, curves));
+            }
+        }
+        let source = Source { entities, rules, curves, tick };
+        for cluster in 1..self.clusters.len() {
+            if self.seats.mask(Tag::Moved, cluster) != 0 {
+                self.follow_cluster(cluster, source);
+            }
+        }
+        self.seat_arrivals(source);
+        self.sort_worst(radius, source);
+    }
+
+    /// Seats an entity that has spawned since the last tick, so that a pair can name it already.
+    pub(crate) fn seat_now(&mut self, slot: usize, source: Source) -> Seat {
+        self.seats.admit_slots(slot + 1);
+        if self.seats.seat(slot) == Seat::NONE {
+            self.insert(slot, Class::of(slot, true, source), source);
+        }
+        self.seats.seat(slot)
+    }
+
+    fn forget_news(&mut self) {
+        let Self { touched, clusters, seats, .. } = self;
+        touched.retain(|&number| {
+            seats.forget_news(number as usize);
+            let cluster = &mut clusters[number as usize];
+            cluster.is_touched = cluster.is_stale;
+            cluster.is_touched
+        });
+    }
+
+    fn find_runs(&mut self, entities: &Entities) {
+        self.runs.clear();
+        for (first, run) in (0..).step_by(RUN_SLOTS).zip(entities.flags.chunks(RUN_SLOTS)) {
+            if run.iter().fold(0, |all, flags| all | flags) & flag::NEWS != 0 {
+                self.runs.push(first..first + run.len());
+            }
+        }
+    }
+
+    /// Deals with an entity that has done something besides move.
+    #[inline]
+    fn take_other_news(
+        &mut self,
+        slot: usize,
+        entities: &mut Entities,
+        rules: &Rules,
+        curves: &[CurveTraits],
+    ) {
+        let flags = entities.flags[slot];
+        if flags & flag::NEWS == 0 || Seats::has_only_moved(flags) {
+            return;
+        }
+        if flags & flag::RETAINED != 0 && flags & flag::CHANGED != 0 {
+            entities.date_change(slot, self.tick);
+        }
+        let (seat, source) =
+            (self.seats.seat(slot), Source { entities, rules, curves, tick: self.tick });
+        if seat == Seat::NONE {
+            if entities.is_live(slot) {
+                // A newcomer is taken to do as most of its class do.
+                let [still, moving] =
+                    [false, true].map(|is_moving| Class::of(slot, is_moving, source));
+                let count = |class| {
+                    self.find_root(class).map_or(0, |root| self.nodes[root as usize].entities)
+                };
+                let is_moving = count(moving) > count(still);
+                self.arrivals.push((slot as u32, if is_moving { moving } else { still }));
+            }
+            return;
+        }
+        self.touch(seat.cluster());
+        if flags & flag::REVIEW == 0 {
+            return self.seats.refresh(seat, slot, entities);
+        }
+        let old = self.nodes[self.clusters[seat.cluster()].sector as usize].class;
+        let class = Class::of(slot, old.is_moving, source);
+        if entities.is_live(slot) && class == old {
+            return self.seats.fill(seat, slot, source);
+        }
+        self.seats.vacate(seat.cluster(), 1 << (seat.index() % CLUSTER_SEATS), drop);
+        self.arrivals.extend(entities.is_live(slot).then_some((slot as u32, class)));
+    }
+
+    /// Turns out the movers of a still sector, and those that have gone far from a moving one.
+    fn follow_cluster(&mut self, cluster: usize, source: Source) {
+        let moved = self.seats.mask(Tag::Moved, cluster);
+        for tag in [Tag::Changed, Tag::Active] {
+            self.seats.set_mask(tag, cluster, self.seats.mask(tag, cluster) | moved);
+        }
+        self.touch(cluster);
+        let node = &self.nodes[self.clusters[cluster].sector as usize];
+        let strays = if node.class.is_moving {
+            let (Bounds { min, max, .. }, slack) = (node.region, node.sector.slack);
+            let fence = Bounds {
+                min: min.map(|it| it - slack),
+                max: max.map(|it| it + slack),
+                ..node.region
+            };
+            let blocks = &self.seats.blocks.as_chunks::<LANES>().0[cluster];
+            let is_out = |&bit: &usize| !blocks[bit / LANES].is_inside(bit % LANES, &fence);
+            match blocks.iter().fold(false, |any, block| any | block.pokes_out_of(&fence)) {
+                true => set_bits(moved).filter(is_out).fold(0, |mask, bit| mask | 1 << bit),
+                false => return,
+            }
+        } else {
+            moved
+        };
+        let arrivals = &mut self.arrivals;
+        self.seats.vacate(cluster, strays, |slot| {
+            arrivals.push((slot as u32, Class::of(slot, true, source)))
+        });
+    }
+}

@@ -1,0 +1,218 @@
+//! Enters: their places in the queue, how long they have waited, and what sending one changes.
+
+use worldcell_kernels::{self as kernels, LANES, PAGE_LANES};
+
+use super::budget::{Choice, Oversized};
+use crate::interest::context::Turn;
+use crate::interest::packet::outbox::{Sent, Word};
+use crate::interest::pairs::{FORGOTTEN_AGE, Levels, Pair, split};
+use crate::interest::sheet::{Mask, lanes_of, paged};
+
+/// Without a longest wait, an enter that has waited longer than this goes first in every other
+/// packet. So nothing starves, and neither does what has just appeared beside the witness.
+const DEFAULT_PATIENCE: i64 = 32;
+
+impl Turn<'_> {
+    /// Lists the lanes whose enter is to be sent, with their keys. Returns the longest wait.
+    #[inline]
+    pub(super) fn rank_enters(&mut self) -> u32 {
+        let Self { shared, witness, sheet, .. } = self;
+        sheet.entering.set_len(sheet.wanted.len());
+        for ((entering, wanted), seen) in
+            sheet.entering.iter_mut().zip(&*sheet.wanted).zip(&*sheet.seen)
+        {
+            *entering = wanted & !seen;
+        }
+        let mut waiting = witness.pairs.pages.iter().fold(0, |all, page| all | page.queued);
+        for (entering, link) in sheet.entering.iter_mut().zip(&witness.pairs.links) {
+            (*entering, waiting) = (*entering | link.lost, waiting | link.lost);
+        }
+        kernels::collect(
+            shared.simd,
+            &sheet.entering,
+            paged(&sheet.distances),
+            &mut sheet.candidates,
+            &mut sheet.candidate_keys,
+        );
+        if sheet.candidates.is_empty() {
+            return 0;
+        }
+        for (&entity, priority) in witness.sight.iter().flat_map(|sight| &sight.priorities) {
+            let lane = sheet
+                .blocks
+                .lane(shared.seats.seat(entity.index()))
+                .filter(|_| shared.entities.slots.contains(entity));
+            if let Some((lane, candidate)) =
+                lane.and_then(|lane| Some((lane, sheet.candidate(lane)?)))
+            {
+                sheet.candidate_keys[candidate] =
+                    (sheet.distances[lane] / priority.boost.powi(2)).to_bits() as i32;
+            }
+        }
+        if waiting == 0 { 1 } else { self.favour_overdue() }
+    }
+
+    /// Ticks for which a lane's enter has waited, this one included.
+    #[inline]
+    fn enter_wait(&self, lane: usize) -> i64 {
+        let (pairs, (number, bit), tick) = (&self.witness.pairs, split(lane), self.shared.tick);
+        let before = match &pairs.pages[number] {
+            page if page.queued & bit != 0 => {
+                (tick as u32).wrapping_sub(page.anchors[lane % PAGE_LANES] as u32).into()
+            }
+            page if page.seen & bit != 0 => tick as i64 - pairs.baseline(lane),
+            _ => 0,
+        };
+        (before + 1).min(FORGOTTEN_AGE)
+    }
+
+    /// Puts the enters that are overdue first, the oldest ahead. Returns the longest wait.
+    fn favour_overdue(&mut self) -> u32 {
+        let patience = match self.witness.settings.longest_wait_ticks {
+            Some(ticks) => i64::from(ticks) - 1,
+            None if self.witness.schedule.favours_old_enters => DEFAULT_PATIENCE,
+            None => FORGOTTEN_AGE,
+        };
+        let mut longest = 1;
+        self.sheet.ranked.clear();
+        for candidate in 0..self
+            .sheet
+            .candidates
+            .partition_point(|&lane| (lane as usize) < self.sheet.own_blocks * LANES)
+        {
+            let wait = self.enter_wait(self.sheet.candidates[candidate] as usize);
+            longest = longest.max(wait);
+            if wait > patience {
+                let rank = ((FORGOTTEN_AGE - wait) as u64) << 32
+                    | self.sheet.candidate_keys[candidate] as u64;
+                self.sheet.ranked.push((rank, candidate as u32));
+            }
+        }
+        // No more than this can be in one packet.
+        let (ranked, most) =
+            (&mut self.sheet.ranked, self.witness.settings.budget_bytes as usize / 4 + 1);
+        if ranked.len() > most {
+            ranked.select_nth_unstable(most);
+            ranked.set_len(most);
+        }
+        ranked.sort_unstable();
+        for (key, &(_, candidate)) in (i32::MIN..).zip(&**ranked) {
+            self.sheet.candidate_keys[candidate as usize] = key;
+        }
+        longest as u32
+    }
+
+    /// The detail level that a lane enters at.
+    #[inline]
+    fn first_level(&self, lane: usize) -> u8 {
+        self.shared
+            .policy
+            .bands
+            .as_ref()
+            .map_or(0, |bands| bands.level(self.sheet.distances[lane], u8::MAX))
+    }
+
+    #[inline]
+    pub(in crate::interest) fn enter_bytes(&self, candidate: usize) -> u32 {
+        let lane = self.sheet.candidates[candidate] as usize;
+        let level = self.first_level(lane);
+        match self.can_return(lane, level) {
+            true => self.shared.policy.return_bytes,
+            false => self.shared.seats.enter_bytes(self.sheet.blocks.seat(lane), level),
+        }
+    }
+
+    /// Adds the chosen enters to the outbox, and queues the others.
+    #[inline]
+    pub(in crate::interest) fn send_enters(&mut self, choice: &Choice) {
+        if self.sheet.candidates.is_empty() {
+            return;
+        }
+        let (first, sheet) = (self.batch.items.len(), &mut *self.sheet);
+        sheet.adopted.clear();
+        sheet.adopted.resize(sheet.blocks.list.len() - sheet.own_blocks, 0);
+        // Waiting decides which enters go, but within a packet the nearest come first.
+        let chosen = &mut sheet.enters.order_mut()[..choice.enters.count];
+        if chosen.first().is_some_and(|&it| sheet.candidate_keys[it as usize] < 0)
+            && !self.shared.rules.has_families()
+        {
+            chosen.sort_unstable_by_key(|&it| {
+                (sheet.distances[sheet.candidates[it as usize] as usize].to_bits(), it)
+            });
+        }
+        for at in 0..choice.enters.count {
+            self.send_enter(self.sheet.enters.order()[at] as usize);
+        }
+        if let Some((Oversized::Enter(candidate), _)) = choice.oversized {
+            self.send_enter(candidate);
+        }
+        let sent = self.batch.items.len() - first;
+        self.witness.schedule.favours_old_enters ^= sent > 0;
+        if sent < self.sheet.candidates.len() {
+            self.queue_enters();
+        }
+    }
+
+    /// The pairs' lane for one of the sheet's, after adding its block to the witness's if need be.
+    #[inline]
+    fn adopt(&mut self, lane: usize) -> usize {
+        let Some(place) = (lane / LANES).checked_sub(self.sheet.own_blocks) else { return lane };
+        let adopted = &mut self.sheet.adopted[place];
+        if *adopted == 0 {
+            *adopted = 1 + self
+                .witness
+                .pairs
+                .add_block(self.sheet.blocks.list[lane / LANES], &self.shared.pools.pages)
+                as u32;
+        }
+        (*adopted as usize - 1) * LANES + lane % LANES
+    }
+
+    #[inline]
+    fn send_enter(&mut self, candidate: usize) {
+        let from = self.sheet.candidates[candidate] as usize;
+        let (seat, level) = (self.sheet.blocks.seat(from), self.first_level(from));
+        let (is_again, is_return) = (self.sheet.seen.has(from), self.can_return(from, level));
+        let lane = self.adopt(from);
+        let (wait, is_acknowledged) =
+            (self.enter_wait(lane) as i16, self.witness.flights.is_some());
+        let pair = Pair {
+            is_seen: true,
+            anchor: self.witness.schedule.clock,
+            is_unconfirmed: is_acknowledged,
+            levels: Levels::new(level, (!is_acknowledged).then_some(level)),
+            baseline: if is_again {
+                self.witness.pairs.baseline(lane)
+            } else {
+                self.shared.tick as i64
+            },
+            mirror: self.witness.pairs.has_mirrors.then(|| self.mirror(seat)),
+            ..Pair::default()
+        };
+        self.witness.pairs.set(lane, &pair);
+        self.sheet.entering.remove(from);
+        let word = Word::new(seat).at_level(level, false).entering(is_return, is_again);
+        self.batch.items.push(Sent { word, lane: lane as u32, wait, ..Sent::default() });
+    }
+
+    /// Notes when each enter that is left began to wait. That takes a lane, so in a great crowd only
+    /// some are timed, from a page that changes with the tick.
+    fn queue_enters(&mut self) {
+        let (own_pages, pages) = (self.sheet.own_blocks.div_ceil(LANES), self.sheet.entering.len());
+        let start = (self.shared.tick.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize
+            % (pages - own_pages).max(1)
+            + own_pages;
+        for number in (0..own_pages).chain(start..pages).chain(own_pages..start.min(pages)) {
+            let pairs = &self.witness.pairs;
+            if number >= own_pages && pairs.blocks() >= self.shared.queue_limit + pairs.len() / 4 {
+                return;
+            }
+            let known =
+                pairs.pages[..own_pages].get(number).map_or(0, |page| page.seen | page.queued);
+            for from in lanes_of(number, self.sheet.entering[number] & !known) {
+                let lane = self.adopt(from);
+                self.witness.pairs.queue(lane, self.shared.tick);
+            }
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! Updates: their places in the queue, and what sending one changes.
+
+use worldcell_kernels::{
+    self as kernels, Backlog, CurveRow, Curves, Due, ErrorRank, LANES, Mirror, NEVER, PAGE_LANES,
+    Page,
+};
+
+use super::budget::{Choice, Oversized};
+use crate::entities::index::{Seat, Tag};
+use crate::interest::context::Turn;
+use crate::interest::curve::{Curve, per_range};
+use crate::interest::packet::outbox::{Sent, Word};
+use crate::interest::pairs::{FORGOTTEN_AGE, Levels};
+use crate::interest::sheet::{Mask, lanes_of, paged, paged_mut};
+
+impl<'a> Turn<'a> {
+    /// The third step of a turn: gives every enter and update its place in the queue.
+    #[inline]
+    pub(in crate::interest) fn rank(&mut self) -> Backlog {
+        let longest_enter_wait = self.rank_enters();
+        if self.shared.rules.has_families() {
+            self.order_families();
+        }
+        self.sheet.keys.clear();
+        let mut backlog = Backlog::default();
+        if self.shared.policy.sends_updates {
+            backlog = self.rank_updates();
+        }
+        Backlog { longest_wait: backlog.longest_wait.max(longest_enter_wait), ..backlog }
+    }
+
+    #[inline]
+    fn due(&self, radius: f32) -> Due<'a> {
+        let (seats, curves) = (self.shared.seats, self.shared.policy.curves.traits());
+        Due {
+            curves: if seats.needs.curves {
+                Curves::Many(&seats.curves)
+            } else {
+                Curves::One(curves[0].row)
+            },
+            per_radius: per_range(radius),
+            clock: self.witness.schedule.clock,
+            patience: self.witness.settings.patience(),
+        }
+    }
+
+    #[inline]
+    fn rank_updates(&mut self) -> Backlog {
+        let due = self.due(self.lens.radius);
+        let Self { shared, witness, sheet, upcoming, .. } = self;
+        let (pairs, window) = (&mut witness.pairs, shared.policy.window);
+        for page in &mut pairs.pages {
+            page.changed |= shared.seats.gather(Tag::Changed, &page.blocks) & page.seen;
+        }
+        if let Some(bands) = &shared.policy.bands {
+            for number in 0..pairs.pages.len() {
+                let (distances, levels) =
+                    (&paged(&sheet.distances)[number], &pairs.links[number].levels);
+                let crossed = kernels::crossed_bands(
+                    shared.simd,
+                    bands,
+                    pairs.pages[number].seen,
+                    distances,
+                    levels,
+                );
+                for lane in lanes_of(number, crossed) {
+                    let levels = &mut pairs.links[number].levels[lane % PAGE_LANES];
+                    let (before, held) = (Levels(*levels).level(), Levels(*levels).held());
+                    let level = bands.level(sheet.distances[lane], before);
+                    *levels = Levels::new(level, held).0;
+                    (level < before).then(|| pairs.mark_changed(lane));
+                }
+            }
+        }
+        sheet.keys.set_len(pairs.pages.len() * PAGE_LANES);
+        let [.., own] = &sheet.viewpoints;
+        let distances = if sheet.lenses.is_empty() { &sheet.distances } else { &own.distances };
+        let keys = paged_mut(&mut sheet.keys);
+        let mut backlog = kernels::due(
+            shared.simd,
+            (due, window),
+            &mut pairs.pages,
+            paged(distances),
+            keys,
+            upcoming,
+        );
+
+        let has_rules = witness
+            .sight
+            .as_ref()
+            .is_some_and(|it| !it.priorities.is_empty() || !it.viewpoints.is_empty());
+        if has_rules || pairs.has_mirrors || witness.settings.sees_own_entity {
+            self.rank_exceptions();
+            backlog.due =
+                kernels::count_below(self.shared.simd, self.sheet.keys.as_chunks().0, window);
+        }
+        let Self { witness, sheet, .. } = self;
+        let mut hold = |lane: usize| {
+            backlog.due -= usize::from(std::mem::replace(&mut sheet.keys[lane], NEVER) < window);
+        };
+        sheet.held.iter().for_each(|&lane| hold(lane as usize));
+        if witness.flights.is_some() {
+            for (number, (page, link)) in
+                witness.pairs.pages.iter().zip(&witness.pairs.links).enumerate()
+            {
+                let unknown =
+                    if witness.settings.early_updates { link.lost } else { link.unconfirmed };
+                lanes_of(number, unknown & page.changed).for_each(&mut hold);
+            }
+        }
+        backlog
+    }
+
+    /// Corrects the keys for viewpoints, for pairs with a priority of their own, and for errors.
+    fn rank_exceptions(&mut self) {
+        for at in 0..self.sheet.lenses.len() {
+            let (lens, boost) = self.sheet.lenses[at];
+            let (due, sheet) = (self.due(lens.radius), &mut *self.sheet);
+            let sees = (&*sheet.viewpoints[at].sees, paged(&sheet.viewpoints[at].distances));
+            kernels::lower_due(
+                self.shared.simd,
+                (due, boost),
+                &self.witness.pairs.pages,
+                sees,
+                paged_mut(&mut sheet.keys),
+            );
+        }
+        let (seats, curves) = (self.shared.seats, &self.shared.policy.curves);
+        self.sheet.masks.clear();
+        for page in self.witness.pairs.pages.iter().take(self.witness.pairs.mirrors.len()) {
+            self.sheet.masks.push(seats.gather(Tag::ByError, &page.blocks) & page.changed);
+        }
+        let own = self.witness.slot as usize;
+        if let Some(lane) = self.pair_of(own) {
+            self.requeue(lane, curves.row(Curve::COINCIDENT), 1.0);
+        }
+        for at in 0..self.witness.sight.as_ref().map_or(0, |sight| sight.priorities.len()) {
+            let Some((&entity, &priority)) =
+                self.witness.sight.as_ref().and_then(|it| it.priorities.get_index(at))
+            else {
+                break;
+            };
+            let Some(lane) =
+                self.pair_of(entity.index()).filter(|&lane| self.identity_at(lane).id == entity)
+            else {
+                continue;
+            };
+            let curve =
+                priority.curve.unwrap_or_else(|| self.shared.entities.curve(entity.index()));
+            let row = if entity.index() == own {
+                curves.row(Curve::COINCIDENT)
+            } else {
+                curves.traits()[usize::from(curve.0)].row
+            };
+            self.requeue(lane, row, priority.boost);
+            // A pair's own curve goes by its deltas, and a boost counts as being nearer.
+            priority.curve.inspect(|_| self.sheet.masks.remove(lane));
+            self.sheet.distances[lane] /=
+                if self.sheet.masks.has(lane) { priority.boost.powi(2) } else { 1.0 };
+        }
+        self.rank_errors();
+    }
+
+    /// Works one pair's key out again, by the lens that gives it the smallest delta.
+    fn requeue(&mut self, lane: usize, curve: CurveRow, boost: f32) {
+        let (pair, sheet) = (self.witness.pairs.get(lane), &*self.sheet);
+        if !pair.is_changed {
+            return;
+        }
+        let [.., own] = &sheet.viewpoints;
+        let distance =
+            if sheet.lenses.is_empty() { sheet.distances[lane] } else { own.distances[lane] };
+        let seeing = sheet.lenses.iter().zip(&sheet.viewpoints).filter(|(_, it)| it.sees.has(lane));
+        let deltas = seeing.map(|((lens, own_boost), it)| {
+            curve.delta(it.distances[lane], per_range(lens.radius), boost * own_boost)
+        });
+        let delta =
+            deltas.fold(curve.delta(distance, per_range(self.lens.radius), boost), i32::min);
+        self.sheet.keys[lane] = self.due(self.lens.radius).key(pair.anchor, pair.wait, delta);
+    }
+
+    /// Ranks the lanes in the sheet's `masks` by their errors.
+    fn rank_errors(&mut self) {
+        let Self { shared, witness, sheet, .. } = self;
+        let seats = shared.seats;
+        let input = ErrorRank {
+            blocks: &seats.blocks,
+            conditions: &seats.conditions,
+            tolerances: &seats.tolerances,
+            radius: self.lens.radius,
+            tick: shared.tick as i32,
+            window: shared.policy.window,
+        };
+        let pages = witness.pairs.pages.iter().zip(&mut witness.pairs.mirrors).zip(&*sheet.masks);
+        let columns = paged(&sheet.distances).iter().zip(paged_mut(&mut sheet.keys));
+        for (((page, mirrors), &lanes), (distances, keys)) in pages.zip(columns) {
+            mirrors.unexplained |= seats.gather(Tag::Marked, &page.blocks) & page.seen;
+            let resting = !seats.gather(Tag::Changed, &page.blocks);
+            kernels::rank_by_error(
+                shared.simd,
+                &input,
+                (&page.blocks, lanes, resting),
+                mirrors,
+                distances,
+                keys,
+            );
+        }
+    }
+
+    /// What the client will know of an entity that it is sent now.
+    #[inline]
+    pub(super) fn mirror(&self, seat: Seat) -> Mirror {
+        let (seats, tick) = (self.shared.seats, self.shared.tick as i32);
+        Mirror {
+            position: seats.position(seat),
+            velocity: self.shared.entities.velocity(seats.slot(seat)),
+            tick,
+            wait: 0,
+        }
+    }
+
+    /// Adds the chosen updates to the outbox, and advances the clock.
+    #[inline]
+    pub(in crate::interest) fn send_updates(&mut self, choice: &Choice) {
+        let advance = self.advance(choice);
+        let Self { shared, witness, sheet, batch, .. } = self;
+        let (pairs, clock, first) = (&mut witness.pairs, witness.schedule.clock, batch.items.len());
+        let oversized = match choice.oversized {
+            Some((Oversized::Update(lane), _)) => Some(lane as u32),
+            _ => None,
+        };
+        let chosen = &sheet.updates.order()[..choice.updates.count];
+        batch.items.set_len(first + oversized.iter().len() + chosen.len());
+        let (ahead, items) = batch.items[first..].split_at_mut(oversized.iter().len());
+        if let Some(lane) = oversized {
+            sheet.keys[lane as usize] = 0;
+            batch.stats.total_wait_ticks +=
+                take_updates(&mut pairs.pages, clock, &sheet.keys, &[lane], ahead);
+        }
+        batch.stats.total_wait_ticks +=
+            take_updates(&mut pairs.pages, clock, &sheet.keys, chosen, items);
+        witness.schedule.pace = witness.schedule.pace.midpoint(advance);
+        witness.schedule.clock += advance;
+
+        if pairs.has_links {
+            for item in &mut batch.items[first..] {
+                let lane = item.lane as usize;
+                let slot = &mut pairs.links[lane / PAGE_LANES].levels[lane % PAGE_LANES];
+                let levels = Levels(*slot);
+                item.word = item.word.at_level(levels.level(), levels.has_baseline());
+                match witness.flights {
+                    Some(_) => {
+                        item.baseline_age =
+                            (shared.tick as i64 - pairs.baseline(lane)).min(FORGOTTEN_AGE) as i16
+                    }
+                    None => *slot = Levels::new(levels.level(), Some(levels.level())).0,
+                }
+            }
+        }
+        if pairs.has_mirrors {
+            for at in first..self.batch.items.len() {
+                let Sent { word, lane, .. } = self.batch.items[at];
+                let (mirror, lane) = (self.mirror(word.seat()), lane as usize);
+                self.batch.mirrors.push(self.witness.pairs.replace_mirror(lane, Some(mirror)));
+            }
+        }
+    }
+
+    /// The whole window, unless the budget ran out: then only as far as the last update sent.
+    #[inline]
+    fn advance(&mut self, choice: &Choice) -> i32 {
+        let window = self.shared.policy.window;
+        let Some(last) = choice.updates.count.checked_sub(1) else {
+            return if choice.updates.blocked_by.is_some() { 0 } else { window };
+        };
+        self.witness.schedule.typical_bytes =
+            (choice.updates.spent / choice.updates.count as u32).max(1) as u16;
+        // A packet with no room for one more has run out too, even if nothing else is due yet.
+        // Otherwise near pairs, which are sent at most once a tick, would lose their share.
+        let last = self.sheet.updates.order()[last] as usize;
+        let is_full =
+            choice.updates.blocked_by.is_some() || choice.unused < self.update_bytes(last);
+        if is_full { self.sheet.keys[last].max(0) } else { window }
+    }
+
+    #[inline]
+    pub(super) fn update_bytes(&self, lane: usize) -> u32 {
+        self.shared.seats.update_bytes(self.sheet.blocks.seat(lane), self.witness.pairs.level(lane))
+    }
+}
+
+/// Moves each chosen pair's anchor to its due time, and ends its wait. Returns the sum of their
+/// waits. Inlined, it would keep that sum in memory.
+#[inline(never)]
+fn take_updates(
+    pages: &mut [Box<Page>],
+    clock: i32,
+    keys: &[i32],
+    chosen: &[u32],
+    items: &mut [Sent],
+) -> u64 {
+    let mut total_wait = 0;
+    for (item, &lane) in items.iter_mut().zip(chosen) {
+        let (page, at) = (&mut *pages[lane as usize / PAGE_LANES], lane as usize % PAGE_LANES);
+        let due = clock + keys[lane as usize].max(0);
+        let step = due - std::mem::replace(&mut page.anchors[at], due);
+        let wait = std::mem::take(&mut page.waits[at]);
+        page.changed &= !(1 << at);
+        total_wait += wait as u64;
+        // On a reliable link the client holds the state from just before the first change.
+        *item = Sent {
+            word: Word::new(Seat::new(page.blocks[at / LANES], at)),
+            lane,
+            step,
+            wait,
+            baseline_age: wait,
+        };
+    }
+    total_wait
+}

@@ -1,0 +1,123 @@
+//! The distance from a lens to every seat of some blocks, and which seats it sees.
+
+use bytemuck::{cast, cast_slice_mut};
+
+use crate::buffer::Buffer;
+use crate::lanes::{LANES, PAGE_LANES, set_blocks};
+use crate::layout::{Block, Conditions};
+use crate::lens::Lens;
+use crate::simd::{Simd, dispatch};
+use crate::vector::{Vector, append};
+
+/// The entities, by block.
+#[derive(Clone, Copy, Debug)]
+pub struct Scene<'a> {
+    /// Their positions.
+    pub blocks: &'a [Block],
+    /// Without these, all are at the lens's height and in its layers, and a cone is ignored.
+    pub conditions: Option<&'a [Conditions]>,
+}
+
+/// What a lens sees of one page's lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reach {
+    /// Those that may enter.
+    pub enter: u64,
+    /// Those that may stay.
+    pub stay: u64,
+}
+
+/// For each page of `blocks`, writes the squared distance of every lane, and the lanes in reach.
+#[inline]
+pub fn measure(
+    simd: Simd,
+    lens: &Lens,
+    scene: Scene,
+    blocks: &[[u32; LANES]],
+    distances: &mut [[f32; PAGE_LANES]],
+    reaches: &mut [Reach],
+) {
+    let pages = blocks.iter().zip(distances).zip(reaches);
+    match scene.conditions {
+        None => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
+            *reach = measure_page::<V>(lens, scene.blocks, None, blocks, distances);
+        }),
+        Some(all) => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
+            *reach = measure_page::<V>(lens, scene.blocks, Some(all), blocks, distances);
+        }),
+    }
+}
+
+#[inline(always)]
+fn measure_page<V: Vector>(
+    &Lens { at, height_scale, radius, hysteresis, layers, ref cone }: &Lens,
+    positions: &[Block],
+    conditions: Option<&[Conditions]>,
+    blocks: &[u32; LANES],
+    distances: &mut [f32; PAGE_LANES],
+) -> Reach {
+    let mut page = Reach::default();
+    for (place, (&block, distances)) in
+        blocks.iter().zip(distances.as_chunks_mut::<LANES>().0).enumerate()
+    {
+        let Block { xs, ys } = &positions[block as usize];
+        let (dx, dy) = (V::load(*xs) - V::splat(at[0]), V::load(*ys) - V::splat(at[1]));
+        let (mut squared, mut reach) = (dx * dx + dy * dy, V::splat(radius));
+        let (mut enter, mut stay) = (V::splat_int(-1), V::splat_int(-1));
+        if let Some(conditions) = conditions {
+            let Conditions { zs, appeals, ranges, layers: any, required_layers: all } =
+                &conditions[block as usize];
+            let zero = V::splat_int(0);
+            let has_none = V::equal(cast::<_, V::I>(*any) & V::splat_int(layers as i32), zero);
+            let has_all = V::equal(cast::<_, V::I>(*all) & V::splat_int(!layers as i32), zero);
+            enter = V::above(has_none, has_all);
+            stay = enter;
+            let dz = V::load(*zs) - V::splat(at[2]);
+            if let Some(cone) = cone {
+                let [x, y, z] = cone.direction;
+                let along = dx * V::splat(x) + dy * V::splat(y) + dz * V::splat(z);
+                let length = V::sqrt(squared + dz * dz);
+                enter = enter & V::at_most(V::splat(cone.cosines[0]) * length, along);
+                stay = stay & V::at_most(V::splat(cone.cosines[1]) * length, along);
+            }
+            let dz = V::splat(height_scale) * dz;
+            squared = squared + dz * dz;
+            reach = V::min(reach + V::load(*appeals), V::load(*ranges));
+        }
+        *distances = cast(squared);
+        let far = reach + V::splat(hysteresis);
+        let (enter, stay) =
+            (enter & V::at_most(squared, reach * reach), stay & V::at_most(squared, far * far));
+        page.enter |= u64::from(V::bits(enter)) << (place * LANES);
+        page.stay |= u64::from(V::bits(stay)) << (place * LANES);
+    }
+    page
+}
+
+/// Lists the lanes in `masks`, in order, each with the bits of its distance, which sort as it does.
+#[inline]
+pub fn collect(
+    simd: Simd,
+    masks: &[u64],
+    distances: &[[f32; PAGE_LANES]],
+    lanes: &mut Buffer<u32>,
+    keys: &mut Buffer<i32>,
+) {
+    lanes.clear();
+    keys.clear();
+    let room = masks.len() * PAGE_LANES;
+    let (all_lanes, all_keys) = (cast_slice_mut(lanes.spare(room)), keys.spare(room));
+    let len = dispatch!(simd, V => {
+        let mut len = 0;
+        for (page, (&mask, distances)) in masks.iter().zip(distances).enumerate() {
+            for (place, mask) in set_blocks(mask) {
+                let first = (page * PAGE_LANES + place * LANES) as i32;
+                append::<V>(V::count_from(first), mask, all_lanes, len);
+                len = append::<V>(cast(distances.as_chunks::<LANES>().0[place]), mask, all_keys, len);
+            }
+        }
+        len
+    });
+    lanes.set_len(len);
+    keys.set_len(len);
+}
