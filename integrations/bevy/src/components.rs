@@ -24,6 +24,9 @@ pub struct Tracked {
     pub layers: u32,
     /// Added to every witness's radius, so that large things show from afar. Default 0.
     pub appeal_radius: f32,
+    /// The farthest from which it comes into view, so that small things show only nearby. Default:
+    /// no limit.
+    pub range: Option<f32>,
     /// Whether every witness of its layers sees it, at any distance. Default `false`.
     pub always_visible: bool,
     /// How its rate falls with distance: a curve from [`worldcell::World::add_curve`]. Default: the
@@ -45,6 +48,10 @@ pub struct Witness {
     pub radius: f32,
     /// How far beyond the radius an entity stays in view. Default 0.
     pub hysteresis: f32,
+    /// What a difference in height is multiplied by in every distance: 0 ignores it. Default 1.
+    pub height_scale: f32,
+    /// The most entities in its view, of which the nearest are kept. Default: no cap.
+    pub max_entities: Option<u32>,
     /// The bytes of replication messages in one server tick. Default 1,200.
     ///
     /// No tick exceeds it while the sizes in [`Tracked`] are upper bounds, but for what replicon
@@ -63,6 +70,7 @@ impl Tracked {
             enter_bytes: 64,
             layers: 1,
             appeal_radius: 0.0,
+            range: None,
             always_visible: false,
             curve: None,
         }
@@ -78,7 +86,15 @@ impl Default for Tracked {
 impl Witness {
     /// A witness that sees from wherever this entity is.
     pub const fn on(entity: Entity) -> Self {
-        Self { entity, radius: 100.0, hysteresis: 0.0, budget_bytes: 1200, layers: u32::MAX }
+        Self {
+            entity,
+            radius: 100.0,
+            hysteresis: 0.0,
+            height_scale: 1.0,
+            max_entities: None,
+            budget_bytes: 1200,
+            layers: u32::MAX,
+        }
     }
 }
 
@@ -100,7 +116,15 @@ builders!(Tracked {
     enter_bytes: u32,
     layers: u32,
     appeal_radius: f32,
+    range: Option<f32>,
     always_visible: bool,
     curve: Option<CurveId>,
 });
-builders!(Witness { radius: f32, hysteresis: f32, budget_bytes: u32, layers: u32 });
+builders!(Witness {
+    radius: f32,
+    hysteresis: f32,
+    height_scale: f32,
+    max_entities: Option<u32>,
+    budget_bytes: u32,
+    layers: u32,
+});

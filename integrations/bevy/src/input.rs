@@ -92,6 +92,7 @@ impl Positions<'_, '_> {
             Axes::Flat => point.with_z(0.0),
         };
         world.set_position(id, point.x, point.y)?;
+        world.set_height(id, point.z)?;
         Ok(true)
     }
 }
@@ -142,6 +143,7 @@ fn update_entity(
         world.set_update_bytes(id, settings.update_bytes)?;
         world.set_enter_bytes(id, settings.enter_bytes)?;
         world.set_appeal_radius(id, settings.appeal_radius)?;
+        world.set_range(id, settings.range)?;
         world.set_always_visible(id, settings.always_visible)?;
         world.set_curve(id, settings.curve)?;
         // Last, since it is what first shows the entity.
@@ -217,6 +219,8 @@ fn update_witness(
     if client.is_rejected || client.settings.as_ref() != Some(settings) {
         world.set_radius(witness, settings.radius)?;
         world.set_hysteresis(witness, settings.hysteresis)?;
+        world.set_height_scale(witness, settings.height_scale)?;
+        world.set_max_entities(witness, settings.max_entities)?;
         // Last, since it is what first opens the view.
         world.set_witness_layers(witness, settings.layers)?;
         client.settings = Some(*settings);

@@ -76,7 +76,8 @@ pub(crate) fn add_witness(
     let Interest { world, clients, .. } = &mut *interest;
     let client = world.spawn(UNPLACED).and_then(|camera| {
         let witness = worldcell::Witness::on(camera).layers(0).budget_bytes(0);
-        let witness = witness.delivery(Delivery::Acknowledged);
+        // Replicon itself holds an update back until its entity has arrived.
+        let witness = witness.delivery(Delivery::Acknowledged).early_updates(true);
         Ok(Client::new(world.add_witness(witness)?, camera))
     });
     match client {

@@ -4,7 +4,9 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 use worldcell::{Config, GroupId};
-use worldcell_bevy::{Interest, Rejected, Tracked, Witness, WorldcellPlugin, WorldcellSystems};
+use worldcell_bevy::{
+    Axes, Interest, Rejected, Tracked, Witness, WorldcellPlugin, WorldcellSystems,
+};
 
 use crate::game::{Game, Health, SIZES};
 
@@ -64,11 +66,34 @@ fn the_components_settings_take_effect_when_they_change() {
         (SIZES.always_visible(true), witness, true),
         (SIZES.always_visible(true).layers(2), witness.layers(1), false),
         (SIZES, witness.radius(160.0), true),
+        (SIZES.range(Some(140.0)), witness.radius(160.0), false),
+        (SIZES, witness.radius(160.0).max_entities(Some(1)), true),
+        (SIZES, witness.radius(160.0).max_entities(Some(0)), false),
     ] {
         game.edit(tower).insert(tracked);
         *game.witness(client) = witness;
         game.tick();
         assert_eq!(game.peers[0].mirror().contains_key(&tower), is_seen, "{tracked:?} {witness:?}");
+    }
+}
+
+#[test]
+fn height_is_along_the_chosen_axis() {
+    for (axes, scale, is_seen) in [
+        (Axes::YUp, 1.0, [false, false]),
+        (Axes::YUp, 0.5, [true, false]),
+        (Axes::ZUp, 1.0, [false, false]),
+        (Axes::ZUp, 0.5, [false, true]),
+        (Axes::Flat, 1.0, [false, true]),
+    ] {
+        let mut game = Game::with(|it| _ = it.add_plugins(WorldcellPlugin::default().axes(axes)));
+        let client = game.watch();
+        game.witness(client).height_scale = scale;
+        let [along_y, along_z] = [game.spawn(0.0, 0.0), game.spawn(0.0, 150.0)];
+        game.shift(along_y, Vec3::Y * 150.0);
+        game.tick();
+        let mirror = game.peers[0].mirror();
+        assert_eq!([along_y, along_z].map(|it| mirror.contains_key(&it)), is_seen, "{axes:?}");
     }
 }
 
