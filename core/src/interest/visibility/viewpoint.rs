@@ -19,19 +19,25 @@ use crate::entities::Entities;
 /// let witness = world.add_witness(Witness::on(sniper))?;
 /// let scope = Viewpoint::on(sniper).radius(1000.0).cone([1.0, 0.0, 0.0], 10.0).boost(4.0);
 /// world.set_viewpoint(witness, 0, Some(scope))?;
+/// assert_eq!(world.viewpoint(witness, 0)?.unwrap().radius, 1000.0);
 /// # Ok::<(), worldcell::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct Viewpoint {
     /// The entity that it follows. Without one it is at `point`.
-    pub(crate) entity: Option<EntityId>,
-    pub(crate) point: [f32; 3],
-    pub(crate) radius: f32,
-    pub(crate) boost: f32,
+    pub entity: Option<EntityId>,
+    /// Its place, if it follows no entity.
+    pub point: [f32; 3],
+    /// The distance at which entities come into view.
+    pub radius: f32,
+    /// How many times as often it sends what it sees.
+    pub boost: f32,
     /// The direction, and the opening angle in degrees.
-    pub(crate) cone: Option<([f32; 3], f32)>,
-    pub(crate) cone_hysteresis: f32,
+    pub cone: Option<([f32; 3], f32)>,
+    /// The degrees outside the cone within which an entity stays in view.
+    pub cone_hysteresis: f32,
 }
 
 impl Viewpoint {
