@@ -54,7 +54,9 @@ impl World {
         output.start(self.tick_number);
         self.drain_inbox(output);
         self.stream_chunks(output)?;
-        self.balancer.as_mut().map_or(Ok(()), |balancer| balancer.balance(&self.entities, output))
+        self.balancer
+            .as_mut()
+            .map_or(Ok(()), |balancer| balancer.balance(&self.entities, &self.rules, output))
     }
 
     pub(crate) fn second_half(&mut self, output: &mut TickOutput) -> Result<()> {

@@ -4,6 +4,7 @@ mod cases;
 mod chunks;
 mod coordinator;
 mod elastic;
+mod families;
 mod hot_spot;
 mod map;
 mod operator;
