@@ -17,7 +17,7 @@ mod trace;
 
 pub use cluster::{CellHost, Cluster, ClusterSettings};
 pub use digest::Digest;
-pub use faults::{FaultCounts, PlantedBug, Promise, Violation, run_faults};
+pub use faults::{FaultCounts, Feature, Features, PlantedBug, Promise, Violation, run_faults};
 pub use feed::{Feed, Worlds};
 pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
 pub use link::Link;

@@ -1,45 +1,85 @@
-//! The little game that the cells run, and a record of everywhere that each entity has been.
+//! The true record of the game: every entity's path, and every setting that a host has made.
+//!
+//! Payloads carry indices into this record. So a check can tell which state a ghost shows, and
+//! which rules a restored witness must have, without asking the code under test.
+
+use std::collections::BTreeMap;
 
 use rand::Rng;
 use rand_pcg::Pcg64;
+use worldcell::PairVisibility;
 
-use super::BOUNDS;
-use super::clients::ClientId;
+use super::setup::BOUNDS;
+use crate::model::visibility::{Point, Sight, Traits};
 
-pub(super) type Point = (f32, f32);
-
-pub(super) fn distance(a: Point, b: Point) -> f32 {
-    (a.0 - b.0).hypot(a.1 - b.1)
-}
+/// One entity from its spawn to its despawn, as an index. A key may have several in turn.
+pub(super) type LifeId = usize;
 
 /// The host's state of one entity, which travels as its payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Body {
+pub(super) struct Payload {
+    pub(super) life: LifeId,
     /// The ticks for which some cell has run it.
-    pub(super) age: u32,
-    /// One of sixteen directions; from 16 on it stands still.
-    pub(super) heading: u16,
-    /// Its client's connection. A restored entity gets a new one.
-    pub(super) client: ClientId,
+    pub(super) age: usize,
+    /// An index into [`Game::settings`]. It is the entity's ghost payload too.
+    pub(super) settings: usize,
+    /// An index into [`Game::witnesses`].
+    pub(super) witness: Option<usize>,
 }
 
-impl Body {
-    pub(super) fn to_bytes(self) -> [u8; 8] {
-        let Self { age, heading, client: ClientId(client) } = self;
-        (u64::from(age) << 32 | u64::from(client) << 16 | u64::from(heading)).to_le_bytes()
+impl Payload {
+    pub(super) fn to_bytes(self) -> Vec<u8> {
+        let numbers = [self.life, self.age, self.settings].into_iter().chain(self.witness);
+        numbers.flat_map(|number| (number as u32).to_le_bytes()).collect()
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let bits = u64::from_le_bytes(bytes.try_into().ok()?);
-        let client = ClientId((bits >> 16) as u16);
-        Some(Self { age: (bits >> 32) as u32, heading: bits as u16, client })
+        let number = |at: usize| read_index(bytes.get(4 * at..4 * at + 4)?);
+        Some(Self { life: number(0)?, age: number(1)?, settings: number(2)?, witness: number(3) })
     }
 }
 
+pub(super) fn read_index(bytes: &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(bytes.try_into().ok()?) as usize)
+}
+
+/// An entity's settings, from one change to the next.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Visit {
+pub(super) struct Settings {
+    pub(super) life: LifeId,
+    pub(super) traits: Traits,
+    /// The parent, and the serial of the link.
+    pub(super) parent: Option<(LifeId, u64)>,
+}
+
+/// A witness's settings, from one change to the next.
+#[derive(Clone, Debug)]
+pub(super) struct WitnessSettings {
+    /// An index into the clients.
+    pub(super) client: usize,
+    pub(super) sight: Sight,
+    pub(super) pairs: BTreeMap<LifeId, PairVisibility>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
     pub(super) at: Point,
     pub(super) is_jump: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Life {
+    pub(super) key: u64,
+    /// One of sixteen directions; from 16 on it stands still.
+    heading: u16,
+    /// It is never at one point twice, so a position tells how old a ghost is.
+    pub(super) path: Vec<Step>,
+    /// Stays set if a restore undoes the despawn. Rules that name it may then have ended or not.
+    pub(super) was_despawned: bool,
+    /// A death may have undone or cut off the steps before this one.
+    pub(super) disturbed_before: usize,
+    /// Every parent that it has had.
+    pub(super) parents: Vec<LifeId>,
 }
 
 #[derive(Debug)]
@@ -47,71 +87,96 @@ pub(super) struct Game {
     pub(super) population: usize,
     /// Where entities gather, so that splits keep moving.
     spot: Point,
-    /// By key. No entity is ever at the same point twice, so a position dates a ghost.
-    trails: Vec<Vec<Visit>>,
+    pub(super) lives: Vec<Life>,
+    lives_by_key: Vec<Vec<LifeId>>,
+    pub(super) settings: Vec<Settings>,
+    pub(super) witnesses: Vec<WitnessSettings>,
+    /// The child and parent that were linked last.
+    pub(super) latest_link: Option<(LifeId, LifeId)>,
 }
 
 impl Game {
     pub(super) fn new(rng: &mut Pcg64) -> Self {
-        Self { population: rng.random_range(20..50), spot: anywhere(rng), trails: Vec::new() }
+        let (lives, lives_by_key, settings, witnesses) = Default::default();
+        let (population, spot) = (rng.random_range(20..50), anywhere(rng));
+        Self { population, spot, lives, lives_by_key, settings, witnesses, latest_link: None }
     }
 
     pub(super) fn move_spot(&mut self, rng: &mut Pcg64) {
         self.spot = anywhere(rng);
     }
 
-    fn destination(&self, rng: &mut Pcg64) -> Point {
-        if rng.random_bool(0.3) {
-            return anywhere(rng);
+    pub(super) fn destination(&self, rng: &mut Pcg64) -> Point {
+        if rng.random_bool(0.3) { anywhere(rng) } else { near(self.spot, 90.0, rng) }
+    }
+
+    /// The lowest key that was never used.
+    pub(super) fn new_key(&self) -> u64 {
+        self.lives_by_key.len() as u64
+    }
+
+    /// Oldest first.
+    pub(super) fn lives_of(&self, key: u64) -> &[LifeId] {
+        self.lives_by_key.get(key as usize).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn spawn(&mut self, key: u64, at: Point, rng: &mut Pcg64) -> LifeId {
+        if key == self.new_key() {
+            self.lives_by_key.push(Vec::new());
         }
-        (self.spot.0 + rng.random_range(-90.0..90.0), self.spot.1 + rng.random_range(-90.0..90.0))
-    }
-
-    /// A new key, and where and how that entity starts.
-    pub(super) fn create(&mut self, client: ClientId, rng: &mut Pcg64) -> (u64, Point, Body) {
-        let at = self.destination(rng);
-        self.trails.push(vec![Visit { at, is_jump: false }]);
-        let body = Body { age: 0, heading: rng.random_range(0..20), client };
-        (self.trails.len() as u64 - 1, at, body)
-    }
-
-    pub(super) fn keys(&self) -> u64 {
-        self.trails.len() as u64
+        self.lives_by_key[key as usize].push(self.lives.len());
+        self.lives.push(Life {
+            key,
+            heading: rng.random_range(0..20),
+            path: vec![Step { at, is_jump: false }],
+            was_despawned: false,
+            disturbed_before: 0,
+            parents: Vec::new(),
+        });
+        self.lives.len() - 1
     }
 
     /// Runs an entity for a tick, and gives its new position if it has one.
-    pub(super) fn advance(
-        &mut self,
-        (key, body): (u64, &mut Body),
-        (x, y): Point,
-        rng: &mut Pcg64,
-    ) -> Option<Point> {
-        body.age += 1;
+    pub(super) fn advance(&mut self, life: LifeId, from: Point, rng: &mut Pcg64) -> Option<Point> {
         let is_jump = rng.random_ratio(1, 60);
-        let at = match body.heading {
+        let at = match self.lives[life].heading {
             _ if is_jump => self.destination(rng),
             16.. => return None,
             heading => {
                 // Basic arithmetic only, so that a seed runs the same on every machine.
                 let step = |quarter: u16| f32::from(quarter % 4) * 2.0 - 3.0;
-                let mut jitter = || rng.random_range(-0.5..0.5);
-                (x + step(heading) + jitter(), y + step(heading / 4) + jitter())
+                near([from[0] + step(heading), from[1] + step(heading / 4), from[2]], 0.5, rng)
             }
         };
-        self.trails[key as usize].push(Visit { at, is_jump });
+        self.lives[life].path.push(Step { at, is_jump });
         Some(at)
     }
 
-    pub(super) fn trail(&self, key: u64) -> &[Visit] {
-        &self.trails[key as usize]
+    pub(super) fn disturb(&mut self, life: LifeId) {
+        self.lives[life].disturbed_before = self.lives[life].path.len();
     }
 
-    /// The place in its trail at which the entity was at this point.
-    pub(super) fn date(&self, key: u64, at: Point) -> Option<usize> {
-        self.trail(key).iter().rposition(|visit| visit.at == at)
+    /// Whether the link from a child to a parent may have been cut with good reason: the parent
+    /// despawned, or some cell may have seen the link as part of a cycle.
+    pub(super) fn may_be_cut(&self, child: LifeId, parent: LifeId) -> bool {
+        let (mut ancestors, mut next) = (vec![parent], 0);
+        while let Some(&life) = ancestors.get(next) {
+            for above in &self.lives[life].parents {
+                if !ancestors.contains(above) {
+                    ancestors.push(*above);
+                }
+            }
+            next += 1;
+        }
+        self.lives[parent].was_despawned || ancestors.contains(&child)
     }
 }
 
+pub(super) fn near([x, y, z]: Point, reach: f32, rng: &mut Pcg64) -> Point {
+    [x + rng.random_range(-reach..reach), y + rng.random_range(-reach..reach), z]
+}
+
 fn anywhere(rng: &mut Pcg64) -> Point {
-    (rng.random_range(BOUNDS.min_x..BOUNDS.max_x), rng.random_range(BOUNDS.min_y..BOUNDS.max_y))
+    let x = rng.random_range(BOUNDS.min_x..BOUNDS.max_x);
+    [x, rng.random_range(BOUNDS.min_y..BOUNDS.max_y), 0.0]
 }

@@ -1,4 +1,4 @@
-//! A transport that keeps none of a transport's promises.
+//! The network between nodes. It drops, repeats, reorders and delays messages.
 
 use std::collections::BTreeMap;
 
@@ -19,8 +19,8 @@ pub(super) struct Network {
     loss: f64,
     repeats: f64,
     max_delay_ticks: u32,
-    /// The share of messages that turn up when they are long forgotten.
-    stragglers: f64,
+    /// The share of messages that take up to 60 ticks.
+    very_late: f64,
     pub(super) cuts: Vec<Cut>,
     /// By receiver, the tick of arrival, and a random number that shuffles those of one tick.
     in_flight: BTreeMap<(Node, u32, u64), Vec<u8>>,
@@ -32,7 +32,7 @@ impl Network {
             loss: [0.0, 0.02, 0.1, 0.3][rng.random_range(0..4)],
             repeats: [0.0, 0.05, 0.3][rng.random_range(0..3)],
             max_delay_ticks: rng.random_range(0..=3),
-            stragglers: [0.0, 0.02][rng.random_range(0..2)],
+            very_late: [0.0, 0.02][rng.random_range(0..2)],
             ..Self::default()
         }
     }
@@ -57,7 +57,7 @@ impl Network {
         for _ in 0..1 + u32::from(rng.random_bool(self.repeats)) {
             if !rng.random_bool(self.loss) {
                 let longest =
-                    if rng.random_bool(self.stragglers) { 60 } else { self.max_delay_ticks };
+                    if rng.random_bool(self.very_late) { 60 } else { self.max_delay_ticks };
                 let due = tick + rng.random_range(0..=longest);
                 self.in_flight.insert((to, due, rng.random()), bytes.to_vec());
             }

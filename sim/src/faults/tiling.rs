@@ -3,7 +3,8 @@
 use worldcell::Rect;
 use worldcell::partition::Map;
 
-use super::{BOUNDS, Checked, Promise, ensure};
+use super::promise::{Checked, Promise, ensure};
+use super::setup::BOUNDS;
 
 pub(super) fn check_map(map: &Map) -> Checked {
     let rects = map.cells().map(|cell| map.rect(cell)).collect::<Result<Vec<_>, _>>()?;

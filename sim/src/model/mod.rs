@@ -3,10 +3,14 @@
 //! A [`Checker`] makes every call on both, and after each tick holds the world's views and packets
 //! to what brute force allows. Seeded tests and fuzzers supply the calls.
 
-mod client;
+pub(crate) mod connection;
+pub(crate) mod datagram;
+mod mirror;
+mod mismatch;
 mod op;
 mod truth;
 mod verdict;
+pub(crate) mod visibility;
 
 use std::time::Duration;
 
@@ -14,40 +18,12 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use worldcell::{Config, Curve, TickOutput, World};
 
+pub use connection::LinkFaults;
+use datagram::Datagram;
+pub use mismatch::Mismatch;
+use mismatch::ensure;
 pub use op::Op;
 use truth::Truth;
-
-/// What goes wrong on the links of acknowledged witnesses, in both directions.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LinkFaults {
-    /// The chance that a message is dropped.
-    pub loss: f64,
-    /// The chance that a message comes twice.
-    pub repeat: f64,
-    /// Each message takes from 0 to this many ticks, so messages overtake each other.
-    pub longest_delay_ticks: u64,
-}
-
-/// How the world departed from its twin.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Mismatch(String);
-
-/// Returns a [`Mismatch`] unless a condition holds.
-macro_rules! ensure {
-    ($condition:expr, $($message:tt)*) => {
-        if !$condition {
-            return Err($crate::model::Mismatch(format!($($message)*)));
-        }
-    };
-}
-use ensure;
-
-impl From<worldcell::Error> for Mismatch {
-    fn from(error: worldcell::Error) -> Self {
-        Self(format!("a sound call was refused: {error}"))
-    }
-}
 
 const LEAVE_BYTES: u32 = 4;
 const ACK_TIMEOUT_TICKS: u32 = 24;
@@ -90,19 +66,16 @@ impl Checker {
             let packet = self.output.packets().find(|packet| packet.witness() == id);
             packets += usize::from(packet.is_some());
             verdict::check(&self.world, &mut self.truth, index, packet)?;
-            let letter =
-                packet.map(|packet| client::Letter::write(&self.truth, &packet, most_items));
+            let datagram =
+                packet.map(|packet| Datagram::write(&packet, 0, most_items, &self.truth));
             if let Some(packet) = packet.filter(|packet| packet.item_count() > most_items) {
                 self.world.report_sent(&packet, most_items)?;
             }
             let witness = &mut self.truth.witnesses[index];
             witness.view = self.world.view(id)?.collect();
             let faults = if witness.is_acknowledged { self.faults } else { LinkFaults::default() };
-            for (number, arrived) in witness.client.exchange(letter, tick, faults, &mut self.rng)? {
-                match arrived {
-                    true => self.world.acknowledge(id, number)?,
-                    false => self.world.report_lost(id, number)?,
-                }
+            for answer in witness.client.exchange(datagram, tick, faults, &mut self.rng)? {
+                answer.report(&mut self.world, id)?;
             }
         }
         ensure!(packets == self.output.packets().count(), "a packet is for nobody");
@@ -121,9 +94,6 @@ impl Checker {
             self.tick(usize::MAX)?;
         }
         ensure!(self.output.packets().next().is_none(), "a still world never falls silent");
-        self.truth
-            .witnesses
-            .iter()
-            .try_for_each(|witness| witness.client.holds(&self.truth, witness))
+        self.truth.witnesses.iter().try_for_each(|witness| self.truth.check_mirror(witness))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use worldcell::limits::{MAX_COORDINATE, MAX_DISTANCE, MAX_PARENT_DEPTH};
 use worldcell::{CurveId, Delivery, Entity, EntityId, GroupId, PairVisibility, Witness};
 
-use super::client::Client;
+use super::connection::Connection;
 use super::truth::{TrueEntity, TrueWitness};
 use super::{Checker, Mismatch, ensure};
 
@@ -311,7 +311,7 @@ impl Checker {
                     pairs: BTreeMap::new(),
                     view: BTreeSet::new(),
                     ever_entered: BTreeSet::new(),
-                    client: Client::default(),
+                    client: Connection::default(),
                 }));
                 Ok(())
             }

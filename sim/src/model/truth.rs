@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use worldcell::{EntityId, PairVisibility, WitnessId};
+use worldcell::{EntityId, Item, PairVisibility, WitnessId};
 
-use super::client::Client;
+use super::connection::Connection;
+use super::datagram::{ParentLink, Source, State};
+use super::mismatch::{Mismatch, ensure};
 
 #[derive(Debug, Default)]
 pub(super) struct TrueEntity {
@@ -46,7 +48,7 @@ pub(super) struct TrueWitness {
     /// What had been entered, and not left, after the last tick.
     pub(super) view: BTreeSet<EntityId>,
     pub(super) ever_entered: BTreeSet<EntityId>,
-    pub(super) client: Client,
+    pub(super) client: Connection,
 }
 
 #[derive(Debug, Default)]
@@ -90,8 +92,40 @@ impl Truth {
         id != witness.entity && has_reason && entity.parent.is_none_or(sees_parent)
     }
 
+    /// Checks that the client has exactly what its witness should see, each in its latest state.
+    pub(super) fn check_mirror(&self, witness: &TrueWitness) -> Result<(), Mismatch> {
+        let held: BTreeMap<_, _> = witness.client.mirror.states().collect();
+        let wanted = self.wanted(witness).into_iter();
+        let wanted: BTreeMap<_, _> =
+            wanted.map(|id| (self.entities[&id].key, self.state_of(id))).collect();
+        ensure!(held == wanted, "a client holds {held:?}, not {wanted:?}");
+        Ok(())
+    }
+
+    fn state_of(&self, id: EntityId) -> State {
+        let entity = &self.entities[&id];
+        let link = |(parent, serial)| ParentLink { key: self.entities[&parent].key, serial };
+        let version = entity.state_at(u64::MAX).unwrap_or(0);
+        State { life: id.to_bits(), version, parent: entity.parent.map(link) }
+    }
+
     /// An entity, then its parent, and so on up.
     pub(super) fn lineage(&self, entity: EntityId) -> impl Iterator<Item = EntityId> + '_ {
         std::iter::successors(Some(entity), |entity| Some(self.entities.get(entity)?.parent?.0))
+    }
+}
+
+impl Source for Truth {
+    fn state(&self, item: Item) -> State {
+        self.state_of(item.entity())
+    }
+
+    fn version_at(&self, item: Item, tick: u64) -> Option<u64> {
+        self.entities[&item.entity()].state_at(tick)
+    }
+
+    fn child_links(&self, item: Item) -> Vec<u64> {
+        let links = self.entities.values().filter_map(|entity| entity.parent);
+        links.filter(|&(parent, _)| parent == item.entity()).map(|link| link.1).collect()
     }
 }

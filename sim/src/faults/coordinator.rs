@@ -9,9 +9,13 @@ use worldcell::CellId;
 use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Node};
 use worldcell::partition::Map;
 
-use super::{Checked, LEASE_TICKS, Machine, PlantedBug, Shared, tiling};
+use super::machine::Machine;
+use super::promise::Checked;
+use super::setup::{LEASE_TICKS, PlantedBug};
+use super::shared::Shared;
+use super::tiling;
 
-pub(super) struct Office {
+pub(super) struct CoordinatorHost {
     pub(super) coordinator: Coordinator,
     pub(super) machine: Machine,
     saves: Vec<Vec<u8>>,
@@ -20,10 +24,10 @@ pub(super) struct Office {
     /// Checkpoints that are being fetched, each with the tick at which it is read.
     fetching: VecDeque<(u32, CellId)>,
     /// The last revision that let a cell join or restored anything.
-    milestone: u64,
+    vital_revision: u64,
 }
 
-impl Office {
+impl CoordinatorHost {
     pub(super) fn new(map: Map, config: &Config, rng: &mut Pcg64) -> Checked<Self> {
         let coordinator = Coordinator::new(map, config.clone(), rng.random())?;
         Ok(Self {
@@ -33,7 +37,7 @@ impl Office {
             machine: Machine::new(rng),
             restart_at: None,
             fetching: VecDeque::new(),
-            milestone: 0,
+            vital_revision: 0,
         })
     }
 
@@ -85,22 +89,22 @@ impl Office {
             (self.coordinator.is_reconciling(), self.coordinator.revision());
         let was_recovering = self.coordinator.is_recovering();
         self.coordinator.tick(now)?;
-        if was_reconciling && !self.coordinator.is_reconciling() && known < self.milestone {
-            shared.audit.allow_amnesia();
+        if was_reconciling && !self.coordinator.is_reconciling() && known < self.vital_revision {
+            shared.audit.forgetful_takeover();
             shared.counts.forgetful_takeovers += 1;
         }
         if was_recovering {
-            self.milestone = self.coordinator.revision();
+            self.vital_revision = self.coordinator.revision();
         }
         Ok(())
     }
 
     fn handle(&mut self, event: CoordinatorEvent, shared: &mut Shared) {
         match event {
-            CoordinatorEvent::Joined { .. } => self.milestone = self.coordinator.revision(),
-            CoordinatorEvent::Died { .. } => {
+            CoordinatorEvent::Joined { .. } => self.vital_revision = self.coordinator.revision(),
+            CoordinatorEvent::Died { cell, .. } => {
                 shared.counts.deaths += 1;
-                shared.clients.allow_upheaval();
+                shared.audit.lives_of(cell).for_each(|life| shared.game.disturb(life));
             }
             CoordinatorEvent::Retired { .. } => shared.counts.retirements += 1,
             CoordinatorEvent::CheckpointWanted { cell, .. } => {
@@ -110,7 +114,7 @@ impl Office {
             CoordinatorEvent::CheckpointObsolete { cell, .. } => shared.audit.delete(cell),
             CoordinatorEvent::Lost { key, .. } if !shared.has_bug(PlantedBug::LoseInSilence) => {
                 shared.counts.lost += 1;
-                shared.audit.lose(key);
+                shared.game.lives_of(key).iter().for_each(|&life| shared.audit.report_lost(life));
             }
             _ => {}
         }

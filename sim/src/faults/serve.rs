@@ -1,0 +1,127 @@
+//! The end of a host's tick: it checks each view, sends the packets, and reports the answers.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
+use worldcell::{EntityId, Item, PairVisibility, Reason, WitnessId, World};
+
+use super::game::WitnessSettings;
+use super::host::Host;
+use super::promise::{Checked, Promise, ensure};
+use super::scene::{Scene, Snapshot};
+use super::setup::{Feature, PlantedBug};
+use super::shared::Shared;
+use crate::model::LinkFaults;
+use crate::model::datagram::{Datagram, Source, State};
+
+/// What one cell holds after a tick.
+struct CellScene<'a> {
+    scene: Scene<'a>,
+    /// The handles of the scene's entities, in its order, which is ascending.
+    entities: Vec<EntityId>,
+    versions: &'a BTreeMap<EntityId, Vec<(u64, u64)>>,
+}
+
+impl CellScene<'_> {
+    fn index_of(&self, entity: EntityId) -> usize {
+        self.entities.binary_search(&entity).expect("views and packets name only live entities")
+    }
+
+    /// A rule that is lost or inherited shows here long before it changes a view.
+    fn check_pair_rules(
+        &self,
+        world: &World,
+        (id, own): (WitnessId, usize),
+        witness: &WitnessSettings,
+    ) -> Checked {
+        let game = self.scene.game;
+        for named in witness.pairs.keys().map(|&life| game.lives[life].key) {
+            let Some(entity) = world.entity_by_key(named) else { continue };
+            let index = self.index_of(entity);
+            let life = self.scene.snapshots[index].life;
+            let rule = witness.pairs.get(&life).copied().unwrap_or_default();
+            let actual = match world.explain(id, entity)?.reason {
+                Reason::Hidden => PairVisibility::Hidden,
+                Reason::AlwaysVisibleToWitness => PairVisibility::Always,
+                Reason::ParentUnseen if rule != PairVisibility::Hidden => rule,
+                _ => PairVisibility::Normal,
+            };
+            let is_right =
+                actual == rule || index == own || self.scene.is_in_doubt(index, witness, false);
+            let detail =
+                format_args!("for {}, {named} is {actual:?}, not {rule:?}", self.scene.key(own));
+            ensure(is_right, Promise::LastingRules, detail)?;
+        }
+        Ok(())
+    }
+}
+
+impl Source for CellScene<'_> {
+    fn state(&self, item: Item) -> State {
+        self.scene.snapshots[self.index_of(item.entity())].state(self.scene.game)
+    }
+
+    fn version_at(&self, item: Item, tick: u64) -> Option<u64> {
+        let changes = &self.versions[&item.entity()];
+        changes.iter().rfind(|&&(changed, _)| changed <= tick).map(|&(_, version)| version)
+    }
+
+    fn child_links(&self, item: Item) -> Vec<u64> {
+        let links = self.scene.snapshots.iter().filter_map(|it| it.state(self.scene.game).parent);
+        links.filter(|link| link.key == item.key()).map(|link| link.serial).collect()
+    }
+}
+
+pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
+    let (is_calm, may_go_back) = (shared.is_calm(), shared.counts.forgetful_takeovers > 0);
+    let cuts_packets = shared.has(Feature::SmallBudgets) && !is_calm;
+    let Host { cell, owned, versions, output, .. } = host;
+    let Shared { game, clients, rng, counts, tick, bug, .. } = shared;
+
+    let mut entities: Vec<_> = cell.world().entities().collect();
+    entities.sort_unstable();
+    let mut snapshots = Vec::with_capacity(entities.len());
+    for &entity in &entities {
+        let (snapshot, changes) =
+            (Snapshot::take(cell, entity, game)?, versions.entry(entity).or_default());
+        if changes.last().is_none_or(|&(_, version)| version != snapshot.version()) {
+            changes.push((output.tick_number(), snapshot.version()));
+        }
+        snapshots.push(snapshot);
+    }
+    let scene = Scene::new(snapshots, game, Promise::LastingRules)?;
+    let here = CellScene { scene, entities, versions };
+
+    for (&key, &(entity, payload)) in &*owned {
+        let Some((id, witness)) = cell.world().witness_of(entity)?.zip(payload.witness) else {
+            continue;
+        };
+        let witness = &game.witnesses[witness];
+        let client = &mut clients[witness.client];
+        let (mut datagram, mut leaves) = (None, Vec::new());
+        if let Some(packet) = output.packets().find(|packet| packet.witness() == id) {
+            counts.packets += 1;
+            leaves.extend(packet.leaves().map(Item::key));
+            client.check_number(key, packet.number())?;
+            let mut items = packet.item_count();
+            if cuts_packets && rng.random_ratio(1, 8) {
+                items = rng.random_range(0..items);
+                cell.world_mut().report_sent(&packet, items)?;
+            }
+            if *bug == Some(PlantedBug::AcknowledgeEverything) {
+                cell.world_mut().acknowledge(id, packet.number())?;
+            }
+            datagram = Some(Datagram::write(&packet, client.session, items, &here));
+        }
+        let view: Vec<_> = cell.world().view(id)?.map(|it| here.index_of(it)).collect();
+        let own = here.index_of(entity);
+        here.check_pair_rules(cell.world(), (id, own), witness)?;
+        client.check_view(&here.scene, (own, witness), (&view, &leaves), may_go_back)?;
+
+        let faults = if is_calm { LinkFaults::default() } else { client.faults };
+        for answer in client.connection.exchange(datagram, (*tick).into(), faults, rng)? {
+            answer.report(cell.world_mut(), id)?;
+        }
+    }
+    Ok(())
+}
