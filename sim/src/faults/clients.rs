@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rand::Rng;
 use rand_pcg::Pcg64;
-use worldcell::PairVisibility;
+use worldcell::{CellId, PairVisibility};
 
 use super::game::{LifeId, WitnessSettings};
 use super::promise::{Breach, Checked, Promise, ensure};
@@ -32,6 +32,8 @@ pub(super) struct Client {
     /// The number of forgetful takeovers before it connected.
     pub(super) generation: u64,
     pub(super) handoffs: u32,
+    /// The cell that last handed its witness over.
+    pub(super) previous_cell: Option<CellId>,
     pub(super) session: u32,
     next_number: u64,
     /// The witness's view after its latest tick, in whichever cell.
@@ -51,6 +53,7 @@ impl Client {
             faults: if is_lossy { faults } else { LinkFaults::default() },
             generation,
             handoffs: 0,
+            previous_cell: None,
             session: 0,
             next_number: 0,
             view: BTreeMap::new(),

@@ -28,8 +28,8 @@ pub(super) struct CoordinatorHost {
 }
 
 impl CoordinatorHost {
-    pub(super) fn new(map: Map, config: &Config, rng: &mut Pcg64) -> Checked<Self> {
-        let coordinator = Coordinator::new(map, config.clone(), rng.random())?;
+    pub(super) fn new(map: Map, config: Config, rng: &mut Pcg64) -> Checked<Self> {
+        let coordinator = Coordinator::new(map, config, rng.random())?;
         Ok(Self {
             saves: vec![coordinator.save()],
             saved_revision: coordinator.revision(),
@@ -90,6 +90,7 @@ impl CoordinatorHost {
         let was_recovering = self.coordinator.is_recovering();
         self.coordinator.tick(now)?;
         if was_reconciling && !self.coordinator.is_reconciling() && known < self.vital_revision {
+            shared.log.about_space(shared.tick, format_args!("a forgetful takeover"));
             shared.audit.forgetful_takeover();
             shared.counts.forgetful_takeovers += 1;
         }
@@ -100,6 +101,7 @@ impl CoordinatorHost {
     }
 
     fn handle(&mut self, event: CoordinatorEvent, shared: &mut Shared) {
+        shared.log.about_space(shared.tick, format_args!("{event:?}"));
         match event {
             CoordinatorEvent::Joined { .. } => self.vital_revision = self.coordinator.revision(),
             CoordinatorEvent::Died { cell, .. } => {
@@ -132,7 +134,8 @@ impl CoordinatorHost {
             self.saves.truncate(rng.random_range(1..=self.saves.len()));
         }
         let saved = &self.saves[self.saves.len() - 1];
-        self.coordinator = Coordinator::restore(saved, shared.config.clone(), rng.random())?;
+        let config = shared.features.configure(&shared.config, rng);
+        self.coordinator = Coordinator::restore(saved, config, rng.random())?;
         (self.machine, self.restart_at) = (Machine::new(rng), None);
         self.fetching.clear();
         shared.counts.takeovers += 1;

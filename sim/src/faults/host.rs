@@ -54,7 +54,7 @@ impl Host {
             config = config.streaming(chunks.unload_delay(Duration::ZERO).retry_delay(TICK));
         }
         Ok(Self {
-            cell: Cell::new(World::new(config)?, id, handoff.clone())?,
+            cell: Cell::new(World::new(config)?, id, features.configure(handoff, rng))?,
             machine: Machine::new(rng),
             owned: BTreeMap::new(),
             arrivals: Vec::new(),

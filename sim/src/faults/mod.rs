@@ -12,6 +12,7 @@ mod coordinator;
 mod counts;
 mod game;
 mod host;
+mod log;
 mod machine;
 mod network;
 mod play;

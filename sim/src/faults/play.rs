@@ -93,6 +93,7 @@ impl Player<'_> {
     fn record(&mut self, key: u64, settings: Settings) -> Checked {
         let index = self.shared.game.settings.len();
         self.shared.game.settings.push(settings);
+        self.shared.log(&self.host.cell, key, format_args!("number {index}: {settings:?}"));
         if let Some((entity, payload)) = self.host.owned.get_mut(&key) {
             payload.settings = index;
             self.host.cell.world_mut().mark_changed(*entity)?;
@@ -107,6 +108,7 @@ impl Player<'_> {
             payload.witness = Some(self.shared.game.witnesses.len());
             self.host.cell.set_payload(*entity, &payload.to_bytes())?;
         }
+        self.shared.log(&self.host.cell, key, format_args!("{settings:?}"));
         self.shared.game.witnesses.push(settings);
         Ok(())
     }
@@ -293,6 +295,7 @@ impl Player<'_> {
         let at = self.position(entity)?;
         self.host.cell.world_mut().despawn(entity)?;
         self.host.owned.remove(&key);
+        self.shared.log(&self.host.cell, key, format_args!("despawned"));
         self.shared.audit.despawn(payload.life, self.host);
         self.shared.game.lives[payload.life].was_despawned = true;
         Ok(at)

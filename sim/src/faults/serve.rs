@@ -76,7 +76,7 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
     let (is_calm, may_go_back) = (shared.is_calm(), shared.counts.forgetful_takeovers > 0);
     let cuts_packets = shared.has(Feature::SmallBudgets) && !is_calm;
     let Host { cell, owned, versions, output, .. } = host;
-    let Shared { game, clients, rng, counts, tick, bug, .. } = shared;
+    let Shared { game, clients, misdirected_answers, log, rng, counts, tick, bug, .. } = shared;
 
     let mut entities: Vec<_> = cell.world().entities().collect();
     entities.sort_unstable();
@@ -86,6 +86,12 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
             (Snapshot::take(cell, entity, game)?, versions.entry(entity).or_default());
         if changes.last().is_none_or(|&(_, version)| version != snapshot.version()) {
             changes.push((output.tick_number(), snapshot.version()));
+            let life = &game.lives[snapshot.life];
+            log.about_key(
+                life.key,
+                (*tick, cell.id()),
+                format_args!("{snapshot:?}, {:?}", life.path[snapshot.step]),
+            );
         }
         snapshots.push(snapshot);
     }
@@ -108,6 +114,7 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
                 items = rng.random_range(0..items);
                 cell.world_mut().report_sent(&packet, items)?;
             }
+            log.about_key(key, (*tick, cell.id()), format_args!("{items} items of {packet:?}"));
             if *bug == Some(PlantedBug::AcknowledgeEverything) {
                 cell.world_mut().acknowledge(id, packet.number())?;
             }
@@ -120,7 +127,10 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
 
         let faults = if is_calm { LinkFaults::default() } else { client.faults };
         for answer in client.connection.exchange(datagram, (*tick).into(), faults, rng)? {
-            answer.report(cell.world_mut(), id)?;
+            match client.previous_cell.filter(|_| !is_calm && rng.random_ratio(1, 5)) {
+                Some(previous) => misdirected_answers.push((previous, key, answer)),
+                None => answer.report_to_cell(cell, key)?,
+            }
         }
     }
     Ok(())

@@ -1,10 +1,11 @@
 //! What a run is made of: its constants, the features that it mixes, and planted bugs.
 
+use std::fmt;
 use std::time::Duration;
 
 use rand::Rng;
 use rand_pcg::Pcg64;
-use worldcell::Rect;
+use worldcell::{Rect, handoff};
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
 pub(super) const LEASE_TICKS: u32 = 16;
@@ -55,11 +56,29 @@ features! {
     Respawns,
     /// Any cell spawns under the key of an entity whose despawn has been saved.
     ReusedKeys,
+    /// Some nodes speak only version 1 of the protocol, and the run uses only what that carries.
+    MixedVersions,
 }
 
+/// The features with which version 1 of the protocol keeps every promise.
+const IN_VERSION_1: [Feature; 6] = [
+    Feature::Crashes,
+    Feature::Groups,
+    Feature::Loss,
+    Feature::SmallBudgets,
+    Feature::Chunks,
+    Feature::MixedVersions,
+];
+
 /// A set of [`Feature`]s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Features(u32);
+
+impl fmt::Debug for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(Feature::ALL.iter().filter(|&&it| self.contains(it))).finish()
+    }
+}
 
 impl Features {
     /// Every feature.
@@ -75,10 +94,23 @@ impl Features {
         self.without(feature) != self
     }
 
+    /// The settings of one more node.
+    pub(super) fn configure(self, config: &handoff::Config, rng: &mut Pcg64) -> handoff::Config {
+        let is_old = self.contains(Feature::MixedVersions) && rng.random();
+        let config =
+            config.clone().max_handoffs_per_tick([2, u32::MAX, u32::MAX][rng.random_range(0..3)]);
+        if is_old { config.protocol_version(1) } else { config }
+    }
+
     /// A subset. Runs that leave features out reach states that the full mix would keep upsetting.
     pub(super) fn sample(self, rng: &mut Pcg64) -> Self {
         let [a, b, c]: [u32; 3] = rng.random();
-        Self(self.0 & [a, a | b, a | b | c, u32::MAX][rng.random_range(0..4)])
+        let chosen = Self(self.0 & [a, a | b, a | b | c, u32::MAX][rng.random_range(0..4)]);
+        if rng.random_ratio(5, 6) || !chosen.contains(Feature::MixedVersions) {
+            return chosen.without(Feature::MixedVersions);
+        }
+        let newer = Feature::ALL.iter().filter(|feature| !IN_VERSION_1.contains(feature));
+        newer.fold(chosen, |features, &feature| features.without(feature))
     }
 }
 

@@ -1,14 +1,19 @@
 //! What every node's turn can reach.
 
+use std::fmt;
+
 use rand_pcg::Pcg64;
 use worldcell::handoff::{self, Node};
+use worldcell::{Cell, CellId};
 
 use super::audit::Audit;
 use super::clients::Client;
 use super::counts::FaultCounts;
 use super::game::Game;
+use super::log::Log;
 use super::network::Network;
 use super::setup::{FAULTY_TICKS, Feature, Features, PlantedBug};
+use crate::model::connection::Answer;
 
 pub(super) struct Shared {
     pub(super) rng: Pcg64,
@@ -20,6 +25,9 @@ pub(super) struct Shared {
     pub(super) game: Game,
     pub(super) audit: Audit,
     pub(super) clients: Vec<Client>,
+    /// Answers that go to a cell which the witness has left, each with the witness's key.
+    pub(super) misdirected_answers: Vec<(CellId, u64, Answer)>,
+    pub(super) log: Log,
     pub(super) counts: FaultCounts,
 }
 
@@ -40,6 +48,10 @@ impl Shared {
     pub(super) fn send(&mut self, from: Node, to: Node, bytes: &[u8]) {
         self.counts.messages += 1;
         self.network.send((from, to), bytes, self.tick, &mut self.rng);
+    }
+
+    pub(super) fn log(&self, cell: &Cell, key: u64, what: fmt::Arguments) {
+        self.log.about_key(key, (self.tick, cell.id()), what);
     }
 
     /// Gives the index of a new client.

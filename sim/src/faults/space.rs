@@ -10,6 +10,7 @@ use super::coordinator::CoordinatorHost;
 use super::counts::FaultCounts;
 use super::game::Game;
 use super::host::Host;
+use super::log::Log;
 use super::network::Network;
 use super::promise::Checked;
 use super::setup::{
@@ -39,7 +40,8 @@ impl Space {
             .max_queue_bytes([2048, 1 << 20, 1 << 20][rng.random_range(0..3)])
             .hold_chunks(rng.random() && features.contains(Feature::Chunks));
         let map = Map::new(SpaceId(1), BOUNDS, rng.random_range(2..=5))?;
-        let mut coordinator_host = CoordinatorHost::new(map.clone(), &config, &mut rng)?;
+        let mut coordinator_host =
+            CoordinatorHost::new(map.clone(), features.configure(&config, &mut rng), &mut rng)?;
         if bug == Some(PlantedBug::DeclareDeadEarly) {
             coordinator_host.machine.tick_length *= 2;
         }
@@ -53,8 +55,11 @@ impl Space {
             config,
             audit: Audit::default(),
             clients: Vec::new(),
+            misdirected_answers: Vec::new(),
+            log: Log::from_environment(),
             counts: FaultCounts::default(),
         };
+        shared.log.about_space(0, format_args!("{features:?}"));
         let mut space = Self { shared, coordinator_host, hosts: Vec::new() };
         map.cells().try_for_each(|_| space.start_cell())?;
         Ok(space)

@@ -40,6 +40,7 @@ pub(super) fn take(host: &mut Host, shared: &mut Shared) -> Checked {
     for (step, is_taken) in steps {
         if is_taken && host.machine.step() {
             step(host, shared)?;
+            poll_events(host, shared)?;
         }
     }
     host.cell.map().map_or(Ok(()), tiling::check_map)
@@ -50,15 +51,32 @@ fn receive(host: &mut Host, shared: &mut Shared) -> Checked {
         && let Some(bytes) = shared.network.receive(host.node(), shared.tick)
     {
         host.cell.handle_message(host.machine.now(shared.tick), &bytes)?;
-        while let Some(event) = host.cell.poll_event() {
-            handle(host, event, shared)?;
-        }
+        poll_events(host, shared)?;
+    }
+    let id = host.cell.id();
+    for (_, key, answer) in shared.misdirected_answers.extract_if(.., |(cell, ..)| *cell == id) {
+        answer.report_to_cell(&mut host.cell, key)?;
+    }
+    Ok(())
+}
+
+fn poll_events(host: &mut Host, shared: &mut Shared) -> Checked {
+    while let Some(event) = host.cell.poll_event() {
+        handle(host, event, shared)?;
     }
     Ok(())
 }
 
 fn handle(host: &mut Host, event: Event, shared: &mut Shared) -> Checked {
     let id = host.cell.id();
+    if let Event::Arrived { key, .. }
+    | Event::Restored { key, .. }
+    | Event::GhostAdded { key, .. }
+    | Event::GhostRemoved { key, .. }
+    | Event::ParentCleared { key, .. } = event
+    {
+        shared.log(&host.cell, key, format_args!("{event:?}"));
+    }
     match event {
         Event::Arrived { entity, key, from, .. } => {
             let payload = take_in(host, entity, key, shared)?;
@@ -82,6 +100,9 @@ fn handle(host: &mut Host, event: Event, shared: &mut Shared) -> Checked {
         Event::Message { key, bytes, .. } => {
             let copies = 1 + u32::from(shared.has_bug(PlantedBug::DeliverTwice));
             (0..copies).try_for_each(|_| shared.audit.deliver(key, &bytes))?;
+        }
+        Event::Unsupported { node, feature, .. } => {
+            return Err(Breach(Promise::NoRefusal, format!("{node:?} was refused {feature}")));
         }
         Event::Lost { key, .. } => {
             return Err(Breach(Promise::NothingLost, format!("cell {id} gave {key} up")));
@@ -164,9 +185,11 @@ fn hand_off(host: &mut Host, shared: &mut Shared) -> Checked {
             host.cell.set_payload(entity, &payload.to_bytes())?;
         }
         host.cell.hand_off(entity)?;
+        shared.log(&host.cell, offload.key, format_args!("handed to cell {}", offload.to));
         shared.audit.depart((host.cell.id(), offload.to), payload);
         if let Some(witness) = payload.witness {
-            shared.clients[shared.game.witnesses[witness].client].handoffs += 1;
+            let client = &mut shared.clients[shared.game.witnesses[witness].client];
+            (client.handoffs, client.previous_cell) = (client.handoffs + 1, Some(host.cell.id()));
         }
     }
     Ok(())

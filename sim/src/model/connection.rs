@@ -2,7 +2,7 @@
 
 use rand::Rng;
 use rand_pcg::Pcg64;
-use worldcell::{WitnessId, World};
+use worldcell::{Cell, WitnessId, World};
 
 use super::datagram::Datagram;
 use super::mirror::Mirror;
@@ -42,6 +42,14 @@ impl Answer {
         match self {
             Self::Acknowledged(number) => world.acknowledge(witness, number),
             Self::Lost(number) => world.report_lost(witness, number),
+        }
+    }
+
+    /// For the witness on the entity with this key, wherever that is now.
+    pub(crate) fn report_to_cell(self, cell: &mut Cell, key: u64) -> worldcell::Result<()> {
+        match self {
+            Self::Acknowledged(number) => cell.acknowledge(key, number),
+            Self::Lost(number) => cell.report_lost(key, number),
         }
     }
 }
