@@ -38,6 +38,12 @@ pub trait Host {
     /// Appends an owned entity's state to `payload`, which is empty, for a handoff or a checkpoint.
     fn save(&mut self, entity: EntityId, key: u64, payload: &mut Vec<u8>);
 
+    /// As [`save`](Self::save), which it calls by default, for a handoff alone. It can add what is of
+    /// no use after a crash, such as the state of a client's connection.
+    fn save_for_handoff(&mut self, entity: EntityId, key: u64, payload: &mut Vec<u8>) {
+        self.save(entity, key, payload);
+    }
+
     /// Hears that the entity has gone to another cell, with the state that was just saved.
     fn handed_off(&mut self, entity: EntityId, key: u64) {
         let _ = (entity, key);
@@ -66,7 +72,9 @@ impl Cell {
         let (mut payload, mut outcome) = (Vec::new(), Ok(()));
         while let Some(offload) = self.poll_offload() {
             let (entity, key) = (offload.entity, offload.key);
-            match self.save(entity, key, host, &mut payload).and_then(|()| self.hand_off(entity)) {
+            payload.clear();
+            host.save_for_handoff(entity, key, &mut payload);
+            match self.set_payload(entity, &payload).and_then(|()| self.hand_off(entity)) {
                 Ok(()) => host.handed_off(entity, key),
                 failure => outcome = outcome.and(failure),
             }
@@ -82,20 +90,10 @@ impl Cell {
     pub fn checkpoint_with(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
         let mut payload = Vec::new();
         for (entity, key) in self.owned().collect::<Vec<_>>() {
-            self.save(entity, key, host, &mut payload)?;
+            payload.clear();
+            host.save(entity, key, &mut payload);
+            self.set_payload(entity, &payload)?;
         }
         Ok(self.checkpoint())
-    }
-
-    fn save(
-        &mut self,
-        entity: EntityId,
-        key: u64,
-        host: &mut impl Host,
-        payload: &mut Vec<u8>,
-    ) -> Result<()> {
-        payload.clear();
-        host.save(entity, key, payload);
-        self.set_payload(entity, payload)
     }
 }
