@@ -16,7 +16,7 @@ fn tick(criterion: &mut Criterion) {
     let options = Options::size_only();
     let mut group = criterion.benchmark_group("tick");
     group.sampling_mode(SamplingMode::Flat).sample_size(20);
-    for name in ["open-world", "crowd", "sparse", "towns", "small-game"] {
+    for name in ["open-world", "crowd", "sparse", "towns", "shard", "small-game"] {
         let scenario = options.scenario(name);
         for simd in simd_levels() {
             // Built on first use, so that a filter skips the warm-up too.

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use serde::{Deserialize, Serialize};
 use worldcell::Rect;
 use worldcell::limits::MAX_CELLS;
-use worldcell_sim::{Columns, Link, Scenario, Step};
+use worldcell_sim::{Column, Columns, Link, Scenario, Step};
 
 use crate::cluster::ClusterCommand;
 use crate::values;
@@ -57,6 +57,12 @@ pub(crate) struct Replay {
     /// The columns, by name or by number from 1; ID is - for one entity [default: by the header's usual names]
     #[arg(long, value_name = "TIME,ID,X,Y")]
     pub(crate) columns: Option<Columns>,
+    /// The column of heights [default: none, so the trace is flat]
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) height: Option<Column>,
+    /// The column of directions for --cone, in degrees anticlockwise from +x
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) facing: Option<Column>,
     /// A tick's length in the trace's time, in seconds for dates [default: a tick for each time]
     #[arg(long, value_name = "T")]
     pub(crate) step: Option<Step>,
@@ -104,6 +110,13 @@ pub(crate) struct InterestFlags {
     /// How far past the radius an entity stays in view [default: a tenth of the radius]
     #[arg(long, value_name = "H", value_parser = values::distance)]
     pub(crate) hysteresis: Option<f32>,
+    /// How much height counts in distances; 0 ignores it [default: 1]
+    #[arg(long, value_name = "S", value_parser = values::height_scale)]
+    pub(crate) height_scale: Option<f32>,
+    /// Every witness also sees a cone of this full angle, along its facing or heading
+    #[arg(long, value_name = "DEGREES,RANGE", value_parser = values::cone)]
+    #[arg(allow_hyphen_values = true)]
+    pub(crate) cone: Option<[f32; 2]>,
     /// Priority deltas at distance 0 and at the radius; smaller is sent more often [default: 1,5]
     #[arg(long, value_name = "MIN,MAX", value_parser = values::curve, allow_hyphen_values = true)]
     pub(crate) curve: Option<[f32; 2]>,

@@ -45,6 +45,8 @@ pub(crate) enum Error {
     OnlyWarmup { warmup: u64, ticks: u64 },
     #[error("{flag} {} would overwrite the input file", path.display())]
     WouldOverwriteInput { flag: &'static str, path: PathBuf },
+    #[error("--cone needs --facing COLUMN, to say which way each witness looks")]
+    ConeWithoutFacing,
     #[error("--report needs a run of at least one tick")]
     EmptyReport,
     #[error("--events and --report both name {}", .0.display())]

@@ -31,6 +31,10 @@ impl<'a> EventLog<'a> {
             leave: Each(|| packet.leaves().map(|item| session.id(item.key()))),
             enter: Each(|| packet.enters().map(|item| session.id(item.key()))),
             update: Each(|| packet.updates().map(|item| session.id(item.key()))),
+            retained: (packet.leaves().chain(packet.enters()).filter(|item| item.is_retained()))
+                .map(|item| session.id(item.key()))
+                .collect(),
+            events: packet.events().map(|event| event.id()).collect(),
             bytes: packet.bytes(),
             lost: session.has_loss.then(|| tick.loses(packet)),
         })
@@ -87,6 +91,11 @@ struct ViewRecord<'a, Leaves, Enters, Updates> {
     leave: Leaves,
     enter: Enters,
     update: Updates,
+    /// Those of the leaves and enters whose copy the client keeps, or kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    retained: Vec<Id<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    events: Vec<u64>,
     bytes: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     lost: Option<bool>,

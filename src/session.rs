@@ -8,7 +8,7 @@ use std::thread;
 
 use worldcell::{Executor, Simd};
 use worldcell_sim::{
-    Frame, Frames, Link, MAX_TICKS, RunSettings, Scenario, Trace, TraceFrames, TraceOptions,
+    Frame, Frames, MAX_TICKS, RunSettings, Scenario, Trace, TraceFrames, TraceOptions,
 };
 
 use crate::arguments::{
@@ -24,7 +24,7 @@ pub(crate) struct Session {
     pub(crate) trace: Option<Trace>,
     /// The file that was read, if any.
     pub(crate) input: Option<PathBuf>,
-    /// Whether `--loss` was given, even as 0.
+    /// Whether the scenario loses packets, or `--loss` was given, even as 0.
     pub(crate) has_loss: bool,
 }
 
@@ -56,11 +56,19 @@ impl Session {
         if ticks > MAX_TICKS.into() {
             return Err(Error::TooManyTicks(ticks));
         }
-        Ok(Self { settings, trace: None, input, has_loss: command.run.link.loss.is_some() })
+        let is_lossy = settings.scenario.link.is_some_and(|link| link.loss > 0.0);
+        let has_loss = is_lossy || command.run.link.loss.is_some();
+        Ok(Self { settings, trace: None, input, has_loss })
     }
 
     pub(crate) fn replay(command: &Replay) -> Result<Self> {
         let (path, flags) = (&command.trace, &command.run);
+        if flags.interest.cone.is_some() && command.facing.is_none() {
+            return Err(Error::ConeWithoutFacing);
+        }
+        if flags.interest.height_scale.is_some() && command.height.is_none() {
+            console::note("warning", "--height-scale changes nothing without --height COLUMN");
+        }
         let trace = read_trace(command)?;
         let mut settings = overlay(RunSettings::for_trace(&trace), flags)?;
         let scenario = &mut settings.scenario;
@@ -128,6 +136,8 @@ fn read_trace(command: &Replay) -> Result<Trace> {
         .skip_bad_rows(command.skip_bad_rows);
     let options = command.step.into_iter().fold(options, TraceOptions::step);
     let options = command.run.engine.tick_rate.into_iter().fold(options, TraceOptions::tick_rate);
+    let options = command.height.iter().cloned().fold(options, TraceOptions::height);
+    let options = command.facing.iter().cloned().fold(options, TraceOptions::facing);
     let trace = Trace::open(&command.trace, &options)
         .map_err(|cause| Error::Trace { path: command.trace.clone(), cause })?;
     for warning in trace.warnings() {
@@ -145,8 +155,8 @@ fn overlay(mut settings: RunSettings, flags: &RunFlags) -> Result<RunSettings> {
     overlay_interest(scenario, &flags.interest);
     overlay_cells(scenario, &flags.cells);
     overlay_streaming(scenario, &flags.streaming);
+    overlay_link(scenario, &flags.link);
     set(&mut settings.bounds, flags.cells.bounds);
-    settings.link = link(&flags.link, settings.scenario.seed);
 
     let cores = || thread::available_parallelism().map_or(1, NonZero::get);
     settings.executor = match flags.engine.threads.map_or_else(cores, |threads| threads as usize) {
@@ -165,6 +175,8 @@ pub(crate) fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {
     let interest = &mut scenario.interest;
     set(&mut interest.radius, flags.radius);
     set(&mut interest.hysteresis, flags.hysteresis);
+    set(&mut interest.height_scale, flags.height_scale);
+    set(&mut interest.cone, flags.cone);
     set(&mut interest.curve, flags.curve);
     set(&mut interest.window, flags.window);
     set(&mut interest.budget, flags.budget);
@@ -173,6 +185,8 @@ pub(crate) fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {
     set(&mut interest.leave_bytes, flags.leave_bytes);
     for group in &mut scenario.groups {
         group.radius.take_if(|_| flags.radius.is_some());
+        group.height_scale.take_if(|_| flags.height_scale.is_some());
+        group.cone.take_if(|_| flags.cone.is_some());
         group.budget.take_if(|_| flags.budget.is_some());
     }
 }
@@ -205,9 +219,12 @@ pub(crate) fn overlay_streaming(scenario: &mut Scenario, flags: &StreamingFlags)
     set(&mut streaming.max_unloads, flags.max_unloads);
 }
 
-fn link(&LinkFlags { loss, latency }: &LinkFlags, seed: u64) -> Option<Link> {
-    let link = Link { loss: loss.unwrap_or(0.0), latency_ticks: latency.unwrap_or(0), seed };
-    (loss.is_some() || latency.is_some()).then_some(link)
+fn overlay_link(scenario: &mut Scenario, &LinkFlags { loss, latency }: &LinkFlags) {
+    if loss.is_some() || latency.is_some() {
+        let link = scenario.link.get_or_insert_default();
+        set(&mut link.loss, loss);
+        set(&mut link.latency, latency);
+    }
 }
 
 fn set<T>(setting: &mut T, flag: Option<impl Into<T>>) {

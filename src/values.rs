@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use worldcell::limits::{MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITY_LOAD};
+use worldcell::limits::{MAX_COORDINATE, MAX_DISTANCE, MAX_ENTITY_LOAD, MAX_HEIGHT_SCALE};
 use worldcell::{Curve, Rect};
 
 /// NaN is in no range, so it is always refused.
@@ -15,6 +15,21 @@ fn within(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
 
 pub(crate) fn distance(text: &str) -> Result<f32, String> {
     within(text, 0.0..=MAX_DISTANCE.into()).map(|number| number as f32)
+}
+
+pub(crate) fn height_scale(text: &str) -> Result<f32, String> {
+    within(text, 0.0..=MAX_HEIGHT_SCALE.into()).map(|number| number as f32)
+}
+
+pub(crate) fn cone(text: &str) -> Result<[f32; 2], String> {
+    let [degrees, range] = numbers(text).ok_or("expected two numbers, such as 10,1000")?;
+    if !(degrees > 0.0 && degrees <= 360.0) {
+        return Err("the angle must be above 0 and at most 360".into());
+    }
+    match (0.0..=MAX_DISTANCE).contains(&range) {
+        true => Ok([degrees, range]),
+        false => Err(format!("the range must be from 0 to {MAX_DISTANCE}")),
+    }
 }
 
 pub(crate) fn load(text: &str) -> Result<f32, String> {

@@ -75,10 +75,14 @@ impl<A: Accumulators> Selection<A> {
     pub(crate) fn freeze_views(&mut self, view_of: impl Fn(u32) -> Vec<u32>) {
         let index_of: rustc_hash::FxHashMap<u32, u32> =
             self.entities.alive().map(|(index, entity)| (entity.key, index)).collect();
-        self.witnesses.in_spatial_order(&self.entities, self.reach, |witness, _, (view, _)| {
-            let keys = view_of(witness);
-            view.extend(keys.iter().filter_map(|key| index_of.get(key)));
-        });
+        self.witnesses.in_spatial_order(
+            |_| [0.0; 2],
+            self.reach,
+            |witness, _, (view, _)| {
+                let keys = view_of(witness);
+                view.extend(keys.iter().filter_map(|key| index_of.get(key)));
+            },
+        );
     }
 }
 
@@ -93,33 +97,38 @@ impl<A: Accumulators> Contender for Selection<A> {
     fn tick(&mut self) {
         let Self { entities, witnesses, curves, ranked, outbox, .. } = self;
         outbox.clear();
-        witnesses.in_spatial_order(entities, self.reach, |witness, view, (seen, accumulators)| {
-            let witness = &entities.all[witness as usize];
-            ranked.clear();
-            ranked.extend(seen.iter().enumerate().map(|(place, &index)| {
-                let entity = &entities.all[index as usize];
-                let squared = distance_squared(witness.at, entity.at);
-                let gain = 1.0 / curves.delta(entity.curve, squared, view.radius);
-                u64::from(!accumulators.advance(place, index, gain).to_bits()) << 32 | place as u64
-            }));
+        witnesses.in_spatial_order(
+            |index| entities.position(index),
+            self.reach,
+            |witness, view, (seen, accumulators)| {
+                let witness = &entities.all[witness as usize];
+                ranked.clear();
+                ranked.extend(seen.iter().enumerate().map(|(place, &index)| {
+                    let entity = &entities.all[index as usize];
+                    let squared = distance_squared(witness.at, entity.at);
+                    let gain = 1.0 / curves.delta(entity.curve, squared, view.radius);
+                    u64::from(!accumulators.advance(place, index, gain).to_bits()) << 32
+                        | place as u64
+                }));
 
-            let most = (view.budget_bytes / self.smallest_update) as usize;
-            if most < ranked.len() {
-                ranked.select_nth_unstable(most);
-                ranked.truncate(most);
-            }
-            ranked.sort_unstable();
+                let most = (view.budget_bytes / self.smallest_update) as usize;
+                if most < ranked.len() {
+                    ranked.select_nth_unstable(most);
+                    ranked.truncate(most);
+                }
+                ranked.sort_unstable();
 
-            let mut room = view.budget_bytes;
-            for place in ranked.iter().map(|&rank| rank as u32 as usize) {
-                let entity = &entities.all[seen[place] as usize];
-                let Some(left) = room.checked_sub(entity.update_bytes.into()) else { break };
-                room = left;
-                accumulators.reset(place, seen[place], entities.tick);
-                outbox.push(entity.key);
-            }
-            outbox.label(witness.key, Kind::Update);
-        });
+                let mut room = view.budget_bytes;
+                for place in ranked.iter().map(|&rank| rank as u32 as usize) {
+                    let entity = &entities.all[seen[place] as usize];
+                    let Some(left) = room.checked_sub(entity.update_bytes.into()) else { break };
+                    room = left;
+                    accumulators.reset(place, seen[place], entities.tick);
+                    outbox.push(entity.key);
+                }
+                outbox.label(witness.key, Kind::Update);
+            },
+        );
     }
 
     fn read(&self) -> u64 {

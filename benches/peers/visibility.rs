@@ -151,34 +151,38 @@ impl<I: Index> Contender for Visibility<I> {
     fn tick(&mut self) {
         let Self { index, entities, witnesses, marks, next_view, outbox, .. } = self;
         outbox.clear();
-        witnesses.in_spatial_order(entities, self.reach, |witness, view, seen| {
-            let witness = &entities.all[witness as usize];
-            for old in seen.iter() {
-                let (key, was_seen) = &mut marks[old.index as usize];
-                *was_seen = *key == old.key;
-            }
-
-            next_view.clear();
-            index.within(witness.at, view.radius + view.hysteresis, |index, squared| {
-                let (key, was_seen) = &mut marks[index as usize];
-                if std::mem::take(was_seen) {
-                    next_view.push(Seen { index, key: *key });
-                } else if squared <= view.radius * view.radius && *key != witness.key {
-                    next_view.push(Seen { index, key: *key });
-                    outbox.push(*key);
+        witnesses.in_spatial_order(
+            |index| entities.position(index),
+            self.reach,
+            |witness, view, seen| {
+                let witness = &entities.all[witness as usize];
+                for old in seen.iter() {
+                    let (key, was_seen) = &mut marks[old.index as usize];
+                    *was_seen = *key == old.key;
                 }
-            });
-            outbox.label(witness.key, Kind::Enter);
 
-            for old in seen.iter() {
-                let (key, was_seen) = &mut marks[old.index as usize];
-                if std::mem::take(was_seen) || *key != old.key {
-                    outbox.push(old.key);
+                next_view.clear();
+                index.within(witness.at, view.radius + view.hysteresis, |index, squared| {
+                    let (key, was_seen) = &mut marks[index as usize];
+                    if std::mem::take(was_seen) {
+                        next_view.push(Seen { index, key: *key });
+                    } else if squared <= view.radius * view.radius && *key != witness.key {
+                        next_view.push(Seen { index, key: *key });
+                        outbox.push(*key);
+                    }
+                });
+                outbox.label(witness.key, Kind::Enter);
+
+                for old in seen.iter() {
+                    let (key, was_seen) = &mut marks[old.index as usize];
+                    if std::mem::take(was_seen) || *key != old.key {
+                        outbox.push(old.key);
+                    }
                 }
-            }
-            outbox.label(witness.key, Kind::Leave);
-            seen.clone_from(next_view);
-        });
+                outbox.label(witness.key, Kind::Leave);
+                seen.clone_from(next_view);
+            },
+        );
     }
 
     fn read(&self) -> u64 {

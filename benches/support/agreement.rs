@@ -34,7 +34,7 @@ impl<'a> Expected<'a> {
     }
 }
 
-/// Each tick's enters and leaves, sorted. Budgets are lifted, because an enter that has to wait
+/// Each tick's enters and leaves, sorted. Budgets and loss are lifted, as an enter that has to wait
 /// depends on how ties between updates were broken, and the window is shut to spare the updates.
 fn enters_and_leaves<C: Contender + Sender>(
     scenario: &Scenario,
@@ -42,6 +42,7 @@ fn enters_and_leaves<C: Contender + Sender>(
 ) -> impl Iterator<Item = Vec<Sent>> + use<C> {
     let mut ample = scenario.clone();
     ample.groups.iter_mut().for_each(|group| group.budget = Some(1 << 24));
+    ample.link = None;
     ample.interest.window = 0.05;
     let mut runner = Runner::new(&ample, new(&ample));
     (0..TICKS_CHECKED).map(move |_| {

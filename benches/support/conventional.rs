@@ -10,13 +10,10 @@ use worldcell_sim::{Frame, Scenario, View};
 
 use super::entities::{Curves, Entities, Entity, Witnesses, distance_squared, typical_reach};
 use super::hash_grid::HashGrid;
-use super::outbox::{Kind, Outbox, RunningSum, Sender, Sent, Sink};
+use super::outbox::{Kind, Outbox, Sender, Sent, Sink};
 use super::policy::{DueTimes, Policy};
 use super::race::Contender;
 use super::shortlist::Shortlist;
-
-/// The leaner conventional design: it fixes a pair's due time when it sends, and keeps no packets.
-pub type Lean = Conventional<DueTimes<true>, RunningSum>;
 
 pub struct Conventional<P = DueTimes, S = Outbox> {
     entities: Entities,
@@ -84,9 +81,13 @@ impl<P: Policy, S: Sink> Conventional<P, S> {
     /// The number of pairs, and the heap memory that the witnesses hold for them.
     pub fn into_pairs_and_bytes(mut self) -> (usize, usize) {
         let mut pairs = 0;
-        self.witnesses.in_spatial_order(&self.entities, self.reach, |_, _, client| {
-            pairs += client.pairs.len();
-        });
+        self.witnesses.in_spatial_order(
+            |_| [0.0; 2],
+            self.reach,
+            |_, _, client| {
+                pairs += client.pairs.len();
+            },
+        );
         (pairs, super::bytes_freed_by_dropping(self.witnesses))
     }
 }
@@ -99,23 +100,27 @@ impl<P: Policy, S: Sink> Contender for Conventional<P, S> {
 
     fn tick(&mut self) {
         let Self { entities, witnesses, grid, packer, .. } = self;
-        grid.refill(entities);
+        grid.refill(entities.alive().map(|(index, entity)| (index, entity.at)));
         packer.marks.resize(entities.all.len(), 0);
         packer.outbox.clear();
-        witnesses.in_spatial_order(entities, self.reach, |index, view, client| {
-            let witness = &entities.all[index as usize];
-            packer.room = view.budget_bytes;
-            packer.mark += 1;
-            packer.marks[index as usize] = packer.mark;
+        witnesses.in_spatial_order(
+            |index| entities.position(index),
+            self.reach,
+            |index, view, client| {
+                let witness = &entities.all[index as usize];
+                packer.room = view.budget_bytes;
+                packer.mark += 1;
+                packer.marks[index as usize] = packer.mark;
 
-            packer.sweep(entities, witness, view, client);
-            packer.outbox.label(witness.key, Kind::Leave);
-            packer.find_enters(entities, grid, witness.at, view.radius);
-            packer.send_enters(entities, view.radius, client);
-            packer.outbox.label(witness.key, Kind::Enter);
-            packer.send_updates(entities, witness.at, view.radius, client);
-            packer.outbox.label(witness.key, Kind::Update);
-        });
+                packer.sweep(entities, witness, view, client);
+                packer.outbox.label(witness.key, Kind::Leave);
+                packer.find_enters(entities, grid, witness.at, view.radius);
+                packer.send_enters(entities, view.radius, client);
+                packer.outbox.label(witness.key, Kind::Enter);
+                packer.send_updates(entities, witness.at, view.radius, client);
+                packer.outbox.label(witness.key, Kind::Update);
+            },
+        );
     }
 
     fn read(&self) -> u64 {

@@ -1,9 +1,10 @@
 //! worldcell as a contender.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use worldcell::{Config, EntityId, Simd, TickOutput, World};
-use worldcell_sim::{Feed, Frame, Scenario};
+use worldcell::{Config, Delivery, EntityId, Error, Simd, TickOutput, WitnessId, World};
+use worldcell_sim::{Feed, Frame, Link, Scenario};
 
 use super::bytes_freed_by_dropping;
 use super::outbox::{Kind, Sender, Sent};
@@ -22,19 +23,34 @@ pub struct Engine {
     pub output: TickOutput,
     now: Duration,
     period: Duration,
+    link: Option<Link>,
+    /// The packets of the last round trip's ticks, oldest first, and whether each is lost.
+    in_flight: VecDeque<Vec<(WitnessId, u64, bool)>>,
 }
 
 impl Engine {
-    /// On one thread, with the scenario's interest settings and nothing else.
+    /// On one thread, with the scenario's interest settings and link, and nothing else.
     pub fn new(scenario: &Scenario) -> Self {
         Self::with(scenario, |config| config)
     }
 
     pub fn with(scenario: &Scenario, adjust: impl FnOnce(Config) -> Config) -> Self {
         let world = scenario.world(adjust(scenario.config().unwrap())).unwrap();
-        let feed = Feed::new(scenario);
+        let link = scenario.link();
+        let delivery = if link.is_some() { Delivery::Acknowledged } else { Delivery::Reliable };
+        let feed = Feed::new(scenario).delivery(delivery);
+        let in_flight =
+            vec![Vec::new(); link.map_or(1, |it| it.round_trip_ticks() as usize)].into();
         let period = Duration::from_secs_f64(1.0 / scenario.tick_rate);
-        Self { world, feed, output: TickOutput::new(), now: Duration::ZERO, period }
+        Self {
+            world,
+            feed,
+            output: TickOutput::new(),
+            now: Duration::ZERO,
+            period,
+            link,
+            in_flight,
+        }
     }
 
     /// A plain engine that has been through the scenario's warm-up.
@@ -68,6 +84,14 @@ impl Engine {
 
 impl Contender for Engine {
     fn apply(&mut self, frame: &Frame) {
+        for (witness, number, is_lost) in self.in_flight[0].drain(..) {
+            let answered = match is_lost {
+                true => self.world.report_lost(witness, number),
+                false => self.world.acknowledge(witness, number),
+            };
+            // A witness that has despawned since is the only one that may be refused.
+            assert!(matches!(answered, Ok(()) | Err(Error::StaleHandle { .. })));
+        }
         self.feed.apply(frame, &mut self.world).unwrap();
     }
 
@@ -85,6 +109,15 @@ impl Contender for Engine {
             sum += packet.updates().map(|item| item.key()).sum::<u64>();
         }
         sum
+    }
+
+    fn deliver(&mut self) {
+        let (Some(link), tick) = (self.link, self.output.tick_number()) else { return };
+        let packets = self.output.packets();
+        self.in_flight[0].extend(
+            packets.map(|it| (it.witness(), it.number(), link.loses(it.witness_key(), tick))),
+        );
+        self.in_flight.rotate_left(1);
     }
 }
 

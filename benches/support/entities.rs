@@ -48,6 +48,10 @@ impl Entities {
         }
     }
 
+    pub fn position(&self, index: u32) -> [f32; 2] {
+        self.all[index as usize].at
+    }
+
     pub fn alive(&self) -> impl Iterator<Item = (u32, &Entity)> {
         (0..).zip(&self.all).filter(|(_, entity)| entity.alive)
     }
@@ -89,13 +93,13 @@ impl<S: Default> Witnesses<S> {
     /// Row by row of squares of side `square`, so that neighbours share cached data. Gives indices.
     pub fn in_spatial_order(
         &mut self,
-        entities: &Entities,
+        position: impl Fn(u32) -> [f32; 2],
         square: f32,
         mut visit: impl FnMut(u32, View, &mut S),
     ) {
         self.order.clear();
         for (index, _) in (0..).zip(&self.slots).filter(|(_, slot)| slot.is_some()) {
-            let [x, y] = entities.all[index as usize].at;
+            let [x, y] = position(index);
             self.order.push(([(y / square) as i32, (x / square) as i32], index));
         }
         self.order.sort_unstable();

@@ -6,12 +6,15 @@ pub mod agreement;
 pub mod conventional;
 pub mod engine;
 pub mod entities;
+pub mod game;
+pub mod game_entities;
 pub mod hash_grid;
 pub mod options;
 pub mod outbox;
 pub mod policy;
 pub mod race;
 pub mod shortlist;
+pub mod sight;
 
 use std::time::Duration;
 

@@ -1,11 +1,7 @@
 //! What the optional features add to a plain tick. The host's calls that they need are timed too.
 
-use std::collections::VecDeque;
-
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg32;
 use worldcell::partition::{self, Controller, Map};
-use worldcell::{Delivery, SpaceId, WitnessId, streaming};
+use worldcell::{SpaceId, streaming};
 use worldcell_sim::{Frame, Scenario};
 
 use crate::support::engine::Engine;
@@ -13,63 +9,23 @@ use crate::support::options::Options;
 use crate::support::race::{Contender, Runner};
 use crate::table::{Target, compare};
 
-const LOSS: f64 = 0.05;
-const ROUND_TRIP_TICKS: usize = 3;
-
 pub(crate) fn acknowledged(options: &Options, scenario: &Scenario) {
-    let mut engine = Engine::with(scenario, |config| config.detail_levels(&[30.0, 60.0], 5.0));
-    engine.feed = engine.feed.delivery(Delivery::Acknowledged);
-    let in_flight = vec![Vec::new(); ROUND_TRIP_TICKS].into();
-    let lossy = Lossy { engine, in_flight, dice: Pcg32::seed_from_u64(scenario.seed) };
-    let (mut lossy, mut plain) = (Runner::warm(scenario, lossy), Engine::warm(scenario));
+    let mut lossy = scenario.clone();
+    let link = lossy.link.insert(Default::default());
+    (link.loss, link.latency) = (0.05, 2);
+    lossy.interest.detail_levels = vec![30.0, 60.0];
+    let (mut lossy, mut plain) = (Engine::warm(&lossy), Engine::warm(scenario));
     compare(
         options,
         "acknowledged, 5 % loss, 3 detail levels, over plain",
         Target::AtMost(1.4),
         [&mut lossy, &mut plain],
     );
-    let (ours, theirs) = (lossy.contender.engine.output.stats(), plain.contender.output.stats());
+    let (ours, theirs) = (lossy.contender.output.stats(), plain.contender.output.stats());
     println!(
         "    last tick: {} of {} packets lost; {} updates, against {}",
         ours.lost_packets, ours.packets, ours.updates, theirs.updates
     );
-}
-
-struct Lossy {
-    engine: Engine,
-    /// The packets of the last few ticks, oldest first, and whether each is lost.
-    in_flight: VecDeque<Vec<(WitnessId, u64, bool)>>,
-    dice: Pcg32,
-}
-
-impl Contender for Lossy {
-    fn apply(&mut self, frame: &Frame) {
-        for (witness, number, lost) in self.in_flight[0].drain(..) {
-            let world = &mut self.engine.world;
-            let answered = match lost {
-                true => world.report_lost(witness, number),
-                false => world.acknowledge(witness, number),
-            };
-            // A witness that has despawned since is the only one that may be refused.
-            assert!(matches!(answered, Ok(()) | Err(worldcell::Error::StaleHandle { .. })));
-        }
-        self.engine.apply(frame);
-    }
-
-    fn tick(&mut self) {
-        self.engine.tick();
-    }
-
-    fn read(&self) -> u64 {
-        self.engine.read()
-    }
-
-    fn deliver(&mut self) {
-        let packets = self.engine.output.packets();
-        self.in_flight[0]
-            .extend(packets.map(|p| (p.witness(), p.number(), self.dice.random_bool(LOSS))));
-        self.in_flight.rotate_left(1);
-    }
 }
 
 /// Chunks are small, so that anchors keep crossing them, and the balancer has no tolerance, so that

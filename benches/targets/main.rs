@@ -15,7 +15,7 @@ use worldcell_sim::Scenario;
 
 use support::options::Options;
 
-const MAIN: &[&str] = &["open-world", "crowd", "sparse", "towns"];
+const MAIN: &[&str] = &["open-world", "crowd", "sparse", "towns", "shard"];
 const OPEN: &[&str] = &["open-world"];
 
 /// A row's name, the scenarios that it runs on if none is named, and what it measures.

@@ -7,12 +7,13 @@ use worldcell::{Executor, Simd};
 use worldcell_sim::Scenario;
 
 use crate::support::agreement::Expected;
-use crate::support::conventional::{Conventional, Lean};
+use crate::support::conventional::Conventional;
 use crate::support::engine::Engine;
+use crate::support::game::ConventionalGame;
 use crate::support::options::Options;
-use crate::support::outbox::Sender;
+use crate::support::outbox::{RunningSum, Sender};
 use crate::support::policy::DueTimes;
-use crate::support::race::{Runner, Timed, Took, alternate, mean, median, percentile};
+use crate::support::race::{Contender, Runner, Timed, Took, alternate, mean, median, percentile};
 use crate::table::{Target, compare, report, report_ratio};
 
 /// The targets of a scenario: its speed-up over the conventional design, and its bytes a pair.
@@ -23,6 +24,7 @@ fn targets(scenario: &Scenario) -> [Target; 2] {
         "crowd" => both(14.0, 14.0),
         "sparse" => both(6.5, 22.0),
         "towns" => both(8.5, 22.0),
+        "shard" => [Target::AtLeast(10.0), Target::None],
         _ => [Target::None; 2],
     }
 }
@@ -44,25 +46,42 @@ pub(crate) fn time(options: &Options, scenario: &Scenario) {
 }
 
 pub(crate) fn conventional(options: &Options, scenario: &Scenario) {
+    type Fixed = DueTimes<true>;
     let expected = Expected::of(scenario);
-    let same = expected.check("conventional", <Conventional>::new);
-    expected.check("lean", Conventional::<DueTimes<true>>::new);
-    drop(expected);
+    if scenario.name == "shard" {
+        let same = expected.check("conventional", <ConventionalGame>::new);
+        expected.check("lean", ConventionalGame::<Fixed>::new);
+        let lean = ConventionalGame::<Fixed, RunningSum>::new(scenario);
+        race(options, scenario, same, <ConventionalGame>::new(scenario), lean);
+    } else {
+        let same = expected.check("conventional", <Conventional>::new);
+        expected.check("lean", Conventional::<Fixed>::new);
+        let lean = Conventional::<Fixed, RunningSum>::new(scenario);
+        let usual = race(options, scenario, same, <Conventional>::new(scenario), lean);
+        let (pairs, bytes) = usual.into_pairs_and_bytes();
+        println!("    It takes {:.1} bytes for each of {pairs} pairs", bytes as f64 / pairs as f64);
+    }
+}
 
-    let mut usual = Runner::warm(scenario, <Conventional>::new(scenario));
-    let mut lean = Runner::warm(scenario, Lean::new(scenario));
+/// The leaner design fixes a pair's due time when it sends, and keeps no packets.
+fn race<C: Contender + Sender>(
+    options: &Options,
+    scenario: &Scenario,
+    same: usize,
+    usual: C,
+    lean: impl Contender,
+) -> C {
+    let (mut usual, mut lean) = (Runner::warm(scenario, usual), Runner::warm(scenario, lean));
     let mut ours = Engine::warm(scenario);
     let [usual_ms, lean_ms, our_ms] = alternate(options, [&mut usual, &mut lean, &mut ours]);
     report_ratio("speed-up over the conventional design", targets(scenario)[0], &usual_ms, &our_ms);
     report_ratio("speed-up over the leaner one", Target::None, &lean_ms, &our_ms);
-
     let items = usual.contender.sent().count() as f64 / ours.contender.sent().count() as f64;
-    let (pairs, bytes) = usual.contender.into_pairs_and_bytes();
     println!(
         "    {same} enters and leaves agree with budgets lifted. The conventional design sent \
-         {items:.2} times our items, and takes {:.1} bytes for each of {pairs} pairs",
-        bytes as f64 / pairs as f64
+         {items:.2} times our items"
     );
+    usual.contender
 }
 
 pub(crate) fn p99(options: &Options, scenario: &Scenario) {
@@ -120,17 +139,20 @@ pub(crate) fn scale(options: &Options, scenario: &Scenario) {
 }
 
 pub(crate) fn portable(options: &Options, scenario: &Scenario) {
-    let mut theirs = Runner::warm(scenario, <Conventional>::new(scenario));
+    let mut theirs: Box<dyn Timed> = match scenario.name.as_str() {
+        "shard" => Box::new(Runner::warm(scenario, <ConventionalGame>::new(scenario))),
+        _ => Box::new(Runner::warm(scenario, <Conventional>::new(scenario))),
+    };
     let mut ours =
         Runner::warm(scenario, Engine::with(scenario, |config| config.simd(Simd::portable())));
     let what = "portable SIMD's speed-up over the conventional design";
-    compare(options, what, Target::AtLeast(5.0), [&mut theirs, &mut ours]);
+    compare(options, what, Target::AtLeast(5.0), [&mut *theirs, &mut ours]);
 }
 
 /// Everything spawns on one tick, and the views then fill as fast as the budgets allow.
 pub(crate) fn mass_spawn(options: &Options, scenario: &Scenario) {
     let pairs = Engine::warm(scenario).contender.pairs() as usize;
-    let (entities, witnesses) = (scenario.entities(), scenario.witnesses.min(scenario.entities()));
+    let (entities, witnesses) = (scenario.entities(), scenario.witness_count());
     let engine = Engine::with(scenario, |config| {
         config.reserve(entities as usize, witnesses as usize, pairs)
     });

@@ -1,7 +1,7 @@
 //! Playing frames into one world, or into the worlds of several cells.
 
 use worldcell::streaming::Anchor;
-use worldcell::{CellId, Delivery, Entity, EntityId, Result, Witness, World};
+use worldcell::{CellId, Delivery, EntityId, Result, World};
 
 use crate::frame::{Frame, Spawn};
 use crate::scenario::Scenario;
@@ -80,16 +80,32 @@ impl Feed {
     /// If the frame names an index that is not alive.
     pub fn apply(&mut self, frame: &Frame, worlds: &mut impl Worlds) -> Result<()> {
         for despawn in &frame.despawns {
-            let (cell, entity) = self.place(despawn.index).expect(ALIVE);
-            worlds.world_mut(cell).despawn(entity)?;
+            let (world, entity) = self.find(despawn.index, worlds);
+            world.despawn(entity)?;
             self.entities[despawn.index as usize] = None;
         }
         frame.spawns.iter().try_for_each(|spawn| self.spawn(spawn, worlds))?;
+        frame.spawns.iter().try_for_each(|spawn| self.tie_to_carrier(spawn, worlds))?;
         for jump in &frame.teleports {
-            let (cell, entity) = self.place(jump.index).expect(ALIVE);
-            worlds.world_mut(cell).teleport(entity, jump.x, jump.y)?;
+            let (world, entity) = self.find(jump.index, worlds);
+            world.teleport(entity, jump.x, jump.y)?;
         }
-        self.move_all(frame, worlds)
+        self.move_all(frame, worlds)?;
+        for &(index, z) in &frame.heights {
+            let (world, entity) = self.find(index, worlds);
+            world.set_height(entity, z)?;
+        }
+        for turn in &frame.turns {
+            let (world, entity) = self.find(turn.index, worlds);
+            if let Some(witness) = world.witness_of(entity)? {
+                self.scenario.aim(self.scenario.group(turn.group), turn.facing, witness, world)?;
+            }
+        }
+        for emission in &frame.events {
+            let (world, entity) = self.find(emission.index, worlds);
+            self.scenario.event(emission.group, entity).map_or(Ok(()), |it| world.emit(it))?;
+        }
+        Ok(())
     }
 
     /// The living entity at this index, in the cell that owns it.
@@ -111,26 +127,37 @@ impl Feed {
         }
     }
 
+    fn find<'a>(&self, index: u32, worlds: &'a mut impl Worlds) -> (&'a mut World, EntityId) {
+        let (cell, entity) = self.place(index).expect(ALIVE);
+        (worlds.world_mut(cell), entity)
+    }
+
     fn spawn(&mut self, spawn: &Spawn, worlds: &mut impl Worlds) -> Result<()> {
         let cell = worlds.cell_at(spawn.x, spawn.y);
         let world = worlds.world_mut(cell);
-        let entity = Entity::at(spawn.x, spawn.y)
-            .key(spawn.key)
-            .update_bytes(spawn.update_bytes)
-            .enter_bytes(spawn.enter_bytes)
-            .load(spawn.load);
-        let curve = spawn.curve.map(|place| &self.scenario.curves[usize::from(place)].name);
-        let curve = curve.map(|name| world.curve_by_name(name).expect("a world of the scenario"));
-        let entity = world.spawn(curve.into_iter().fold(entity, Entity::curve))?;
+        let entity = self.scenario.spawn_entity(spawn, world)?;
         self.set_place(spawn.index, cell, entity);
 
         let Some(view) = spawn.view else { return Ok(()) };
-        let witness = Witness::on(entity).radius(view.radius).hysteresis(view.hysteresis);
-        world.add_witness(witness.budget_bytes(view.budget_bytes).delivery(self.delivery))?;
+        let witness = self.scenario.witness(spawn, view, entity).delivery(self.delivery);
+        let witness = world.add_witness(witness)?;
+        self.scenario.equip(spawn, witness, world)?;
         if world.streamer().is_ok() {
             world.add_anchor(entity, self.anchor)?;
         }
         Ok(())
+    }
+
+    /// The two spawn at one place, and so in one cell. A cell of a cluster that spawns a lost
+    /// entity again may lack its carrier, and then leaves it loose.
+    fn tie_to_carrier(&self, spawn: &Spawn, worlds: &mut impl Worlds) -> Result<()> {
+        let Some((_, carrier)) = spawn.carrier.and_then(|it| self.place(it)) else { return Ok(()) };
+        let (world, entity) = self.find(spawn.index, worlds);
+        match self.scenario.group(spawn.group).attached_to {
+            _ if !world.contains(carrier) => Ok(()),
+            Some(_) => world.attach(entity, carrier),
+            None => world.set_parent(entity, Some(carrier)),
+        }
     }
 
     fn move_all(&mut self, frame: &Frame, worlds: &mut impl Worlds) -> Result<()> {

@@ -15,6 +15,12 @@ pub struct Frame {
     pub teleports: Vec<Teleport>,
     /// The entities that travel.
     pub moves: Moves,
+    /// New heights, as `(index, z)`.
+    pub heights: Vec<(u32, f32)>,
+    /// The witnesses that face another way.
+    pub turns: Vec<Turn>,
+    /// The entities at which an event happens.
+    pub events: Vec<Emission>,
 }
 
 impl Frame {
@@ -26,6 +32,9 @@ impl Frame {
         self.moves.indices.clear();
         self.moves.xs.clear();
         self.moves.ys.clear();
+        self.heights.clear();
+        self.turns.clear();
+        self.events.clear();
     }
 }
 
@@ -49,6 +58,10 @@ pub struct Spawn {
     pub x: f32,
     /// Its position on y.
     pub y: f32,
+    /// Its height.
+    pub z: f32,
+    /// The direction in which its cones point.
+    pub facing: [f32; 2],
     /// The size of its updates.
     pub update_bytes: u32,
     /// The size of its enters.
@@ -57,6 +70,12 @@ pub struct Spawn {
     pub load: f32,
     /// Its place in [`Scenario::curves`](crate::Scenario::curves), or `None` for the default curve.
     pub curve: Option<u16>,
+    /// The place in [`Scenario::groups`](crate::Scenario::groups) of the group whose rules it has.
+    pub group: u16,
+    /// The number of its party within that group.
+    pub party: Option<u32>,
+    /// The index of the entity that it is the child of, or is attached to.
+    pub carrier: Option<u32>,
     /// Its view, if it is a witness.
     pub view: Option<View>,
 }
@@ -81,6 +100,26 @@ pub struct Teleport {
     pub x: f32,
     /// Its new position on y.
     pub y: f32,
+}
+
+/// A witness faces another way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Turn {
+    /// Its entity's index.
+    pub index: u32,
+    /// Its group, as in its spawn.
+    pub group: u16,
+    /// The new direction.
+    pub facing: [f32; 2],
+}
+
+/// An event happens at an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Emission {
+    /// The entity's index.
+    pub index: u32,
+    /// Its group, which says what the event is like.
+    pub group: u16,
 }
 
 /// New positions, as three columns of one length.

@@ -7,6 +7,7 @@ mod digest;
 mod faults;
 mod feed;
 mod frame;
+mod hash;
 mod link;
 pub mod model;
 mod quality;
@@ -19,12 +20,13 @@ pub use cluster::{CellHost, Cluster, ClusterSettings};
 pub use digest::Digest;
 pub use faults::{FaultCounts, Feature, Features, PlantedBug, Promise, Violation, run_faults};
 pub use feed::{Feed, Worlds};
-pub use frame::{Despawn, Frame, Moves, Spawn, Teleport, View};
+pub use frame::{Despawn, Emission, Frame, Moves, Spawn, Teleport, Turn, View};
 pub use link::Link;
 pub use quality::{BANDS, Band, Belief, Letter, Quality};
 pub use run::{CellTick, PhaseTimes, Run, RunSettings, Tick};
 pub use scenario::{
-    Cells, Frames, Group, Interest, NamedCurve, Scenario, ScenarioError, Span, Streaming,
+    Camera, Cells, Events, Frames, Group, Interest, LinkSettings, NamedCurve, Scenario,
+    ScenarioError, Span, Streaming,
 };
 pub use spread::{Recorder, Spread};
 pub use trace::{

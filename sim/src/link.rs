@@ -1,9 +1,6 @@
 //! The network between a server and its clients.
 
-use std::collections::VecDeque;
-
-use crate::digest::Digest;
-use crate::quality::Letter;
+use crate::hash::Hash;
 
 /// Every client's link to the server.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,6 +18,11 @@ impl Link {
     /// The longest latency that the command accepts. What is in flight takes memory.
     pub const MAX_LATENCY_TICKS: u32 = 1000;
 
+    /// The ticks from a packet to its answer, which comes on the next tick at the soonest.
+    pub fn round_trip_ticks(&self) -> u32 {
+        self.latency_ticks.saturating_mul(2).max(1)
+    }
+
     /// How long the server should wait for an answer: the round trip, and a little more.
     pub fn timeout_ticks(&self) -> u32 {
         self.latency_ticks.saturating_add(1).saturating_mul(2)
@@ -29,43 +31,8 @@ impl Link {
     /// Whether the packet sent to this witness on this tick is lost. Each is an independent draw
     /// that depends on nothing else, such as which cell sent it.
     pub fn loses(&self, witness_key: u64, tick: u64) -> bool {
-        let mut draw = Digest::default();
+        let mut draw = Hash::default();
         draw.add([self.seed, witness_key, tick]);
         ((draw.finish() >> 11) as f64) < self.loss * (1_u64 << 53) as f64
-    }
-}
-
-/// What became of one packet.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Receipt {
-    pub(crate) witness_key: u64,
-    pub(crate) number: u64,
-    pub(crate) lost: bool,
-}
-
-/// What is in flight: letters to the model clients, and receipts back to the server.
-#[derive(Debug, Default)]
-pub(crate) struct Wires {
-    pub(crate) letters: Wire<Letter>,
-    pub(crate) receipts: Wire<Receipt>,
-}
-
-/// Things that arrive in the order they were sent.
-#[derive(Debug)]
-pub(crate) struct Wire<T>(VecDeque<(u64, T)>);
-
-impl<T> Wire<T> {
-    pub(crate) fn send(&mut self, item: T, arrival_tick: u64) {
-        self.0.push_back((arrival_tick, item));
-    }
-
-    pub(crate) fn receive(&mut self, tick: u64) -> Option<T> {
-        self.0.pop_front_if(|(arrival_tick, _)| *arrival_tick <= tick).map(|(_, item)| item)
-    }
-}
-
-impl<T> Default for Wire<T> {
-    fn default() -> Self {
-        Self(VecDeque::new())
     }
 }

@@ -28,10 +28,11 @@ pub(crate) struct Summary {
     pub(crate) hysteresis: Short,
     pub(crate) budget: u32,
     pub(crate) visible_pairs: f64,
-    /// Totals, like `leaves`, `updates`, `packets` and `bytes`.
+    /// Totals, like `leaves`, `updates`, `events`, `packets` and `bytes`.
     pub(crate) enters: u64,
     pub(crate) leaves: u64,
     pub(crate) updates: u64,
+    pub(crate) events: u64,
     pub(crate) packets: u64,
     pub(crate) bytes: u64,
     /// Over every witness on every tick, sent to or not.
@@ -150,6 +151,10 @@ pub(crate) struct CellFigures {
 #[derive(Debug, Serialize)]
 pub(crate) struct TraceFigures {
     pub(crate) columns: [String; 4],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) height: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) facing: Option<String>,
     pub(crate) extent: [Short; 4],
     pub(crate) warnings: Vec<String>,
 }

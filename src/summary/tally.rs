@@ -37,6 +37,7 @@ struct ViewTally {
     enters: u64,
     leaves: u64,
     updates: u64,
+    events: u64,
     deferred: u64,
     deferring_witnesses: u64,
     packets: u64,
@@ -140,6 +141,7 @@ impl Tally {
             enters: views.enters,
             leaves: views.leaves,
             updates: views.updates,
+            events: views.events,
             packets: views.packets,
             bytes: views.bytes,
             bytes_per_client: views.bytes_per_client.spread(1.0).into(),
@@ -150,7 +152,7 @@ impl Tally {
                 overall: quality.overall().into(),
                 by_distance: quality.bands().map(Into::into).into(),
             },
-            link: settings.link.map(|link| LinkFigures {
+            link: settings.scenario.link().map(|link| LinkFigures {
                 loss: link.loss,
                 latency_ticks: link.latency_ticks,
                 packets_lost: views.packets_lost,
@@ -187,8 +189,10 @@ impl Tally {
     }
 
     fn warnings(&self, settings: &RunSettings) -> Vec<String> {
-        let answers_are_late =
-            settings.link.is_some_and(|link| link.timeout_ticks() > MAX_ACK_TIMEOUT_TICKS);
+        let answers_are_late = settings
+            .scenario
+            .link()
+            .is_some_and(|link| link.timeout_ticks() > MAX_ACK_TIMEOUT_TICKS);
         let warnings = [
             (self.hit_pair_cap, "visible pairs reached their cap, so some views were cut short"),
             (self.hit_chunk_cap, "tracked chunks reached their cap, so some anchors got none"),
@@ -209,6 +213,7 @@ impl ViewTally {
             self.enters += stats.enters as u64;
             self.leaves += stats.leaves as u64;
             self.updates += stats.updates as u64;
+            self.events += stats.events as u64;
             self.deferred += stats.deferred as u64;
             self.deferring_witnesses += stats.deferring_witnesses as u64;
             self.packets += stats.packets as u64;
@@ -284,6 +289,8 @@ pub(crate) fn busiest_load_found(tick: &Tick<'_>) -> Option<f32> {
 fn trace_figures(trace: &Trace) -> TraceFigures {
     TraceFigures {
         columns: trace.column_names().clone(),
+        height: trace.height_name().map(Into::into),
+        facing: trace.facing_name().map(Into::into),
         extent: corners(trace.extent()),
         warnings: trace.warnings().iter().map(ToString::to_string).collect(),
     }

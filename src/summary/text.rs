@@ -37,7 +37,10 @@ impl Summary {
         }
         let Some(trace) = &self.trace else { return Ok(()) };
         let [time, id, x, y] = trace.columns.each_ref().map(|name| printable(name));
-        row!(f, "columns", "time: {time}, id: {id}, x: {x}, y: {y}")?;
+        let more = [("height", &trace.height), ("facing", &trace.facing)].map(|(role, name)| {
+            name.as_ref().map_or(String::new(), |name| format!(", {role}: {}", printable(name)))
+        });
+        row!(f, "columns", "time: {time}, id: {id}, x: {x}, y: {y}{}", more.concat())?;
         let [x0, y0, x1, y1] = trace.extent.map(|corner| corner.0);
         row!(f, "extent", "x from {x0} to {x1}, y from {y0} to {y1}")
     }
@@ -50,6 +53,9 @@ impl Summary {
         let [enters, leaves, updates] = [self.enters, self.leaves, self.updates]
             .map(|total| figure(total as f64 / self.ticks.max(1) as f64));
         row!(f, "sent", "{enters} enters, {leaves} leaves and {updates} updates a tick")?;
+        if self.events > 0 {
+            row!(f, "events", "{} sent a tick", figure(self.events as f64 / self.ticks as f64))?;
+        }
         let (items, percent) = (figure(self.deferred), figure(self.budget_bound * 100.0));
         let binding = format!("{items} items a tick; the budget binds for {percent} % of clients");
         let never = "nothing; the budget never binds";

@@ -125,8 +125,9 @@ impl Quality {
 
     /// Records, for each living entity that each client holds, how far behind the client is.
     pub fn measure(&mut self) {
-        let apart = |[x0, y0]: [f32; 2], [x1, y1]: [f32; 2]| {
-            ((x1 - x0) * (x1 - x0) + (y1 - y0) * (y1 - y0)).sqrt()
+        let apart = |from: [f32; 3], to: [f32; 3]| {
+            let [dx, dy, dz] = [0, 1, 2].map(|axis| to[axis] - from[axis]);
+            (dx * dx + dy * dy + dz * dz).sqrt()
         };
         // The records are integer counts, so the maps' order does not show in them.
         for (&witness, client) in &self.clients {
@@ -145,7 +146,7 @@ impl Quality {
         let known = self.clients.get(&witness).into_iter().flat_map(|client| client.known.values());
         known.map(|state| Belief {
             key: state.key,
-            position: state.position,
+            position: [state.position[0], state.position[1]],
             staleness_ticks: self.truth.staleness(state),
         })
     }
@@ -176,7 +177,7 @@ impl Quality {
 pub struct Belief {
     /// The entity's key.
     pub key: u64,
-    /// Where the client takes it to be.
+    /// Where the client takes it to be, on the ground.
     pub position: [f32; 2],
     /// See [`Band::staleness_ticks`].
     pub staleness_ticks: u64,

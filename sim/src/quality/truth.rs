@@ -13,7 +13,7 @@ use crate::Frame;
 pub(super) struct State {
     pub(super) key: u64,
     pub(super) index: u32,
-    pub(super) position: [f32; 2],
+    pub(super) position: [f32; 3],
     outdated_on: Cell<Option<u64>>,
 }
 
@@ -21,7 +21,7 @@ pub(super) struct State {
 struct Slot {
     /// `None` while the index is free.
     key: Option<u64>,
-    position: [f32; 2],
+    position: [f32; 3],
     /// The present state, if it has been sent.
     sent: Option<Rc<State>>,
 }
@@ -44,14 +44,16 @@ impl Truth {
             let index = spawn.index as usize;
             self.slots.resize(self.slots.len().max(index + 1), Slot::default());
             self.slots[index] =
-                Slot { key: Some(spawn.key), position: [spawn.x, spawn.y], sent: None };
+                Slot { key: Some(spawn.key), position: [spawn.x, spawn.y, spawn.z], sent: None };
             self.indices.insert(spawn.key, spawn.index);
         }
         let teleports = frame.teleports.iter().map(|jump| (jump.index, jump.x, jump.y));
         for (index, x, y) in teleports.chain(frame.moves.iter()) {
-            if self.slots[index as usize].position != [x, y] {
-                self.outdate(index).position = [x, y];
-            }
+            self.move_to(index, [x, y, self.slots[index as usize].position[2]]);
+        }
+        for &(index, z) in &frame.heights {
+            let [x, y, _] = self.slots[index as usize].position;
+            self.move_to(index, [x, y, z]);
         }
     }
 
@@ -63,13 +65,19 @@ impl Truth {
         Some(Rc::clone(sent.get_or_insert_with(fresh)))
     }
 
-    pub(super) fn position(&self, index: u32, key: u64) -> Option<[f32; 2]> {
+    pub(super) fn position(&self, index: u32, key: u64) -> Option<[f32; 3]> {
         let slot = &self.slots[index as usize];
         (slot.key == Some(key)).then_some(slot.position)
     }
 
     pub(super) fn staleness(&self, state: &State) -> u64 {
         state.outdated_on.get().map_or(0, |tick| self.tick - tick + 1)
+    }
+
+    fn move_to(&mut self, index: u32, position: [f32; 3]) {
+        if self.slots[index as usize].position != position {
+            self.outdate(index).position = position;
+        }
     }
 
     fn outdate(&mut self, index: u32) -> &mut Slot {

@@ -3,6 +3,7 @@
 mod settings;
 mod space;
 mod tick;
+mod wire;
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +13,25 @@ pub use settings::RunSettings;
 pub use tick::{CellTick, PhaseTimes, Tick};
 
 use self::space::Space;
-use crate::link::{Link, Receipt, Wires};
-use crate::{Frame, Quality};
+use self::wire::Wire;
+use crate::frame::Frame;
+use crate::link::Link;
+use crate::quality::{Letter, Quality};
+
+/// What became of one packet.
+#[derive(Clone, Copy, Debug)]
+struct Receipt {
+    witness_key: u64,
+    number: u64,
+    lost: bool,
+}
+
+/// What is in flight: letters to the model clients, and receipts back to the server.
+#[derive(Debug, Default)]
+struct Wires {
+    letters: Wire<Letter>,
+    receipts: Wire<Receipt>,
+}
 
 /// A server, its chunk loader, its network and its clients.
 pub struct Run {
@@ -37,7 +55,7 @@ impl Run {
         let share = Quality::affordable_share(settings.peak_witnesses(), settings.peak_entities);
         Ok(Self {
             space: Space::new(settings)?,
-            link: settings.link,
+            link: scenario.link(),
             wires: Wires::default(),
             quality: Quality::new(settings.radius(), share),
             tick_rate: scenario.tick_rate,

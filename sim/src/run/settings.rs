@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldcell::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_COORDINATE, MAX_DISTANCE};
 use worldcell::{Config, Delivery, Executor, Rect, Result, Simd, SpaceId, partition, streaming};
 
-use crate::{Link, Scenario, Spawn, Streaming, Trace, View};
+use crate::{Scenario, Spawn, Streaming, Trace, View};
 
 /// How to run frames, whether a scenario or a trace yields them.
 #[derive(Clone, Debug)]
@@ -15,8 +15,6 @@ pub struct RunSettings {
     pub scenario: Scenario,
     /// The area that the cells divide.
     pub bounds: Rect,
-    /// The clients' network. Without one, every packet arrives at once.
-    pub link: Option<Link>,
     /// The threads that the engine works on.
     pub executor: Executor,
     /// Its instruction set.
@@ -29,7 +27,6 @@ impl RunSettings {
     pub fn for_scenario(scenario: Scenario) -> Self {
         Self {
             bounds: with_area(scenario.bounds()),
-            link: None,
             executor: Executor::serial(),
             simd: Simd::detect(),
             peak_entities: scenario.entities() as usize,
@@ -125,11 +122,14 @@ impl RunSettings {
     }
 
     pub(super) fn peak_witnesses(&self) -> usize {
-        self.peak_entities.min(self.scenario.witnesses as usize)
+        match self.scenario.groups.is_empty() {
+            true => self.peak_entities.min(self.scenario.witnesses as usize),
+            false => self.scenario.witness_count() as usize,
+        }
     }
 
     pub(super) fn delivery(&self) -> Delivery {
-        if self.link.is_some() { Delivery::Acknowledged } else { Delivery::Reliable }
+        if self.scenario.link.is_some() { Delivery::Acknowledged } else { Delivery::Reliable }
     }
 
     /// Cells that hold chunks stream, at the default size if none is set.
@@ -148,7 +148,7 @@ impl RunSettings {
         let config = self.scenario.config()?.executor(self.executor.clone()).simd(self.simd);
         // Nothing here uses the inbox, and each cell's would take a megabyte.
         let config = config.inbox_commands(1);
-        let config = match self.link.map(|link| link.timeout_ticks()) {
+        let config = match self.scenario.link().map(|link| link.timeout_ticks()) {
             Some(ticks) => config.ack_timeout_ticks(ticks.clamp(64, MAX_ACK_TIMEOUT_TICKS)),
             None => config,
         };

@@ -24,10 +24,10 @@ impl Dice {
         (f64::from(low) + (f64::from(high) - f64::from(low)) * self.unit()) as f32
     }
 
-    /// A vector of this length, in a uniform direction.
-    pub(super) fn heading(&mut self, length: f32) -> [f32; 2] {
+    /// A unit vector, in a uniform direction.
+    pub(super) fn direction(&mut self) -> [f64; 2] {
         let (point, square) = self.in_disc();
-        point.map(|value| (value / square.sqrt() * f64::from(length)) as f32)
+        point.map(|value| value / square.sqrt())
     }
 
     /// Two independent normal values, by Marsaglia's polar method.

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{Scenario, ScenarioError};
 
@@ -70,11 +70,4 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ScenarioError> {
             message: error.message().replace("unknown field", "unknown key"),
         }
     })
-}
-
-/// Refuses an array that is too long. Read directly, `[x, y, z]` would pass for `[x, y]`.
-pub(super) fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(
-    from: D,
-) -> Result<T, D::Error> {
-    toml::Value::deserialize(from)?.try_into().map_err(|error| D::Error::custom(error.message()))
 }

@@ -1,14 +1,29 @@
 //! Running a scenario: placing its entities and moving them.
 
-use std::array;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::dice::Dice;
-use super::{Group, Interest, Scenario};
-use crate::frame::{Despawn, Frame, Spawn, Teleport, View};
+use worldcell::limits::MAX_COORDINATE;
+
+use super::herd::Herd;
+use super::motion::Body;
+use super::settings::Interest;
+use super::{Scenario, ScenarioError};
+use crate::frame::{Despawn, Emission, Frame, Spawn, Teleport, Turn, View};
+
+impl Scenario {
+    /// Starts generating.
+    ///
+    /// # Errors
+    /// If a field is out of range. Nothing has been allocated by then.
+    pub fn frames(&self) -> Result<Frames, ScenarioError> {
+        self.check()?;
+        Ok(Frames::new(self))
+    }
+}
 
 /// A scenario's endless run of frames. The first spawns every entity, with its index as its key.
+/// An entity that despawns is replaced in the same frame, under the same index.
 #[derive(Clone, Debug)]
 pub struct Frames {
     tick: u64,
@@ -19,23 +34,10 @@ pub struct Frames {
     herds: Vec<Herd>,
     /// By index.
     walkers: Vec<Walker>,
-}
-
-/// A group, under way.
-#[derive(Clone, Debug)]
-struct Herd {
-    group: Group,
-    dice: Dice,
-    walls: Walls,
-    towns: Vec<[f32; 2]>,
-    curves: Vec<Option<u16>>,
-    radius: [f32; 2],
-    /// Indices, in the order that the last draw left them.
-    members: Vec<u32>,
-    /// How far the group has drifted, and how far it may.
-    offset: Body,
-    offset_walls: Walls,
-    bounds: Walls,
+    /// The indices of those that move by themselves, ascending.
+    movers: Vec<u32>,
+    /// The indices of those that are carried, each after its carrier.
+    carried: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,37 +46,40 @@ struct Walker {
     body: Body,
     /// The middle of the square that it roams in.
     home: [f32; 2],
+    position: [f32; 2],
+    z: f32,
+    facing: [f32; 2],
     key: u64,
+    spawned_at: u64,
     /// The tick of its last spawn or teleport.
     placed_at: u64,
     herd: u16,
+    /// Its number within the herd.
+    rank: u32,
+    carrier: Option<u32>,
     curve: Option<u16>,
     moves: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Body {
-    position: [f32; 2],
-    velocity: [f32; 2],
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Walls {
-    low: [f32; 2],
-    high: [f32; 2],
-}
-
 impl Frames {
-    pub(super) fn new(scenario: &Scenario) -> Self {
+    fn new(scenario: &Scenario) -> Self {
         let mut herds: Vec<Herd> =
             (0..scenario.groups.len()).map(|number| Herd::new(scenario, number)).collect();
+        let mut walkers = deal(&mut herds, scenario.entities());
+        let carried = link(&mut herds, &mut walkers);
+        let moves = |index: &u32| {
+            let walker = &walkers[*index as usize];
+            walker.carrier.is_none() && (walker.moves || herds[usize::from(walker.herd)].drifts())
+        };
         Self {
             tick: 0,
-            next_key: 0,
-            witnesses: scenario.witnesses,
-            load: scenario.cells.load_of_each(scenario.entities() as usize),
+            next_key: walkers.len() as u64,
+            witnesses: scenario.witness_count(),
+            load: scenario.cells.load_of_each(walkers.len()),
             interest: scenario.interest.clone(),
-            walkers: deal(&mut herds, scenario.entities()),
+            movers: (0..walkers.len() as u32).filter(moves).collect(),
+            carried,
+            walkers,
             herds,
         }
     }
@@ -83,66 +88,139 @@ impl Frames {
     pub fn fill(&mut self, frame: &mut Frame) {
         frame.clear();
         if self.tick == 0 {
-            frame.spawns.extend((0..self.walkers.len() as u32).map(|index| self.spawn(index)));
+            self.spawn_all(frame);
         } else {
-            for herd in 0..self.herds.len() {
-                self.drift_and_relocate(herd, frame);
-            }
+            (0..self.herds.len()).for_each(|herd| self.drift_and_relocate(herd, frame));
             self.walk(frame);
+            (0..self.carried.len()).for_each(|at| self.follow_carrier(self.carried[at], frame));
+            (0..self.herds.len()).for_each(|herd| self.emit(herd, frame));
         }
         self.tick += 1;
     }
 
+    /// Herd by herd, as one may start at the members of an earlier one.
+    fn spawn_all(&mut self, frame: &mut Frame) {
+        frame.spawns.resize(self.walkers.len(), Spawn::default());
+        for herd in 0..self.herds.len() {
+            for index in self.herds[herd].members.clone() {
+                frame.spawns[index as usize] = self.spawn(index, index.into());
+            }
+        }
+    }
+
     fn drift_and_relocate(&mut self, number: usize, frame: &mut Frame) {
         let herd = &mut self.herds[number];
-        herd.offset.step(herd.offset_walls);
+        herd.drift();
 
         let size = herd.members.len();
+        if let Some(lifetime) = herd.group.lifetime_ticks {
+            let first = (self.tick % u64::from(lifetime)) as usize;
+            for rank in (first..size).step_by(lifetime as usize) {
+                self.respawn(self.herds[number].members[rank], frame);
+            }
+            return;
+        }
         let respawns = portion(size as f64 * herd.group.respawns, self.tick - 1);
         let teleports = portion(size as f64 * herd.group.teleports, self.tick - 1);
         for drawn in 0..(respawns + teleports).min(size) {
             let index = self.herds[number].draw(drawn);
-            if drawn < respawns {
-                frame.despawns.push(Despawn { index, key: self.walkers[index as usize].key });
-                frame.spawns.push(self.spawn(index));
-            } else {
-                let [x, y] = self.place(index);
-                frame.teleports.push(Teleport { index, x, y });
-            }
+            if drawn < respawns { self.respawn(index, frame) } else { self.teleport(index, frame) }
         }
     }
 
     fn walk(&mut self, frame: &mut Frame) {
-        for (index, walker) in (0..).zip(&mut self.walkers) {
+        for &index in &self.movers {
+            let walker = &mut self.walkers[index as usize];
             let herd = &self.herds[usize::from(walker.herd)];
-            if walker.placed_at < self.tick && (walker.moves || herd.drifts()) {
+            let rests = walker.moves && herd.rests(walker.rank, self.tick);
+            if walker.placed_at == self.tick || (rests && !herd.drifts()) {
+                continue;
+            }
+            if !rests {
                 walker.body.step(herd.walls_round(walker.home));
-                let [x, y] = herd.position_of(walker.body);
-                frame.moves.push(index, x, y);
+            }
+            walker.position = herd.position_of(walker.body);
+            frame.moves.push(index, walker.position[0], walker.position[1]);
+            if herd.aims && index < self.witnesses {
+                let facing = [0, 1].map(|i| walker.facing[i].copysign(walker.body.velocity[i]));
+                walker.turn_to(facing, index, frame);
             }
         }
     }
 
-    fn spawn(&mut self, index: u32) -> Spawn {
-        let [x, y] = self.place(index);
+    fn follow_carrier(&mut self, index: u32, frame: &mut Frame) {
+        let carrier = self.carrier_of(index).expect("it is carried");
+        if carrier.spawned_at == self.tick {
+            return self.respawn(index, frame);
+        }
+        if carrier.placed_at == self.tick {
+            return self.teleport(index, frame);
+        }
+        let walker = &mut self.walkers[index as usize];
+        if walker.position != carrier.position {
+            walker.position = carrier.position;
+            frame.moves.push(index, carrier.position[0], carrier.position[1]);
+        }
+        if self.herds[usize::from(walker.herd)].aims && index < self.witnesses {
+            let facing = [0, 1].map(|i| carrier.facing[i].copysign(carrier.body.velocity[i]));
+            walker.turn_to(facing, index, frame);
+        }
+        // So that whatever it carries in turn faces the same way.
+        walker.body.velocity = carrier.body.velocity;
+    }
+
+    fn emit(&mut self, number: usize, frame: &mut Frame) {
+        let Herd { group, members, dice, .. } = &mut self.herds[number];
+        let Some(events) = &group.events else { return };
+        for _ in 0..portion(members.len() as f64 * events.rate, self.tick - 1) {
+            let index = members[dice.below(members.len())];
+            frame.events.push(Emission { index, group: number as u16 });
+        }
+    }
+
+    fn respawn(&mut self, index: u32, frame: &mut Frame) {
+        frame.despawns.push(Despawn { index, key: self.walkers[index as usize].key });
+        frame.spawns.push(self.spawn(index, self.next_key));
+        self.next_key += 1;
+    }
+
+    fn teleport(&mut self, index: u32, frame: &mut Frame) {
+        let old_z = self.walkers[index as usize].z;
+        self.place(index);
+        let Walker { position: [x, y], z, facing, herd, .. } = self.walkers[index as usize];
+        frame.teleports.push(Teleport { index, x, y });
+        if z != old_z {
+            frame.heights.push((index, z));
+        }
+        if self.herds[usize::from(herd)].aims && index < self.witnesses {
+            frame.turns.push(Turn { index, group: herd, facing });
+        }
+    }
+
+    fn spawn(&mut self, index: u32, key: u64) -> Spawn {
+        self.place(index);
         let walker = &mut self.walkers[index as usize];
         let herd = &mut self.herds[usize::from(walker.herd)];
-        walker.key = self.next_key;
-        self.next_key += 1;
+        (walker.key, walker.spawned_at) = (key, self.tick);
 
         // Drawn for everyone, so that the number of witnesses does not change the movement.
-        let radius = herd.dice.between(herd.radius[0], herd.radius[1]);
+        let radius = herd.dice.between(herd.radius.low, herd.radius.high);
         let Interest { hysteresis, budget, update_bytes: sizes, enter_bytes, .. } = self.interest;
         let size_count = u64::from(sizes.high - sizes.low) + 1;
         Spawn {
             index,
-            key: walker.key,
-            x,
-            y,
+            key,
+            x: walker.position[0],
+            y: walker.position[1],
+            z: walker.z,
+            facing: walker.facing,
             update_bytes: sizes.low + (u64::from(index) % size_count) as u32,
             enter_bytes,
             load: self.load,
             curve: walker.curve,
+            group: walker.herd,
+            party: herd.group.party.map(|size| walker.rank / size),
+            carrier: walker.carrier,
             view: (index < self.witnesses).then_some(View {
                 radius,
                 hysteresis,
@@ -151,147 +229,90 @@ impl Frames {
         }
     }
 
-    /// Gives an entity a fresh position and heading.
-    fn place(&mut self, index: u32) -> [f32; 2] {
-        let walker = &mut self.walkers[index as usize];
+    /// Gives an entity a fresh position, height and heading.
+    fn place(&mut self, index: u32) {
+        let (mut walker, carrier) = (self.walkers[index as usize], self.carrier_of(index));
         let herd = &mut self.herds[usize::from(walker.herd)];
+        let origin = carrier.or_else(|| {
+            let pick = (!herd.origins.is_empty()).then(|| herd.dice.below(herd.origins.len()));
+            Some(self.walkers[herd.origins[pick?] as usize])
+        });
+        let [home, position] = origin.map_or_else(|| herd.somewhere(), |it| [it.position; 2]);
         let speed = if walker.moves { herd.group.speed } else { 0.0 };
-        walker.home = herd.somewhere();
-        // Anywhere in its square, so that the crowd is as dense at the start as it will stay.
-        let position = match herd.group.roam {
-            Some(_) => herd.walls_round(walker.home).anywhere(&mut herd.dice),
-            None => walker.home,
-        };
-        walker.body = Body { position, velocity: herd.dice.heading(speed) };
-        walker.placed_at = self.tick;
-        herd.position_of(walker.body)
+        let direction = herd.dice.direction();
+        let velocity = direction.map(|part| (part * f64::from(speed)) as f32);
+        (walker.home, walker.body) = (home, Body { position, velocity });
+        walker.position = herd.position_of(walker.body);
+        walker.facing = direction.map(|part| part as f32);
+        if let Some(Walker { facing, body, .. }) = carrier {
+            walker.facing = [0, 1].map(|i| facing[i].copysign(body.velocity[i]));
+            walker.body.velocity = body.velocity;
+        }
+        let z = origin.map_or(0.0, |it| it.z) + herd.height();
+        (walker.z, walker.placed_at) = (z.clamp(-MAX_COORDINATE, MAX_COORDINATE), self.tick);
+        self.walkers[index as usize] = walker;
+    }
+
+    fn carrier_of(&self, index: u32) -> Option<Walker> {
+        Some(self.walkers[self.walkers[index as usize].carrier? as usize])
+    }
+}
+
+impl Walker {
+    fn turn_to(&mut self, facing: [f32; 2], index: u32, frame: &mut Frame) {
+        if self.facing != facing {
+            self.facing = facing;
+            frame.turns.push(Turn { index, group: self.herd, facing });
+        }
     }
 }
 
 /// Hands out indices to whichever herd has the smallest share of its members so far, so that the
-/// first entities, which are the witnesses, are a fair sample and include every group.
+/// first entities, which are the witnesses, are a fair sample. Herds without witnesses come last.
 fn deal(herds: &mut [Herd], entities: u32) -> Vec<Walker> {
     let mut walkers = Vec::with_capacity(entities as usize);
-    let mut turns: BinaryHeap<_> = (0..herds.len()).map(|number| Reverse((0, number))).collect();
-    while let Some(Reverse((_, number))) = turns.pop() {
-        let herd = &mut herds[number];
-        let (dealt, size) = (herd.members.len() as u64, u64::from(herd.group.entities));
+    let first_turn = |(number, herd): (usize, &Herd)| Reverse((!herd.group.witnesses, 0, number));
+    let mut turns: BinaryHeap<_> = herds.iter().enumerate().map(first_turn).collect();
+    while let Some(Reverse((is_late, _, number))) = turns.pop() {
+        let Herd { group, members, curves, .. } = &mut herds[number];
+        let (dealt, size) = (members.len() as u64, u64::from(group.entities));
         if dealt < size {
-            herd.members.push(walkers.len() as u32);
+            let takes_turns = group.moving_ticks.is_some() && group.moving > 0.0;
+            members.push(walkers.len() as u32);
             walkers.push(Walker {
                 herd: number as u16,
-                curve: herd.curves[dealt as usize % herd.curves.len()],
-                moves: herd.group.speed > 0.0 && portion(herd.group.moving, dealt) > 0,
+                rank: dealt as u32,
+                curve: curves[dealt as usize % curves.len()],
+                moves: group.speed > 0.0 && (takes_turns || portion(group.moving, dealt) > 0),
                 ..Walker::default()
             });
-            turns.push(Reverse((((dealt + 1) << 32) / size, number)));
+            turns.push(Reverse((is_late, ((dealt + 1) << 32) / size, number)));
         }
     }
     walkers
 }
 
+/// Finds the entities that each herd starts at or is carried by. Gives those that are carried.
+fn link(herds: &mut [Herd], walkers: &mut [Walker]) -> Vec<u32> {
+    let mut carried = Vec::new();
+    for number in 0..herds.len() {
+        let (earlier, [herd, ..]) = herds.split_at_mut(number) else { continue };
+        let members_named = |name: Option<&String>| {
+            let named =
+                earlier.iter().filter(|it| name.is_some() && it.group.name.as_ref() == name);
+            Vec::from_iter(named.flat_map(|it| &it.members).copied())
+        };
+        herd.origins = members_named(herd.group.start_at.as_ref());
+        let carriers = members_named(herd.group.carriers());
+        for (&index, &carrier) in herd.members.iter().zip(carriers.iter().cycle()) {
+            walkers[index as usize].carrier = Some(carrier);
+            carried.push(index);
+        }
+    }
+    carried
+}
+
 /// Whole numbers that average `rate` over successive turns.
 fn portion(rate: f64, turn: u64) -> usize {
     ((rate * (turn + 1) as f64) as u64 - (rate * turn as f64) as u64) as usize
-}
-
-impl Herd {
-    fn new(scenario: &Scenario, number: usize) -> Self {
-        let group = &scenario.groups[number];
-        let (walls, bounds) = (Walls::new(scenario.area_of(group)), Walls::new(scenario.bounds));
-        let mut dice = Dice::new(scenario.seed, number as u64);
-        let mut towns = group.towns_at.clone();
-        towns.extend((0..group.towns.min(group.entities)).map(|_| walls.anywhere(&mut dice)));
-        let mut curves: Vec<_> =
-            group.curves.iter().map(|name| scenario.curve_named(name)).collect();
-        if curves.is_empty() {
-            curves.push(None);
-        }
-        let radius = scenario.radius_of(group);
-        Self {
-            group: group.clone(),
-            dice,
-            walls,
-            towns,
-            curves,
-            radius: [radius.low, radius.high],
-            members: Vec::with_capacity(group.entities as usize),
-            offset: Body { position: [0.0; 2], velocity: group.drift },
-            offset_walls: Walls {
-                low: array::from_fn(|axis| bounds.low[axis] - walls.low[axis]),
-                high: array::from_fn(|axis| bounds.high[axis] - walls.high[axis]),
-            },
-            bounds,
-        }
-    }
-
-    fn drifts(&self) -> bool {
-        self.group.drift != [0.0; 2]
-    }
-
-    fn position_of(&self, body: Body) -> [f32; 2] {
-        if !self.drifts() {
-            return body.position;
-        }
-        self.bounds.clamp(array::from_fn(|axis| body.position[axis] + self.offset.position[axis]))
-    }
-
-    fn walls_round(&self, home: [f32; 2]) -> Walls {
-        let Some(roam) = self.group.roam else { return self.walls };
-        let corner = |offset: f32| self.walls.clamp(home.map(|middle| middle + offset));
-        Walls { low: corner(-roam), high: corner(roam) }
-    }
-
-    /// The spread of homes that, with the roaming round them, gives a town its `sigma`.
-    fn sigma_of_homes(&self) -> f32 {
-        let Group { sigma, roam, .. } = self.group;
-        roam.map_or(sigma, |roam| (sigma * sigma - roam * roam / 3.0).max(0.0).sqrt())
-    }
-
-    fn somewhere(&mut self) -> [f32; 2] {
-        if self.towns.is_empty() {
-            return self.walls.anywhere(&mut self.dice);
-        }
-        let position = self.towns[self.dice.below(self.towns.len())];
-        // A step out from the centre folds a town that overlaps a wall, and leaves no pile on it.
-        let mut body = Body { position, velocity: self.dice.gaussian(self.sigma_of_homes()) };
-        body.step(self.walls);
-        body.position
-    }
-
-    /// A member other than the `drawn` already drawn this tick: one step of a Fisher–Yates shuffle.
-    fn draw(&mut self, drawn: usize) -> u32 {
-        let pick = drawn + self.dice.below(self.members.len() - drawn);
-        self.members.swap(drawn, pick);
-        self.members[drawn]
-    }
-}
-
-impl Body {
-    fn step(&mut self, walls: Walls) {
-        for axis in 0..2 {
-            let ahead = self.position[axis] + self.velocity[axis];
-            let allowed = ahead.max(walls.low[axis]).min(walls.high[axis]);
-            if allowed != ahead {
-                self.velocity[axis] = -self.velocity[axis];
-            }
-            self.position[axis] = allowed - (ahead - allowed);
-        }
-        // A step longer than the room is wide would bounce out through the far wall.
-        self.position = walls.clamp(self.position);
-    }
-}
-
-impl Walls {
-    fn new([x0, y0, x1, y1]: [f32; 4]) -> Self {
-        Self { low: [x0, y0], high: [x1, y1] }
-    }
-
-    fn clamp(self, point: [f32; 2]) -> [f32; 2] {
-        array::from_fn(|axis| point[axis].max(self.low[axis]).min(self.high[axis]))
-    }
-
-    fn anywhere(self, dice: &mut Dice) -> [f32; 2] {
-        array::from_fn(|axis| dice.between(self.low[axis], self.high[axis]))
-    }
 }

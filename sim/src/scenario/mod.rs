@@ -4,15 +4,24 @@ mod check;
 mod dice;
 mod file;
 mod frames;
+mod group;
+mod herd;
+mod motion;
+mod rules;
 mod scale;
 mod settings;
 mod world;
+
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 use worldcell::Rect;
 
 pub use frames::Frames;
-pub use settings::{Cells, Group, Interest, NamedCurve, Span, Streaming};
+pub use group::{Camera, Events, Group};
+pub use settings::{Cells, Interest, LinkSettings, NamedCurve, Span, Streaming};
+
+use crate::link::Link;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -26,6 +35,7 @@ const BUILT_IN: &[(&str, &str)] = embed![
     "crowd",
     "sparse",
     "towns",
+    "shard",
     "hot-spot",
     "drifting-hot-spot",
     "road",
@@ -88,7 +98,7 @@ pub struct Scenario {
     /// This many of the first entities are witnesses; all of them, if there are fewer.
     pub witnesses: u32,
     /// The world's walls, as `[x0, y0, x1, y1]`.
-    #[serde(deserialize_with = "file::whole")]
+    #[serde(deserialize_with = "settings::whole")]
     pub bounds: [f32; 4],
     /// Whether [`set_entities`](Self::set_entities) resizes the world to keep its density.
     pub keep_density: bool,
@@ -96,6 +106,8 @@ pub struct Scenario {
     pub interest: Interest,
     /// Curves besides the default, for groups to name.
     pub curves: Vec<NamedCurve>,
+    /// The clients' network.
+    pub link: Option<LinkSettings>,
     /// Cells and balancing.
     pub cells: Cells,
     /// Chunk streaming, with every witness as an anchor.
@@ -119,6 +131,7 @@ impl Default for Scenario {
             keep_density: true,
             interest: Interest::default(),
             curves: Vec::new(),
+            link: None,
             cells: Cells::default(),
             streaming: None,
             groups: Vec::new(),
@@ -154,16 +167,38 @@ impl Scenario {
 
     /// No witness has a larger radius than this.
     pub fn largest_radius(&self) -> f32 {
-        self.groups.iter().map(|group| self.radius_of(group).high).fold(0.0, f32::max)
+        let groups = self.groups.iter().filter(|group| group.witnesses);
+        groups.map(|group| self.radius_of(group).high).fold(0.0, f32::max)
     }
 
-    /// Starts generating.
-    ///
-    /// # Errors
-    /// If a field is out of range. Nothing has been allocated by then.
-    pub fn frames(&self) -> Result<Frames, ScenarioError> {
-        self.check()?;
-        Ok(Frames::new(self))
+    /// The number of witnesses on any tick.
+    pub fn witness_count(&self) -> u32 {
+        let groups = self.groups.iter().filter(|group| group.witnesses);
+        self.witnesses.min(groups.fold(0, |sum, group| group.entities.saturating_add(sum)))
+    }
+
+    /// The clients' network, if there is one.
+    pub fn link(&self) -> Option<Link> {
+        let LinkSettings { loss, latency } = self.link?;
+        Some(Link { loss, latency_ticks: latency, seed: self.seed })
+    }
+
+    /// The height scale of a group's witnesses.
+    pub fn height_scale_of(&self, group: &Group) -> f32 {
+        group.height_scale.unwrap_or(self.interest.height_scale)
+    }
+
+    /// The group with this number. A trace's entities are in a plain one.
+    pub(crate) fn group(&self, number: u16) -> &Group {
+        static PLAIN: LazyLock<Group> = LazyLock::new(Group::default);
+        self.groups.get(usize::from(number)).unwrap_or(&PLAIN)
+    }
+
+    /// The viewpoints of a group's witnesses, their cone first.
+    fn viewpoints_of(&self, group: &Group) -> impl Iterator<Item = Camera> {
+        let cone = group.cone.or(self.interest.cone);
+        let cone = cone.map(|[to, radius]| Camera { radius, cone: Some(to), ..Camera::default() });
+        cone.into_iter().chain(group.viewpoints.iter().copied())
     }
 
     fn radius_of(&self, group: &Group) -> Span<f32> {

@@ -71,6 +71,9 @@ impl Group {
             stretch(area, factor);
         }
         stretch(self.towns_at.as_flattened_mut(), factor);
+        for at in self.viewpoints.iter_mut().filter_map(|camera| camera.at.as_mut()) {
+            stretch(&mut at[..2], factor);
+        }
 
         // More towns of the same size where that is possible; their size makes up the difference.
         let count = |group: &Self| f64::from(group.towns) + group.towns_at.len() as f64;

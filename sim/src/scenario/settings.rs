@@ -1,9 +1,8 @@
 //! The tables of a scenario file, and their defaults.
 
-use serde::Deserialize;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
 use worldcell::limits::MAX_ENTITY_LOAD;
-
-use super::file::whole;
 
 /// One number, or `[low, high]` for a spread of them. Both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -49,6 +48,15 @@ pub struct Interest {
     pub radius: Span<f32>,
     /// How far past the radius an entity stays in view.
     pub hysteresis: f32,
+    /// How much height counts in distances.
+    pub height_scale: f32,
+    /// A cone along each witness's heading, as `[degrees, range]`.
+    #[serde(deserialize_with = "whole")]
+    pub cone: Option<[f32; 2]>,
+    /// The distances at which detail levels 1, 2 and 3 start.
+    pub detail_levels: Vec<f32>,
+    /// How far past such a distance an entity keeps the finer level.
+    pub detail_hysteresis: f32,
     /// The default curve, as `[min, max]`.
     #[serde(deserialize_with = "whole")]
     pub curve: [f32; 2],
@@ -69,6 +77,10 @@ impl Default for Interest {
         Self {
             radius: 100.0.into(),
             hysteresis: 10.0,
+            height_scale: 1.0,
+            cone: None,
+            detail_levels: Vec::new(),
+            detail_hysteresis: 5.0,
             curve: [1.0, 5.0],
             window: 5.0,
             budget: 1200,
@@ -92,6 +104,8 @@ pub struct NamedCurve {
     pub max: f32,
     /// Its range, if that is not the witness's radius.
     pub range: Option<f32>,
+    /// Ranks by the client's position error instead, and lets an error this small be.
+    pub precision: Option<f32>,
 }
 
 /// Cells and balancing.
@@ -172,64 +186,20 @@ impl Default for Streaming {
     }
 }
 
-/// Entities that are placed and move alike.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// Every client's link. With one, witnesses are in acknowledged mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Group {
-    /// How many.
-    pub entities: u32,
-    /// The walls they stay within, as `[x0, y0, x1, y1]`. `None` is the scenario's bounds.
-    #[serde(deserialize_with = "whole")]
-    pub area: Option<[f32; 4]>,
-    /// Gaussian towns at random places. With no towns at all, the group is uniform over its area.
-    pub towns: u32,
-    /// Gaussian towns at these places.
-    #[serde(deserialize_with = "whole")]
-    pub towns_at: Vec<[f32; 2]>,
-    /// A town's standard deviation.
-    pub sigma: f32,
-    /// Each keeps within this distance of a home on both axes, so that towns do not disperse.
-    pub roam: Option<f32>,
-    /// Units a tick, on a fixed random heading.
-    pub speed: f32,
-    /// The share that moves; the rest stand still.
-    pub moving: f64,
-    /// The whole group's velocity in units a tick. Its area bounces off the scenario's bounds.
-    #[serde(deserialize_with = "whole")]
-    pub drift: [f32; 2],
-    /// The share that teleports each tick.
-    pub teleports: f64,
-    /// The share that despawns each tick, to respawn elsewhere under a new key.
-    pub respawns: f64,
-    /// The radius of its witnesses, in place of the scenario's.
-    pub radius: Option<Span<f32>>,
-    /// The budget of its witnesses, in place of the scenario's.
-    pub budget: Option<u32>,
-    /// The names of the curves that its members take in turn; `"default"` is one.
-    pub curves: Vec<String>,
-    /// Whether [`set_entities`](crate::Scenario::set_entities) leaves its count and places alone.
-    pub fixed: bool,
+pub struct LinkSettings {
+    /// The chance that a packet is lost.
+    pub loss: f64,
+    /// The ticks that a packet takes, and its answer.
+    pub latency: u32,
 }
 
-impl Default for Group {
-    fn default() -> Self {
-        Self {
-            entities: 0,
-            area: None,
-            towns: 0,
-            towns_at: Vec::new(),
-            sigma: 150.0,
-            roam: None,
-            speed: 1.0,
-            moving: 1.0,
-            drift: [0.0; 2],
-            teleports: 0.0,
-            respawns: 0.0,
-            radius: None,
-            budget: None,
-            curves: Vec::new(),
-            fixed: false,
-        }
-    }
+/// Refuses an array that is too long. Read directly, `[x, y, z]` would pass for `[x, y]`.
+pub(super) fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<T, D::Error> {
+    toml::Value::deserialize(from)?.try_into().map_err(|error| D::Error::custom(error.message()))
 }

@@ -53,10 +53,16 @@ fn height_and_facing_come_from_their_columns() {
     let text = "t,id,x,y,z,yaw\n0,a,1,2,3,90\n1,b,4,5,6,-45.5\n1,a,7,8,9,180";
     let poses = |flags: &str| {
         let trace = read(text, flags).unwrap();
-        let (mut frames, mut frame) = (trace.frames(Spawn::default(), 0), Frame::default());
+        let view = Some(View { radius: 1.0, hysteresis: 0.0, budget_bytes: 100 });
+        let mut frames = trace.frames(Spawn { view, ..Spawn::default() }, 2);
+        let mut frame = Frame::default();
         frames.fill(&mut frame);
         frames.fill(&mut frame);
-        (story(&trace), frames.poses().collect::<Vec<_>>())
+        let degrees = |[x, y]: [f32; 2]| (y.atan2(x).to_degrees() * 10.0).round() / 10.0;
+        let height = frame.heights.first().map_or(0.0, |&(_, z)| z);
+        let facing = frame.turns.first().map_or(0.0, |turn| degrees(turn.facing));
+        let b = frame.spawns[0];
+        (story(&trace), vec![(0, height, facing), (b.index, b.z, degrees(b.facing))])
     };
     let (on_y, on_z) = ("+a@1,2 | +b@4,5 a@7,8".to_owned(), "+a@1,3 | +b@4,6 a@7,9".to_owned());
     assert_eq!(poses(""), (on_y.clone(), vec![(0, 0.0, 0.0), (1, 0.0, 0.0)]));
