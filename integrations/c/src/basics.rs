@@ -2,7 +2,8 @@
 
 use std::ffi::c_char;
 
-use worldcell::Rect;
+use bytemuck::{Pod, Zeroable};
+use worldcell::{Rect, limits};
 
 /// The release that this header is from, as `major * 1000000 + minor * 1000 + patch`.
 pub const WC_VERSION: u32 = 1000;
@@ -10,9 +11,33 @@ pub const WC_VERSION: u32 = 1000;
 pub const WC_MAX_OBJECTS: u32 = 262_144;
 /// In place of a cell, where there is none.
 pub const WC_NO_CELL: wc_cell_id = 0xFFFF_FFFF;
+/// The most viewpoints of one witness, besides its own circle.
+pub const WC_MAX_VIEWPOINTS: u32 = 8;
+/// The most detail levels, which is one more than the thresholds between them.
+pub const WC_MAX_DETAIL_LEVELS: u32 = 4;
+/// The most entities that one client may be told to retain.
+pub const WC_MAX_RETAINED: u32 = 1_048_576;
+/// The most events emitted in one tick, or waiting for one witness.
+pub const WC_MAX_EVENTS: u32 = 65_536;
+/// The longest payload of an event.
+pub const WC_MAX_EVENT_PAYLOAD_BYTES: u32 = 65_535;
+/// The largest height scale.
+pub const WC_MAX_HEIGHT_SCALE: u32 = 1_000_000;
+
+// The header can hold only literals.
+const _: () = assert!(
+    WC_MAX_VIEWPOINTS as usize == limits::MAX_VIEWPOINTS
+        && WC_MAX_DETAIL_LEVELS as usize == limits::MAX_DETAIL_LEVELS
+        && WC_MAX_RETAINED as usize == limits::MAX_RETAINED
+        && WC_MAX_EVENTS as usize == limits::MAX_EVENTS
+        && WC_MAX_EVENT_PAYLOAD_BYTES as usize == limits::MAX_EVENT_PAYLOAD_BYTES
+        && WC_MAX_HEIGHT_SCALE as f32 == limits::MAX_HEIGHT_SCALE
+);
 
 /// False if 0, and otherwise true. The library writes 0 or 1.
 pub type wc_bool = u32;
+/// The same in one byte, for arrays.
+pub type wc_flag = u8;
 /// An entity in one world. It is never 0, and goes stale when the entity despawns. Its low 32 bits
 /// are a small number, unique among live entities, for indexing the host's own arrays.
 pub type wc_entity_id = u64;
@@ -44,6 +69,30 @@ impl From<wc_rect> for Rect {
 impl From<Rect> for wc_rect {
     fn from(Rect { min_x, min_y, max_x, max_y }: Rect) -> Self {
         Self { min_x, min_y, max_x, max_y }
+    }
+}
+
+/// A point, a direction or a velocity in space. This struct never grows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct wc_vec3 {
+    /// The first coordinate of the ground plane.
+    pub x: f32,
+    /// The second.
+    pub y: f32,
+    /// The height.
+    pub z: f32,
+}
+
+impl From<wc_vec3> for [f32; 3] {
+    fn from(wc_vec3 { x, y, z }: wc_vec3) -> Self {
+        [x, y, z]
+    }
+}
+
+impl From<[f32; 3]> for wc_vec3 {
+    fn from([x, y, z]: [f32; 3]) -> Self {
+        Self { x, y, z }
     }
 }
 

@@ -17,6 +17,7 @@ mod basics;
 mod handoff;
 mod objects;
 mod partition;
+mod replica;
 mod streaming;
 mod world;
 
@@ -25,5 +26,6 @@ pub use basics::*;
 pub use handoff::*;
 pub use objects::*;
 pub use partition::*;
+pub use replica::*;
 pub use streaming::*;
 pub use world::*;

@@ -3,10 +3,12 @@
 use worldcell::partition::{Controller, Map, Plan, Report};
 use worldcell::streaming::{self, Streamer};
 use worldcell::{Executor, Inbox, TickOutput, World};
+use worldcell_replica::{Client, Schema};
 
 use crate::abi::{Object, Opaque};
 use crate::handoff::{HostedCell, HostedCoordinator};
 use crate::partition::HostedScanner;
+use crate::replica::{HostedKind, HostedServer};
 
 /// Threads for ticks to run on.
 pub struct wc_executor(());
@@ -48,6 +50,20 @@ pub struct wc_cell(());
 /// a dead cell owned. The host sees to it that only one runs at a time.
 pub struct wc_coordinator(());
 
+/// A kind of entity that is being declared: a name, and up to 63 fields.
+pub struct wc_kind(());
+
+/// What a server and its clients agree on: the kinds of entity and their fields.
+pub struct wc_schema(());
+
+/// Turns one world's packets into datagrams that carry its entities' fields. The world keeps the
+/// positions: move, despawn and set rules through it.
+pub struct wc_server(());
+
+/// Takes in a server's datagrams, lost, repeated or in any order, and keeps a mirror of each entity
+/// in view. The same client goes on through handoffs, restores and reconnects.
+pub struct wc_client(());
+
 macro_rules! never_lent {
     ($($tag:literal: $name:ty => $target:ty,)*) => {$(
         impl Opaque for $name {
@@ -66,6 +82,10 @@ never_lent! {
     6: wc_report => Report,
     7: wc_cell => HostedCell,
     8: wc_coordinator => HostedCoordinator,
+    14: wc_kind => HostedKind,
+    15: wc_schema => Schema,
+    16: wc_server => HostedServer,
+    17: wc_client => Client,
 }
 
 impl Opaque for wc_world {

@@ -30,5 +30,22 @@ namespace Worldcell.Tests
             columns.Ys = new float[99];
             Equal("Ys", Throws<System.ArgumentException>(() => scanner.Offloads(map, columns)).ParamName);
         }
+
+        public static void ASplitAlongARoadIsReplacedByOneAcrossIt()
+        {
+            using var map = new Map(0, new Rect(0, 0, 1000, 1000), 2);
+            using var controller = new Controller(map, new PartitionConfig { GhostDistance = 20, Reshaping = new Reshaping { PatienceRounds = 3 } });
+            using var world = new World(new Config { Partition = controller });
+            using var output = new TickOutput();
+            for (var i = 0; i < 1000; i++) world.Spawn(new Entity { X = 495 + (i % 10), Y = i, Load = 0.001f });
+            var reshapes = Enumerable.Range(0, 30).Select(tick =>
+            {
+                world.Tick(At(tick), output);
+                return output.Plan?.Reshape;
+            }).ToList();
+            var done = reshapes.Single(reshape => reshape?.HeldBy == Constraint.None)!.Value;
+            True(done.GhostsAfter * 5 < done.GhostsBefore && reshapes.Any(reshape => reshape?.HeldBy == Constraint.Patience));
+            Equal(Axis.Y, world.Controller.Map.Splits().Single().Axis);
+        }
     }
 }

@@ -36,5 +36,37 @@ namespace Worldcell.Tests
             Equal("Save Unload", string.Join(" ", ends.Select(request => request.Kind)));
             Equal(0, streamer.Stats.Loaded);
         }
+
+        public static void ADirtyChunkThatStaysIsSavedInTimeOrAtOnce()
+        {
+            using var streamer = new Streamer(new StreamingConfig { LoadRadius = 0, Autosave = At(10) });
+            using var output = new StreamingOutput();
+            streamer.AddAnchor(new Anchor());
+            Serve(streamer, 0, 2);
+            streamer.MarkDirty(new Chunk(0, 0));
+            Equal((0, 1), (Serve(streamer, 2, 10).Count, streamer.Stats.Dirty));
+            Equal((RequestKind.Save, 0), (Serve(streamer, 10, 20).Single().Kind, streamer.Stats.Dirty));
+
+            streamer.MarkDirty(new Chunk(0, 0));
+            streamer.SaveAll(output);
+            streamer.Complete(output.Requests().Single().Ticket, Outcome.Done);
+            Equal((0, 1), (streamer.Stats.Dirty, streamer.Stats.Loaded));
+        }
+
+        public static void UnloadsKeepUpUnlessTheHostSetsTheirRate()
+        {
+            static int Backlog(StreamingConfig config)
+            {
+                using var streamer = new Streamer(config);
+                var flyer = streamer.AddAnchor(new Anchor());
+                for (var tick = 0; tick < 1000; tick++)
+                {
+                    streamer.MoveAnchor(flyer, 200 * tick, 0);
+                    Serve(streamer, tick, tick + 1);
+                }
+                return streamer.Stats.UnloadBacklog;
+            }
+            True(Backlog(new StreamingConfig()) < 100 && Backlog(new StreamingConfig { UnloadsPerTick = 1 }) > 500);
+        }
     }
 }

@@ -7,14 +7,15 @@ namespace Worldcell
     public readonly ref struct PacketItems
     {
         private readonly ItemBuffers buffers;
-        private readonly int start;
+        private readonly int start, eventStart;
 
-        internal PacketItems(int index, in Packet header, ItemBuffers buffers, int start)
+        internal PacketItems(int index, in Packet header, ItemBuffers buffers, int start, int eventStart)
         {
             Index = index;
             Header = header;
             this.buffers = buffers;
             this.start = start;
+            this.eventStart = eventStart;
         }
 
         /// <summary>Its place in the tick, for <see cref="World.ReportSent"/>.</summary>
@@ -31,6 +32,9 @@ namespace Worldcell
 
         /// <summary>What is to have its changes sent.</summary>
         public Items Updates => new Items(buffers, start + (int)(Header.Leaves + Header.Enters), (int)Header.Updates);
+
+        /// <summary>Its events, the oldest first. Their payloads last until the reader moves on.</summary>
+        public ReadOnlySpan<EventItem> Events => new ReadOnlySpan<EventItem>(buffers.Events, eventStart, (int)Header.Events);
     }
 
     /// <summary>A packet's leaves, enters or updates, as columns of equal length.</summary>
@@ -60,6 +64,12 @@ namespace Worldcell
 
         /// <summary>For an update, a tick whose state the client holds, or <see cref="Library.NoBaseline"/>.</summary>
         public ReadOnlySpan<ulong> Baselines => Column(buffers.Baselines, nameof(Baselines));
+
+        /// <summary>Whether each is the witness's own entity.</summary>
+        public ReadOnlySpan<bool> Own => Column(buffers.Own, nameof(Own));
+
+        /// <summary>Whether each is a leave that the client keeps its copy after, or an enter that shows that copy again.</summary>
+        public ReadOnlySpan<bool> Retained => Column(buffers.Retained, nameof(Retained));
 
         private ReadOnlySpan<T> Column<T>(T[]? column, string name) =>
             new ReadOnlySpan<T>(column ?? throw new InvalidOperationException($"The reader was made without ItemColumns.{name}."), start, Count);

@@ -15,6 +15,10 @@ namespace Worldcell
         Details = 4,
         /// <summary><see cref="Items.Baselines"/>.</summary>
         Baselines = 8,
+        /// <summary><see cref="Items.Own"/>.</summary>
+        Own = 16,
+        /// <summary><see cref="Items.Retained"/>.</summary>
+        Retained = 32,
         /// <summary>Every column.</summary>
         All = ~0,
     }
@@ -35,13 +39,13 @@ namespace Worldcell
         private readonly ItemBuffers buffers = new ItemBuffers();
         private TickOutput? output;
         private Packet[]? headers;
-        private int index, end, runEnd, start, nextStart;
+        private int index, end, runEnd, start, nextStart, eventStart, nextEventStart;
 
         /// <summary>Makes a reader of these columns. Each thread needs its own.</summary>
         public PacketReader(ItemColumns columns = ItemColumns.Keys) => this.columns = columns;
 
         /// <summary>The packet that it is at. Its items last until the reader moves on.</summary>
-        public PacketItems Current => new PacketItems(index, headers![index], buffers, start);
+        public PacketItems Current => new PacketItems(index, headers![index], buffers, start, eventStart);
 
         /// <summary>Starts on all of a tick's packets, or on one of several equal parts, for a thread.</summary>
         public PacketReader Read(TickOutput output, int part = 0, int parts = 1)
@@ -65,17 +69,24 @@ namespace Worldcell
             if (index + 1 == runEnd) FetchRun();
             start = nextStart;
             nextStart += headers![++index].ItemCount;
+            eventStart = nextEventStart;
+            nextEventStart += (int)headers[index].Events;
             return true;
         }
 
         private void FetchRun()
         {
             var packets = Math.Min(RunPackets, end - runEnd);
-            var count = 0;
-            foreach (ref readonly var header in headers.AsSpan(runEnd, packets)) count += header.ItemCount;
+            var (count, hasEvents) = (0, false);
+            foreach (ref readonly var header in headers.AsSpan(runEnd, packets))
+            {
+                count += header.ItemCount;
+                hasEvents |= header.Events > 0;
+            }
             buffers.Fetch(output!, runEnd, packets, count, columns);
+            if (hasEvents) output!.Events(runEnd, packets, ref buffers.Events);
             runEnd += packets;
-            nextStart = 0;
+            nextStart = nextEventStart = 0;
         }
     }
 

@@ -98,6 +98,29 @@ pub(crate) fn lend<T: Opaque>(owner: Option<&impl Opaque>) -> *const T {
     handle(id(owner), LENT)
 }
 
+/// A handle that one object keeps to another. It is checked at each use, so it cannot dangle.
+#[derive(Clone, Copy)]
+pub(crate) struct Link(usize);
+
+impl Link {
+    pub(crate) fn to<T: Opaque>(handle: Option<&T>) -> Self {
+        Self(bits(handle))
+    }
+
+    /// The handle, as the host would pass it.
+    #[inline]
+    pub(crate) fn handle<'a, T: Opaque>(self) -> Option<&'a mut T> {
+        // SAFETY: A `T` has no size, so any address but null is a valid reference to one.
+        unsafe { ptr::without_provenance_mut::<T>(self.0).as_mut() }
+    }
+
+    /// The `T` that lent it, if it was lent.
+    pub(crate) fn lender<'a, T: Opaque>(self) -> Option<&'a mut T> {
+        let lender = Self(self.0 >> TAG_BITS << TAG_BITS | T::TAG);
+        lender.handle().filter(|_| self.0 & LENT != 0)
+    }
+}
+
 #[inline]
 fn find<T: Opaque>(handle: Option<&T>) -> Outcome<NonNull<Box<Object>>> {
     let bits = bits(Some(handle.ok_or_else(|| Failure::null(name::<T>()))?));

@@ -6,7 +6,7 @@ use super::{Failure, Outcome, guard, name, wc_status};
 
 /// A `repr(C)` struct without padding, to whose end a release may add fields.
 pub(crate) trait Record: Copy {
-    /// Its sizes in earlier releases.
+    /// Its sizes in earlier releases: the offset of the first field that each lacked.
     const EARLIER_SIZES: &[usize] = &[];
 }
 

@@ -45,6 +45,8 @@ pub enum wc_status {
     WC_ERROR_INBOX_FULL = -13,
     /// A bug in worldcell stopped the call halfway. Free the objects that it was given.
     WC_ERROR_PANIC = -14,
+    /// The other side was built with another schema.
+    WC_ERROR_FINGERPRINT = -15,
 }
 
 /// Why a call does not give `WC_OK`.
@@ -94,6 +96,26 @@ impl From<Error> for Failure {
     #[cold]
     fn from(error: Error) -> Self {
         Self::new(status_of(&error), error.to_string())
+    }
+}
+
+impl From<worldcell_replica::Error> for Failure {
+    #[cold]
+    fn from(error: worldcell_replica::Error) -> Self {
+        Self::new(replica_status_of(&error), error.to_string())
+    }
+}
+
+pub(crate) fn replica_status_of(error: &worldcell_replica::Error) -> wc_status {
+    use worldcell_replica::Error;
+    match error {
+        Error::Schema { .. } | Error::Value { .. } => wc_status::WC_ERROR_INVALID_VALUE,
+        Error::Corrupt { .. } | Error::Version { .. } => wc_status::WC_ERROR_FORMAT,
+        Error::Fingerprint { .. } => wc_status::WC_ERROR_FINGERPRINT,
+        Error::Budget { .. } => wc_status::WC_ERROR_LIMIT_EXCEEDED,
+        Error::Conflict { .. } => wc_status::WC_ERROR_CONFLICT,
+        Error::World(error) => status_of(error),
+        _ => wc_status::WC_ERROR_OTHER,
     }
 }
 

@@ -1,5 +1,6 @@
 //! The settings that a coordinator and its cells share.
 
+use std::mem::offset_of;
 use std::time::Duration;
 
 use worldcell::handoff::Config;
@@ -37,9 +38,19 @@ pub struct wc_handoff_config {
     /// How much may wait for one neighbour before ghost updates and handoffs to it pause. Default
     /// 16 MiB.
     pub max_queue_bytes: usize,
+    /// The most entities that a cell offers for handoff in one tick. An attached family counts as
+    /// one. Default 4,294,967,295: no limit.
+    pub max_handoffs_per_tick: u32,
+    /// The newest version of the protocol that this node offers. Keep it at the old one during an
+    /// upgrade that may have to be rolled back. Default: the newest that the library has.
+    pub protocol_version: u16,
+    /// Leave it as it is.
+    pub reserved: u16,
 }
 
-impl Record for wc_handoff_config {}
+impl Record for wc_handoff_config {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, max_handoffs_per_tick)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_handoff_config {}
@@ -58,6 +69,9 @@ impl Default for wc_handoff_config {
             checkpoint_every_ns: 2_000_000_000,
             max_message_bytes: 64 << 10,
             max_queue_bytes: 16 << 20,
+            max_handoffs_per_tick: u32::MAX,
+            protocol_version: 2,
+            reserved: 0,
         }
     }
 }
@@ -72,7 +86,9 @@ impl wc_handoff_config {
             .resend_after(Duration::from_nanos(self.resend_after_ns))
             .checkpoint_every((!checkpoint_every.is_zero()).then_some(checkpoint_every))
             .max_message_bytes(self.max_message_bytes)
-            .max_queue_bytes(self.max_queue_bytes);
+            .max_queue_bytes(self.max_queue_bytes)
+            .max_handoffs_per_tick(self.max_handoffs_per_tick)
+            .protocol_version(self.protocol_version);
         Ok(if self.has_keep_margin != 0 { config.keep_margin(self.keep_margin) } else { config })
     }
 }

@@ -16,6 +16,7 @@ use crate::{
 pub(crate) struct HostedCoordinator {
     pub(crate) inner: Coordinator,
     outgoing: Vec<u8>,
+    pub(super) feature: String,
 }
 
 /// Starts a new space. It waits for the cells of `map`, and takes any other as extra capacity.
@@ -29,7 +30,7 @@ pub unsafe extern "C" fn wc_coordinator_new(
 ) -> wc_status {
     create(coordinator, || {
         let inner = Coordinator::new(open(map)?.clone(), read(config)?.build()?, run)?;
-        Ok(HostedCoordinator { inner, outgoing: Vec::new() })
+        Ok(HostedCoordinator { inner, outgoing: Vec::new(), feature: String::new() })
     })
 }
 
@@ -45,7 +46,7 @@ pub unsafe extern "C" fn wc_coordinator_restore(
     create(coordinator, || {
         let inner =
             Coordinator::restore(slice(saved, length, "saved")?, read(config)?.build()?, run)?;
-        Ok(HostedCoordinator { inner, outgoing: Vec::new() })
+        Ok(HostedCoordinator { inner, outgoing: Vec::new(), feature: String::new() })
     })
 }
 
@@ -123,7 +124,7 @@ pub unsafe extern "C" fn wc_coordinator_poll_transmit(
     transmit: *mut wc_transmit,
     size: usize,
 ) -> wc_status {
-    call(coordinator, |HostedCoordinator { inner, outgoing }| {
+    call(coordinator, |HostedCoordinator { inner, outgoing, .. }| {
         Slot::new(transmit, size)?.put(wc_transmit::new(inner.poll_transmit(outgoing), outgoing)?)
     })
 }

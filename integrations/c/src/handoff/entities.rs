@@ -4,7 +4,7 @@ use worldcell::limits::MAX_PAYLOAD_BYTES;
 use worldcell::{Cell, EntityId};
 
 use super::HostedCell;
-use crate::abi::{Array, Failure, Record, Slot, ask, call, slice, some, wc_status};
+use crate::abi::{Array, Failure, Outcome, Record, Slot, ask, call, slice, some, wc_status};
 use crate::world::entity_id;
 use crate::{wc_cell, wc_cell_id, wc_entity_id, wc_offload};
 
@@ -28,22 +28,25 @@ impl wc_payload {
     }
 }
 
-/// A call that gives a cell bytes for an entity.
-unsafe fn give(
-    cell: Option<&mut wc_cell>,
-    entity: wc_entity_id,
-    bytes: *const u8,
-    length: usize,
-    body: impl FnOnce(&mut Cell, EntityId, &[u8]) -> worldcell::Result<()>,
-) -> wc_status {
-    call(cell, |HostedCell { inner, given, .. }| {
+impl HostedCell {
+    /// Gives the cell the host's bytes for an entity.
+    pub(crate) unsafe fn give<E>(
+        &mut self,
+        entity: wc_entity_id,
+        bytes: *const u8,
+        length: usize,
+        body: impl FnOnce(&mut Cell, EntityId, &[u8]) -> Result<(), E>,
+    ) -> Outcome
+    where
+        Failure: From<E>,
+    {
         if length > MAX_PAYLOAD_BYTES {
             let cause = format!("{length} bytes is over a payload's limit of {MAX_PAYLOAD_BYTES}");
             return Err(Failure::new(wc_status::WC_ERROR_LIMIT_EXCEEDED, cause));
         }
-        slice(bytes, length, "bytes")?.clone_into(given);
-        Ok(body(inner, entity_id(entity), given)?)
-    })
+        slice(bytes, length, "bytes")?.clone_into(&mut self.given);
+        Ok(body(&mut self.inner, entity_id(entity), &self.given)?)
+    }
 }
 
 /// Lists the entities that it owns.
@@ -93,7 +96,7 @@ pub extern "C" fn wc_cell_epoch(
 }
 
 /// The next entity that belongs in another cell, or `WC_NONE`. One that is not handed over is
-/// offered again on the next tick.
+/// offered again on the next tick. The members of an attached family come once its root has gone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wc_cell_poll_offload(
     cell: Option<&mut wc_cell>,
@@ -119,7 +122,7 @@ pub unsafe extern "C" fn wc_cell_set_payload(
     bytes: *const u8,
     length: usize,
 ) -> wc_status {
-    give(cell, entity, bytes, length, Cell::set_payload)
+    call(cell, |cell| cell.give(entity, bytes, length, Cell::set_payload))
 }
 
 /// The state that was last set for an entity, here or by its last owner. A ghost's is empty.
@@ -143,7 +146,7 @@ pub unsafe extern "C" fn wc_cell_set_ghost_payload(
     bytes: *const u8,
     length: usize,
 ) -> wc_status {
-    give(cell, entity, bytes, length, Cell::set_ghost_payload)
+    call(cell, |cell| cell.give(entity, bytes, length, Cell::set_ghost_payload))
 }
 
 /// What an entity's ghosts carry.
@@ -168,5 +171,37 @@ pub unsafe extern "C" fn wc_cell_send(
     bytes: *const u8,
     length: usize,
 ) -> wc_status {
-    give(cell, entity, bytes, length, Cell::send)
+    call(cell, |cell| cell.give(entity, bytes, length, Cell::send))
+}
+
+/// As `wc_world_acknowledge`, for the witness on the entity with this key. If that has left this
+/// cell, or has yet to arrive, the answer is sent after it.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_cell_acknowledge(
+    cell: Option<&mut wc_cell>,
+    key: u64,
+    packet_number: u64,
+) -> wc_status {
+    call(cell, |cell| Ok(cell.inner.acknowledge(key, packet_number)?))
+}
+
+/// As `wc_world_acknowledge_window`, and sent on like `wc_cell_acknowledge`.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_cell_acknowledge_window(
+    cell: Option<&mut wc_cell>,
+    key: u64,
+    newest: u64,
+    earlier: u32,
+) -> wc_status {
+    call(cell, |cell| Ok(cell.inner.acknowledge_window(key, newest, earlier)?))
+}
+
+/// As `wc_world_report_lost`, and sent on like `wc_cell_acknowledge`.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_cell_report_lost(
+    cell: Option<&mut wc_cell>,
+    key: u64,
+    packet_number: u64,
+) -> wc_status {
+    call(cell, |cell| Ok(cell.inner.report_lost(key, packet_number)?))
 }

@@ -1,7 +1,10 @@
 //! What cells and coordinators tell their hosts.
 
-use worldcell::handoff::{CoordinatorEvent, Event};
+use std::mem::offset_of;
 
+use worldcell::handoff::{CoordinatorEvent, Event, Node};
+
+use super::HostedCell;
 use crate::abi::{Record, Slot, call, some, wc_status};
 use crate::{WC_NO_CELL, wc_cell, wc_cell_id, wc_coordinator, wc_entity_id};
 
@@ -25,6 +28,12 @@ pub enum wc_cell_event_kind {
     Message = 6,
     /// An entity ended here without being despawned.
     Lost = 7,
+    /// An owned entity's parent was cleared, because changes made in two cells at once formed a
+    /// cycle or too long a line of ancestors.
+    ParentCleared = 8,
+    /// The node in `from`, a cell or `WC_COORDINATOR`, speaks too old a protocol for the feature
+    /// that the bytes name. An entity that has it stays here; for a game event, `entity` is 0.
+    Unsupported = 9,
 }
 
 /// Events come in the order in which they happened, so a later one may have made a handle stale.
@@ -39,7 +48,8 @@ pub struct wc_cell_event {
     pub entity: wc_entity_id,
     /// Its key.
     pub key: u64,
-    /// A message's bytes. They are lent until the cell is next polled for an event.
+    /// A message's bytes, or others that its kind speaks of. They are lent until the cell is next
+    /// polled for an event.
     pub bytes: *const u8,
     /// Their length, or 0.
     pub length: usize,
@@ -67,6 +77,9 @@ pub enum wc_coordinator_event_kind {
     Recovered = 6,
     /// The host may delete the cell's checkpoint.
     CheckpointObsolete = 7,
+    /// A dead cell's entity has the feature that the bytes name, which needs a newer protocol than
+    /// any living cell speaks. The recovery ends once a newer cell has joined.
+    Unsupported = 8,
 }
 
 /// The fields that its kind does not speak of are 0, or `WC_NO_CELL`.
@@ -77,29 +90,28 @@ pub struct wc_coordinator_event {
     pub kind: wc_coordinator_event_kind,
     /// The cell.
     pub cell: wc_cell_id,
-    /// The key of the lost entity.
+    /// The entity's key.
     pub key: u64,
     /// How many entities the recovery restored.
     pub restored: u64,
     /// How many it reported as lost.
     pub lost: u64,
+    /// A feature's name, in UTF-8. It is lent until the coordinator is next polled for an event.
+    pub bytes: *const u8,
+    /// Its length.
+    pub length: usize,
 }
 
-impl Record for wc_coordinator_event {}
+impl Record for wc_coordinator_event {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, bytes)];
+}
 
-/// The cell's next event, or `WC_NONE`. Drain them in every tick.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wc_cell_poll_event(
-    cell: Option<&mut wc_cell>,
-    event: *mut wc_cell_event,
-    size: usize,
-) -> wc_status {
-    use wc_cell_event_kind as Kind;
-    call(cell, |cell| {
-        let slot = Slot::new(event, size)?;
-        let next = some(cell.inner.poll_event())?;
-        cell.received.clear();
-        let (kind, entity, key, from) = match next {
+impl wc_cell_event {
+    /// The cell keeps the bytes: the event's own, or else `extra`.
+    pub(crate) fn new(cell: &mut HostedCell, event: Event, extra: Vec<u8>) -> Self {
+        use wc_cell_event_kind as Kind;
+        cell.received = extra;
+        let (kind, entity, key, from) = match event {
             Event::Arrived { entity, key, from, .. } => {
                 (Kind::Arrived, Some(entity), key, Some(from))
             }
@@ -116,16 +128,38 @@ pub unsafe extern "C" fn wc_cell_poll_event(
                 (Kind::Message, Some(entity), key, Some(from))
             }
             Event::Lost { key, .. } => (Kind::Lost, None, key, None),
+            Event::ParentCleared { entity, key, .. } => {
+                (Kind::ParentCleared, Some(entity), key, None)
+            }
+            Event::Unsupported { node, key, feature, .. } => {
+                cell.received = feature.into();
+                let entity = key.and_then(|key| cell.inner.world().entity_by_key(key));
+                let from = if let Node::Cell(from) = node { Some(from) } else { None };
+                (Kind::Unsupported, entity, key.unwrap_or(0), from)
+            }
             _ => (Kind::Other, None, 0, None),
         };
-        slot.put(wc_cell_event {
+        Self {
             kind,
             from: from.map_or(WC_NO_CELL, |from| from.0),
             entity: entity.map_or(0, |entity| entity.to_bits()),
             key,
             bytes: cell.received.as_ptr(),
             length: cell.received.len(),
-        })
+        }
+    }
+}
+
+/// The cell's next event, or `WC_NONE`. Drain them in every tick.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wc_cell_poll_event(
+    cell: Option<&mut wc_cell>,
+    event: *mut wc_cell_event,
+    size: usize,
+) -> wc_status {
+    call(cell, |cell| {
+        let (slot, next) = (Slot::new(event, size)?, some(cell.inner.poll_event())?);
+        slot.put(wc_cell_event::new(cell, next, Vec::new()))
     })
 }
 
@@ -137,7 +171,15 @@ pub unsafe extern "C" fn wc_coordinator_poll_event(
     size: usize,
 ) -> wc_status {
     use wc_coordinator_event_kind as Kind;
-    let about = |kind, cell| wc_coordinator_event { kind, cell, key: 0, restored: 0, lost: 0 };
+    let about = |kind, cell| wc_coordinator_event {
+        kind,
+        cell,
+        key: 0,
+        restored: 0,
+        lost: 0,
+        bytes: [].as_ptr(),
+        length: 0,
+    };
     call(coordinator, |coordinator| {
         Slot::new(event, size)?.put(match some(coordinator.inner.poll_event())? {
             CoordinatorEvent::Joined { cell, .. } => about(Kind::Joined, cell.0),
@@ -154,6 +196,11 @@ pub unsafe extern "C" fn wc_coordinator_poll_event(
             }
             CoordinatorEvent::Recovered { restored, lost, .. } => {
                 wc_coordinator_event { restored, lost, ..about(Kind::Recovered, WC_NO_CELL) }
+            }
+            CoordinatorEvent::Unsupported { key, feature, .. } => {
+                coordinator.feature = feature;
+                let (bytes, length) = (coordinator.feature.as_ptr(), coordinator.feature.len());
+                wc_coordinator_event { key, bytes, length, ..about(Kind::Unsupported, WC_NO_CELL) }
             }
             _ => about(Kind::Other, WC_NO_CELL),
         })

@@ -1,6 +1,8 @@
 //! The settings of balancing.
 
-use worldcell::partition::{Config, Elastic};
+use std::mem::offset_of;
+
+use worldcell::partition::{Config, Elastic, Reshaping};
 
 use crate::abi::{Outcome, Record, Settings, init, read_optional, wc_status};
 use crate::wc_bool;
@@ -52,6 +54,41 @@ impl From<wc_elastic> for Elastic {
     }
 }
 
+/// When a subtree is worth replacing with one of another shape, to save ghosts.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct wc_reshaping {
+    /// The size of this struct, which `wc_reshaping_init` sets.
+    pub size: u32,
+    /// The least fraction of the subtree's ghosts to save. Default 0.25.
+    pub min_saving: f32,
+    /// The most extra handoffs to pay for each ghost saved. Default 2.
+    pub handoffs_per_ghost: f32,
+    /// For how many rounds in a row a shape must be worth it. Default 20.
+    pub patience_rounds: u32,
+}
+
+impl Record for wc_reshaping {}
+
+// SAFETY: It starts with its size, and holds only numbers and raw pointers.
+unsafe impl Settings for wc_reshaping {}
+
+impl Default for wc_reshaping {
+    fn default() -> Self {
+        let size = size_of::<Self>() as u32;
+        Self { size, min_saving: 0.25, handoffs_per_ghost: 2.0, patience_rounds: 20 }
+    }
+}
+
+impl From<wc_reshaping> for Reshaping {
+    fn from(reshaping: wc_reshaping) -> Self {
+        Self::new()
+            .min_saving(reshaping.min_saving)
+            .handoffs_per_ghost(reshaping.handoffs_per_ghost)
+            .patience_rounds(reshaping.patience_rounds)
+    }
+}
+
 /// How a space is balanced.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -92,9 +129,13 @@ pub struct wc_partition_config {
     pub reserved: u32,
     /// Makes plans say when a cell is wanted and when one can retire. Default null.
     pub elastic: *const wc_elastic,
+    /// Lets plans replace a subtree with one whose splits pass fewer entities. Default null.
+    pub reshaping: *const wc_reshaping,
 }
 
-impl Record for wc_partition_config {}
+impl Record for wc_partition_config {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, reshaping)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_partition_config {}
@@ -119,6 +160,7 @@ impl Default for wc_partition_config {
             balance_unloaded: 0,
             reserved: 0,
             elastic: std::ptr::null(),
+            reshaping: std::ptr::null(),
         }
     }
 }
@@ -145,6 +187,9 @@ impl wc_partition_config {
         if let Some(elastic) = read_optional(self.elastic)? {
             config = config.elastic(elastic.into());
         }
+        if let Some(reshaping) = read_optional(self.reshaping)? {
+            config = config.reshaping(reshaping.into());
+        }
         Ok(config)
     }
 }
@@ -164,10 +209,17 @@ pub unsafe extern "C" fn wc_elastic_init(elastic: *mut wc_elastic, size: usize) 
     init(elastic, size)
 }
 
+/// Fills a `wc_reshaping` with the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wc_reshaping_init(reshaping: *mut wc_reshaping, size: usize) -> wc_status {
+    init(reshaping, size)
+}
+
 #[cfg(test)]
 #[test]
 fn the_defaults_are_rusts() {
     // SAFETY: The default's pointer is null.
     assert_eq!(unsafe { wc_partition_config::default().build() }.unwrap(), Config::new());
     assert_eq!(Elastic::from(wc_elastic::default()), Elastic::new());
+    assert_eq!(Reshaping::from(wc_reshaping::default()), Reshaping::new());
 }

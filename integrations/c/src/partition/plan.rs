@@ -65,6 +65,10 @@ pub enum wc_constraint {
     Parent = 11,
     /// A step would not help the side with more unloaded area.
     NoGain = 12,
+    /// A reshape has not yet been worth it for enough rounds.
+    Patience = 13,
+    /// A reshape removes the split.
+    Replaced = 14,
 }
 
 impl From<Constraint> for wc_constraint {
@@ -81,6 +85,8 @@ impl From<Constraint> for wc_constraint {
             Constraint::Indivisible => Self::Indivisible,
             Constraint::Parent => Self::Parent,
             Constraint::NoGain => Self::NoGain,
+            Constraint::Patience => Self::Patience,
+            Constraint::Replaced => Self::Replaced,
             _ => Self::Other,
         }
     }
@@ -239,6 +245,33 @@ pub struct wc_advice {
 
 impl Record for wc_advice {}
 
+/// A new shape for one subtree: the same cells in the same rectangle, behind splits with new ids.
+/// The counts are estimates from the reports.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct wc_reshape {
+    /// The ghosts that the old splits would cause if they only moved.
+    pub ghosts_before: u64,
+    /// Those that the new splits cause.
+    pub ghosts_after: u64,
+    /// The entities that its cells hand over for it.
+    pub handoffs: u64,
+    /// How many more those are than if splits only moved.
+    pub extra_handoffs: u64,
+    /// The root of the old subtree.
+    pub split: wc_split_id,
+    /// The rectangle that it cuts.
+    pub rect: wc_rect,
+    /// How many cells it has.
+    pub cells: u32,
+    /// What holds it back in this round. If nothing does, applying the plan carries it out.
+    pub held_by: wc_constraint,
+    /// The cell that the constraint comes from, or `WC_NO_CELL`.
+    pub constrained_by: wc_cell_id,
+}
+
+impl Record for wc_reshape {}
+
 /// Makes an empty plan for `wc_controller_evaluate`.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_plan_new(plan: Option<&mut *mut wc_plan>) -> wc_status {
@@ -251,7 +284,7 @@ pub unsafe extern "C" fn wc_plan_free(plan: Option<&mut wc_plan>) -> wc_status {
     free(plan)
 }
 
-/// Whether any split moves.
+/// Whether any split moves or is replaced.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_plan_moves_splits(
     plan: Option<&wc_plan>,
@@ -305,6 +338,29 @@ pub unsafe extern "C" fn wc_plan_advice(
             _ => (wc_advice_kind::Other, WC_NO_CELL, 0),
         };
         slot.put(wc_advice { kind, cell, cell_count })
+    })
+}
+
+/// The subtree that it replaces, or would if nothing held it, or `WC_NONE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wc_plan_reshape(
+    plan: Option<&wc_plan>,
+    reshape: *mut wc_reshape,
+    size: usize,
+) -> wc_status {
+    call(plan, |plan| {
+        let (slot, found) = (Slot::new(reshape, size)?, some(plan.reshape())?);
+        slot.put(wc_reshape {
+            ghosts_before: found.ghosts_before,
+            ghosts_after: found.ghosts_after,
+            handoffs: found.handoffs,
+            extra_handoffs: found.extra_handoffs,
+            split: found.split.0,
+            rect: found.rect.into(),
+            cells: found.cells as u32,
+            held_by: found.held_by.map_or(wc_constraint::None, Into::into),
+            constrained_by: found.constrained_by.map_or(WC_NO_CELL, |cell| cell.0),
+        })
     })
 }
 

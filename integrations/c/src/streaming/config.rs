@@ -1,11 +1,15 @@
 //! The settings of streamers and anchors.
 
+use std::mem::offset_of;
 use std::time::Duration;
 
 use worldcell::streaming::{Anchor, Config};
 
 use crate::abi::{Record, Settings, init, wc_status};
 use crate::wc_bool;
+
+/// In place of a rate, for one that follows the backlog and so keeps up.
+pub const WC_AUTOMATIC_RATE: u32 = 0xFFFF_FFFE;
 
 /// A streamer's settings. Radii are in chunks.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +29,8 @@ pub struct wc_streaming_config {
     pub prefetch_speed: f32,
     /// The most loads that one tick starts, at least 1. Default 2.
     pub loads_per_tick: u32,
-    /// The most unloads and saves that one tick starts; with 0, chunks stay. Default 1.
+    /// The most unloads, and saves before an unload, that one tick starts; with 0, chunks stay.
+    /// Default `WC_AUTOMATIC_RATE`.
     pub unloads_per_tick: u32,
     /// Whether `loads_in_flight` is used. Default false: 8 times the loads a tick.
     pub has_loads_in_flight: wc_bool,
@@ -39,9 +44,17 @@ pub struct wc_streaming_config {
     pub retry_delay_ns: u64,
     /// The most chunks to track, which bounds the memory used. Default 4,194,304.
     pub max_chunks: usize,
+    /// How long a chunk is dirty before it is saved and left loaded.
+    pub autosave_ns: u64,
+    /// Whether `autosave_ns` is used. Default false: a chunk is saved only before it unloads.
+    pub has_autosave_ns: wc_bool,
+    /// The most autosaves that one tick starts, at least 1. Default `WC_AUTOMATIC_RATE`.
+    pub saves_per_tick: u32,
 }
 
-impl Record for wc_streaming_config {}
+impl Record for wc_streaming_config {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, autosave_ns)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_streaming_config {}
@@ -56,36 +69,46 @@ impl Default for wc_streaming_config {
             prefetch_radius: 1,
             prefetch_speed: 10.0,
             loads_per_tick: 2,
-            unloads_per_tick: 1,
+            unloads_per_tick: WC_AUTOMATIC_RATE,
             has_loads_in_flight: 0,
             loads_in_flight: 0,
             unload_delay_ns: 3_000_000_000,
             timeout_ns: 10_000_000_000,
             retry_delay_ns: 250_000_000,
             max_chunks: 1 << 22,
+            autosave_ns: 0,
+            has_autosave_ns: 0,
+            saves_per_tick: WC_AUTOMATIC_RATE,
         }
     }
 }
 
 impl From<wc_streaming_config> for Config {
     fn from(settings: wc_streaming_config) -> Self {
-        let config = Self::new()
+        let mut config = Self::new()
             .chunk_size(settings.chunk_size)
             .load_radius(settings.load_radius)
             .unload_radius(settings.unload_radius)
             .prefetch_radius(settings.prefetch_radius)
             .prefetch_speed(settings.prefetch_speed)
             .loads_per_tick(settings.loads_per_tick)
-            .unloads_per_tick(settings.unloads_per_tick)
             .unload_delay(Duration::from_nanos(settings.unload_delay_ns))
             .timeout(Duration::from_nanos(settings.timeout_ns))
             .retry_delay(Duration::from_nanos(settings.retry_delay_ns))
             .max_chunks(settings.max_chunks);
         if settings.has_loads_in_flight != 0 {
-            config.loads_in_flight(settings.loads_in_flight)
-        } else {
-            config
+            config = config.loads_in_flight(settings.loads_in_flight);
         }
+        if settings.unloads_per_tick != WC_AUTOMATIC_RATE {
+            config = config.unloads_per_tick(settings.unloads_per_tick);
+        }
+        if settings.has_autosave_ns != 0 {
+            config = config.autosave(Duration::from_nanos(settings.autosave_ns));
+        }
+        if settings.saves_per_tick != WC_AUTOMATIC_RATE {
+            config = config.saves_per_tick(settings.saves_per_tick);
+        }
+        config
     }
 }
 
@@ -128,7 +151,12 @@ pub unsafe extern "C" fn wc_streaming_config_init(
     config: *mut wc_streaming_config,
     size: usize,
 ) -> wc_status {
-    init(config, size)
+    let status = init(config, size);
+    if status == wc_status::WC_OK && size == wc_streaming_config::EARLIER_SIZES[0] {
+        // The first release's header has no automatic rate, and promises this default.
+        (&raw mut (*config).unloads_per_tick).write_unaligned(1);
+    }
+    status
 }
 
 /// Fills a `wc_anchor` with the defaults.

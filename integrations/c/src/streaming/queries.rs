@@ -1,5 +1,7 @@
 //! Questions about chunks.
 
+use std::mem::offset_of;
+
 use worldcell::streaming::{ChunkState, Holder};
 
 use crate::abi::{Array, Record, Slot, ask, call, wc_status};
@@ -21,7 +23,7 @@ pub enum wc_chunk_state {
     Failed = 4,
     /// Ready for use.
     Loaded = 5,
-    /// Ready for use, and the host is saving it so that it can unload.
+    /// Ready for use, and the host is saving it.
     Saving = 6,
     /// The host is unloading it.
     Unloading = 7,
@@ -90,9 +92,17 @@ pub struct wc_streaming_stats {
     pub unloading: usize,
     /// Chunks that count towards `max_chunks`.
     pub tracked: usize,
+    /// Chunks that are due to unload. If it keeps growing, `unloads_per_tick` is too low.
+    pub unload_backlog: usize,
+    /// Chunks with changes that no finished save holds.
+    pub dirty: usize,
+    /// Dirty chunks whose autosave is due, and that wait for their turn.
+    pub save_backlog: usize,
 }
 
-impl Record for wc_streaming_stats {}
+impl Record for wc_streaming_stats {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, unload_backlog)];
+}
 
 /// What is loaded around a cell, for `wc_report_set_chunks`.
 #[derive(Clone, Copy, Debug)]
@@ -223,6 +233,9 @@ pub unsafe extern "C" fn wc_streamer_stats(
             saving: now.saving,
             unloading: now.unloading,
             tracked: now.tracked,
+            unload_backlog: now.unload_backlog,
+            dirty: now.dirty,
+            save_backlog: now.save_backlog,
         })
     })
 }

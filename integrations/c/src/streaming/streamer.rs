@@ -61,6 +61,16 @@ pub extern "C" fn wc_streamer_mark_dirty(
     call(streamer, |streamer| Ok(streamer.mark_dirty(chunk.into())?))
 }
 
+/// Replaces the contents of `output` with a save for every dirty chunk that has none in flight,
+/// whatever the rates. It needs no tick. For a shutdown, repeat it until no chunk is dirty.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_streamer_save_all(
+    streamer: Option<&mut wc_streamer>,
+    output: Option<&mut wc_streaming_output>,
+) -> wc_status {
+    call(streamer, |streamer| open(output).map(|output| streamer.save_all(output)))
+}
+
 /// Adds an anchor that follows no entity.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wc_streamer_add_anchor(

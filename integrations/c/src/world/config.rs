@@ -1,5 +1,6 @@
 //! A world's settings, its threads and its curves.
 
+use std::mem::offset_of;
 use std::ptr::null;
 
 use worldcell::{Config, Curve, CurveId, Executor, Simd, SpaceId, World};
@@ -33,23 +34,47 @@ pub struct wc_curve {
     pub has_range: wc_bool,
     /// The distance at which the delta reaches `max`, whatever the witness's radius.
     pub range: f32,
+    /// Whether `precision` is used. Default false: pairs are ranked by distance alone.
+    pub has_precision: wc_bool,
+    /// Ranks pairs by how wrong the client's picture of the entity is. An error within this is not
+    /// sent until the entity stops changing.
+    pub precision: f32,
+    /// With a precision, for how many ticks clients follow the last velocity that they were sent.
+    /// Default 0: they hold the position.
+    pub extrapolation_ticks: u32,
 }
 
-impl Record for wc_curve {}
+impl Record for wc_curve {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, has_precision)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_curve {}
 
 impl Default for wc_curve {
     fn default() -> Self {
-        Self { size: size_of::<Self>() as u32, min: 1.0, max: 5.0, has_range: 0, range: 0.0 }
+        Self {
+            size: size_of::<Self>() as u32,
+            min: 1.0,
+            max: 5.0,
+            has_range: 0,
+            range: 0.0,
+            has_precision: 0,
+            precision: 0.0,
+            extrapolation_ticks: 0,
+        }
     }
 }
 
 impl wc_curve {
     pub(super) fn build(self) -> worldcell::Result<Curve> {
         let curve = Curve::new(self.min, self.max)?;
-        if self.has_range != 0 { curve.range(self.range) } else { Ok(curve) }
+        let curve = if self.has_range != 0 { curve.range(self.range)? } else { curve };
+        if self.has_precision != 0 {
+            curve.by_error(self.precision, self.extrapolation_ticks)
+        } else {
+            Ok(curve)
+        }
     }
 }
 
@@ -112,9 +137,15 @@ pub struct wc_config {
     pub detail_thresholds: *const f32,
     /// How many there are, at most 3. Default 0.
     pub detail_threshold_count: usize,
+    /// The size of an enter that shows a retained copy again. Default 4.
+    pub return_bytes: u32,
+    /// Leave it as it is.
+    pub reserved_2: u32,
 }
 
-impl Record for wc_config {}
+impl Record for wc_config {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, return_bytes)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_config {}
@@ -143,6 +174,8 @@ impl Default for wc_config {
             reserved: 0,
             detail_thresholds: null(),
             detail_threshold_count: 0,
+            return_bytes: 4,
+            reserved_2: 0,
         }
     }
 }
@@ -170,6 +203,7 @@ impl wc_config {
             .updates(self.updates != 0)
             .window(self.window)
             .leave_bytes(self.leave_bytes)
+            .return_bytes(self.return_bytes)
             .enter_share(self.enter_share)
             .detail_levels(thresholds, self.detail_hysteresis)
             .ack_timeout_ticks(self.ack_timeout_ticks)

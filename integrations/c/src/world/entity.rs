@@ -1,9 +1,11 @@
 //! Entities.
 
+use std::mem::offset_of;
+
 use worldcell::{Entity, EntityId};
 
-use super::{curve_id, edit, entity_id};
-use crate::abi::{Array, Record, Settings, ask, call, init, need, read, slice, some, wc_status};
+use super::{curve_id, edit, entity_id, entity_ids};
+use crate::abi::{Array, Record, Settings, ask, call, init, read, some, wc_status};
 use crate::{
     WC_NO_CURVE, wc_anchor, wc_anchor_id, wc_bool, wc_cell_id, wc_curve_id, wc_entity_id, wc_world,
 };
@@ -36,9 +38,24 @@ pub struct wc_entity {
     pub curve: wc_curve_id,
     /// Leave it as it is.
     pub reserved: u32,
+    /// Its height above the ground plane. Default 0.
+    pub height: f32,
+    /// Layers of which a witness needs all, as for stealth. Default 0.
+    pub required_layers: u32,
+    /// Whether `range` is used. Default false: it has its kind's range, or none.
+    pub has_range: wc_bool,
+    /// The farthest from which it enters by distance.
+    pub range: f32,
+    /// Adds to every witness's radius, for this entity alone. Default 0.
+    pub appeal_radius: f32,
+    /// Has clients keep their copies when it goes out of view. If it has not changed meanwhile, it
+    /// comes back for a few bytes. Default false.
+    pub retained: wc_bool,
 }
 
-impl Record for wc_entity {}
+impl Record for wc_entity {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, height)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_entity {}
@@ -58,6 +75,12 @@ impl Default for wc_entity {
             kind: 0,
             curve: WC_NO_CURVE,
             reserved: 0,
+            height: 0.0,
+            required_layers: 0,
+            has_range: 0,
+            range: 0.0,
+            appeal_radius: 0.0,
+            retained: 0,
         }
     }
 }
@@ -69,7 +92,12 @@ impl From<wc_entity> for Entity {
             .enter_bytes(settings.enter_bytes)
             .load(settings.load)
             .layers(settings.layers)
-            .kind(settings.kind);
+            .kind(settings.kind)
+            .height(settings.height)
+            .required_layers(settings.required_layers)
+            .appeal_radius(settings.appeal_radius)
+            .retained(settings.retained != 0);
+        let entity = if settings.has_range != 0 { entity.range(settings.range) } else { entity };
         let entity = if settings.has_key != 0 { entity.key(settings.key) } else { entity };
         curve_id(settings.curve).map_or(entity, |curve| entity.curve(curve))
     }
@@ -100,44 +128,6 @@ pub extern "C" fn wc_world_despawn(
     edit(world, |world| world.despawn(entity_id(entity)))
 }
 
-/// Moves an entity. It counts as changed if the position differs.
-#[unsafe(no_mangle)]
-pub extern "C" fn wc_world_set_position(
-    world: Option<&mut wc_world>,
-    entity: wc_entity_id,
-    x: f32,
-    y: f32,
-) -> wc_status {
-    edit(world, |world| world.set_position(entity_id(entity), x, y))
-}
-
-/// Moves `count` entities, or none if any of the input is bad.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wc_world_set_positions(
-    world: Option<&mut wc_world>,
-    entities: *const wc_entity_id,
-    xs: *const f32,
-    ys: *const f32,
-    count: usize,
-) -> wc_status {
-    call(world, |world| {
-        let entities = bytemuck::cast_slice(slice(entities, count, "entities")?);
-        let (xs, ys) = (slice(xs, count, "xs")?, slice(ys, count, "ys")?);
-        Ok(world.set_positions(entities, xs, ys)?)
-    })
-}
-
-/// Moves an entity without its having travelled, so its anchor prefetches nothing.
-#[unsafe(no_mangle)]
-pub extern "C" fn wc_world_teleport(
-    world: Option<&mut wc_world>,
-    entity: wc_entity_id,
-    x: f32,
-    y: f32,
-) -> wc_status {
-    edit(world, |world| world.teleport(entity_id(entity), x, y))
-}
-
 /// Says that something other than the position has changed, so witnesses need an update.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_mark_changed(
@@ -145,6 +135,16 @@ pub extern "C" fn wc_world_mark_changed(
     entity: wc_entity_id,
 ) -> wc_status {
     edit(world, |world| world.mark_changed(entity_id(entity)))
+}
+
+/// Marks `count` entities as changed, or none if any handle is bad.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wc_world_mark_all_changed(
+    world: Option<&mut wc_world>,
+    entities: *const wc_entity_id,
+    count: usize,
+) -> wc_status {
+    call(world, |world| Ok(world.mark_all_changed(entity_ids(entities, count)?)?))
 }
 
 /// Sets the size of an entity's updates.
@@ -167,6 +167,41 @@ pub extern "C" fn wc_world_set_enter_bytes(
     edit(world, |world| world.set_enter_bytes(entity_id(entity), bytes))
 }
 
+/// Sets an entity's sizes at a coarser detail level, from 1 to 3. A level without sizes has those
+/// of the level before.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_detail_bytes(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    level: u8,
+    update_bytes: u32,
+    enter_bytes: u32,
+) -> wc_status {
+    edit(world, |world| {
+        world.set_detail_bytes(entity_id(entity), level, Some((update_bytes, enter_bytes)))
+    })
+}
+
+/// Undoes `wc_world_set_detail_bytes` for one level.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_unset_detail_bytes(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    level: u8,
+) -> wc_status {
+    edit(world, |world| world.set_detail_bytes(entity_id(entity), level, None))
+}
+
+/// Sets whether clients keep their copies of an entity when it goes out of view.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_retained(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    retained: wc_bool,
+) -> wc_status {
+    edit(world, |world| world.set_retained(entity_id(entity), retained != 0))
+}
+
 /// Sets the part of one process that an entity keeps busy.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_set_load(
@@ -186,6 +221,16 @@ pub unsafe extern "C" fn wc_world_add_anchor(
     id: Option<&mut wc_anchor_id>,
 ) -> wc_status {
     ask(world, id, |world| Ok(world.add_anchor(entity_id(entity), read(anchor)?.into())?.to_bits()))
+}
+
+/// The anchor on an entity, or `WC_NONE`. After a handoff it has a new id.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_anchor_of(
+    world: Option<&wc_world>,
+    entity: wc_entity_id,
+    anchor: Option<&mut wc_anchor_id>,
+) -> wc_status {
+    ask(world, anchor, |world| Ok(some(world.anchor_of(entity_id(entity))?)?.to_bits()))
 }
 
 /// The number of entities, ghosts included.
@@ -238,21 +283,6 @@ pub extern "C" fn wc_world_key(
     key: Option<&mut u64>,
 ) -> wc_status {
     ask(world, key, |world| Ok(world.key(entity_id(entity))?))
-}
-
-/// An entity's position.
-#[unsafe(no_mangle)]
-pub extern "C" fn wc_world_position(
-    world: Option<&wc_world>,
-    entity: wc_entity_id,
-    x: Option<&mut f32>,
-    y: Option<&mut f32>,
-) -> wc_status {
-    call(world, |world| {
-        let (x, y) = (need(x, "x")?, need(y, "y")?);
-        (*x, *y) = world.position(entity_id(entity))?;
-        Ok(())
-    })
 }
 
 /// The cell that an entity belongs to, in a world that has a `partition`.

@@ -1,8 +1,9 @@
-//! Questions about views.
+//! Why an entity is or is not seen.
 
 use std::ffi::c_char;
+use std::mem::offset_of;
 
-use worldcell::{EntityId, Explanation, Reason, WitnessId};
+use worldcell::{Explanation, Reason};
 
 use super::{entity_id, witness_id};
 use crate::abi::{Array, Record, Slot, call, wc_status};
@@ -34,12 +35,20 @@ pub enum wc_reason {
     Hidden = 9,
     /// Its parent does not belong in the view.
     ParentUnseen = 10,
-    /// It is the witness's own entity.
+    /// It is the witness's own entity, which the witness has not asked to see.
     OwnEntity = 11,
     /// The host has listed it for this witness.
     Listed = 12,
     /// The host lists this witness's view, and has left it out.
     Unlisted = 13,
+    /// One of the witness's viewpoints sees it.
+    Viewpoint = 14,
+    /// It is in an attached family with something that is seen, or with the witness's own entity.
+    Attached = 15,
+    /// It is the witness's own entity, which the witness has asked to see.
+    Own = 16,
+    /// It requires a layer that the witness lacks.
+    MissingLayer = 17,
 }
 
 /// How one entity stands with one witness.
@@ -56,13 +65,13 @@ pub struct wc_explanation {
     pub in_view: wc_bool,
     /// Whether the client is known to have it.
     pub confirmed: wc_bool,
-    /// Its distance from the witness.
+    /// Its distance from the witness's entity, with the height scaled.
     pub distance: f32,
     /// The pair's boost.
     pub boost: f32,
-    /// The curve at this distance, divided by the boost.
+    /// The smallest delta that the witness's circle or a viewpoint gives, divided by the boosts.
     pub delta: f32,
-    /// Ticks that its oldest unsent change has waited; 0 if there is none.
+    /// Ticks that its enter or its oldest unsent change has waited; 0 if there is none.
     pub wait_ticks: u32,
     /// Its detail level, if it is in view.
     pub detail: u32,
@@ -70,9 +79,17 @@ pub struct wc_explanation {
     pub curve: wc_curve_id,
     /// Always 0.
     pub reserved: u16,
+    /// The viewpoint's index, if that is the reason.
+    pub viewpoint: usize,
+    /// Whether it is out of view, and the client has been told to keep its copy.
+    pub retained: wc_bool,
+    /// Whether it belongs in the view, but the last tick cut it to keep within a cap.
+    pub capped: wc_bool,
 }
 
-impl Record for wc_explanation {}
+impl Record for wc_explanation {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, viewpoint)];
+}
 
 impl From<Explanation> for wc_explanation {
     fn from(pair: Explanation) -> Self {
@@ -90,6 +107,10 @@ impl From<Explanation> for wc_explanation {
             Reason::OwnEntity => wc_reason::OwnEntity,
             Reason::Listed => wc_reason::Listed,
             Reason::Unlisted => wc_reason::Unlisted,
+            Reason::Viewpoint(_) => wc_reason::Viewpoint,
+            Reason::Attached => wc_reason::Attached,
+            Reason::Own => wc_reason::Own,
+            Reason::MissingLayer => wc_reason::MissingLayer,
             _ => wc_reason::Other,
         };
         Self {
@@ -105,38 +126,11 @@ impl From<Explanation> for wc_explanation {
             detail: pair.detail.unwrap_or(0).into(),
             curve: pair.curve.0,
             reserved: 0,
+            viewpoint: if let Reason::Viewpoint(index) = pair.reason { index.into() } else { 0 },
+            retained: pair.retained.into(),
+            capped: pair.capped.into(),
         }
     }
-}
-
-/// Lists the entities in a witness's view, in no particular order.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wc_world_view(
-    world: Option<&wc_world>,
-    witness: wc_witness_id,
-    entities: *mut wc_entity_id,
-    capacity: usize,
-    count: Option<&mut usize>,
-) -> wc_status {
-    call(world, |world| {
-        let view = world.view(witness_id(witness))?;
-        Array::new(entities, capacity, count)?.fill(view.map(EntityId::to_bits))
-    })
-}
-
-/// Lists the witnesses that have an entity in view. It searches every view.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wc_world_viewers(
-    world: Option<&wc_world>,
-    entity: wc_entity_id,
-    witnesses: *mut wc_witness_id,
-    capacity: usize,
-    count: Option<&mut usize>,
-) -> wc_status {
-    call(world, |world| {
-        let viewers = world.viewers(entity_id(entity))?;
-        Array::new(witnesses, capacity, count)?.fill(viewers.map(WitnessId::to_bits))
-    })
 }
 
 /// Says why an entity is or is not in a witness's view, and how urgent it is.

@@ -57,6 +57,16 @@ pub extern "C" fn wc_inbox_set_position(
     push(inbox, || Ok(Command::set_position(entity_id(entity), x, y)))
 }
 
+/// Queues `wc_world_set_height`.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_inbox_set_height(
+    inbox: Option<&wc_inbox>,
+    entity: wc_entity_id,
+    height: f32,
+) -> wc_status {
+    push(inbox, || Ok(Command::set_height(entity_id(entity), height)))
+}
+
 /// Queues `wc_world_teleport`.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_inbox_teleport(
@@ -105,6 +115,17 @@ pub extern "C" fn wc_inbox_acknowledge(
     packet_number: u64,
 ) -> wc_status {
     push(inbox, || Ok(Command::acknowledge(witness_id(witness), packet_number)))
+}
+
+/// Queues `wc_world_acknowledge_window`.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_inbox_acknowledge_window(
+    inbox: Option<&wc_inbox>,
+    witness: wc_witness_id,
+    newest: u64,
+    earlier: u32,
+) -> wc_status {
+    push(inbox, || Ok(Command::acknowledge_window(witness_id(witness), newest, earlier)))
 }
 
 /// Queues `wc_world_report_lost`.

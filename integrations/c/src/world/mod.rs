@@ -2,26 +2,36 @@
 
 mod config;
 mod entity;
+mod event;
 mod explain;
 mod inbox;
+mod motion;
 mod output;
 mod packet;
+mod queries;
 mod rules;
+mod viewpoint;
 mod witness;
 
 use std::time::Duration;
 
 pub use config::*;
 pub use entity::*;
+pub use event::*;
 pub use explain::*;
 pub use inbox::*;
+pub use motion::*;
 pub use output::*;
 pub use packet::*;
+pub use queries::*;
 pub use rules::*;
+pub use viewpoint::*;
 pub use witness::*;
 use worldcell::{EntityId, TickOutput, WitnessId, World};
 
-use crate::abi::{Failure, ask, call, create, free, is_lent, lend, open, read, wc_status};
+use crate::abi::{
+    Failure, Outcome, ask, call, create, free, is_lent, lend, open, read, slice, wc_status,
+};
 use crate::{wc_controller, wc_entity_id, wc_streamer, wc_tick_output, wc_witness_id, wc_world};
 
 #[inline]
@@ -29,8 +39,17 @@ pub(crate) fn entity_id(entity: wc_entity_id) -> EntityId {
     EntityId::from_bits(entity)
 }
 
+/// The host's array of entities.
 #[inline]
-fn witness_id(witness: wc_witness_id) -> WitnessId {
+pub(crate) unsafe fn entity_ids<'a>(
+    entities: *const wc_entity_id,
+    count: usize,
+) -> Outcome<&'a [EntityId]> {
+    slice(entities, count, "entities").map(bytemuck::cast_slice)
+}
+
+#[inline]
+pub(crate) fn witness_id(witness: wc_witness_id) -> WitnessId {
     WitnessId::from_bits(witness)
 }
 
@@ -43,18 +62,24 @@ fn edit(
     call(world, |world| Ok(body(world)?))
 }
 
+/// Refuses to tick a world that a cell has lent.
+pub(crate) fn check_alone(world: Option<&wc_world>) -> Outcome {
+    if is_lent(world) {
+        let cause = "a cell's world is ticked by wc_cell_begin_tick and wc_cell_finish_tick";
+        return Err(Failure::new(wc_status::WC_ERROR_CONFLICT, cause));
+    }
+    Ok(())
+}
+
 /// A call that runs a tick, or half of one.
 fn run(
     world: Option<&mut wc_world>,
     output: Option<&mut wc_tick_output>,
     body: impl FnOnce(&mut World, &mut TickOutput) -> worldcell::Result<()>,
 ) -> wc_status {
-    let is_a_cells = is_lent(world.as_deref());
+    let alone = check_alone(world.as_deref());
     call(world, |world| {
-        if is_a_cells {
-            let cause = "a cell's world is ticked by wc_cell_begin_tick and wc_cell_finish_tick";
-            return Err(Failure::new(wc_status::WC_ERROR_CONFLICT, cause));
-        }
+        alone?;
         Ok(body(world, open(output)?)?)
     })
 }

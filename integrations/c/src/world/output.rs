@@ -1,6 +1,7 @@
 //! What a tick produces, other than packets.
 
 use std::ffi::c_char;
+use std::mem::offset_of;
 
 use worldcell::{Offload, TickOutput, TickStats};
 
@@ -17,7 +18,7 @@ pub struct wc_tick_stats {
     pub bytes: u64,
     /// The sum, over the updates, of the ticks that each change waited; 1 if it went at once.
     pub total_wait_ticks: u64,
-    /// The longest that any change, sent or not, has waited. It stops counting at 32,767.
+    /// The longest that any change or enter, sent or not, has waited. It stops counting at 32,767.
     pub longest_wait_ticks: u64,
     /// Commands taken from the inbox.
     pub commands: usize,
@@ -29,7 +30,7 @@ pub struct wc_tick_stats {
     pub witnesses: usize,
     /// Witnesses that had a turn. The rest had nothing to send and nothing changing near them.
     pub witnesses_visited: usize,
-    /// Witnesses whose views were cut to their nearest entities, by the cap on pairs.
+    /// Witnesses whose views were cut, by the cap on pairs or by their own cap.
     pub capped_witnesses: usize,
     /// Pairs whose enter has been sent and whose entity is still in view.
     pub visible_pairs: usize,
@@ -41,15 +42,23 @@ pub struct wc_tick_stats {
     pub enters: usize,
     /// Updates in the packets.
     pub updates: usize,
-    /// Leaves, enters and due updates that had to wait.
+    /// Leaves, enters, due updates and events that had to wait.
     pub deferred: usize,
     /// Witnesses with anything deferred.
     pub deferring_witnesses: usize,
     /// Earlier packets that were reported lost or timed out.
     pub lost_packets: usize,
+    /// Events in the packets, repeats included.
+    pub events: usize,
+    /// Events whose time ran out before a witness was sent them or, if reliable, acknowledged them.
+    pub expired_events: usize,
+    /// The enters among what was deferred.
+    pub waiting_enters: usize,
 }
 
-impl Record for wc_tick_stats {}
+impl Record for wc_tick_stats {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, events)];
+}
 
 impl wc_tick_stats {
     fn new(stats: &TickStats, rejections: usize) -> Self {
@@ -71,6 +80,9 @@ impl wc_tick_stats {
             deferred: stats.deferred,
             deferring_witnesses: stats.deferring_witnesses,
             lost_packets: stats.lost_packets,
+            events: stats.events,
+            expired_events: stats.expired_events,
+            waiting_enters: stats.waiting_enters,
         }
     }
 }

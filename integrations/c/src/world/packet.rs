@@ -2,7 +2,7 @@
 //!
 //! A host pays only for the columns that it asks for, and a new column moves no old one.
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, offset_of};
 use std::ptr::null_mut;
 
 use worldcell::{Item, Packet, TickOutput};
@@ -10,12 +10,13 @@ use worldcell::{Item, Packet, TickOutput};
 use crate::abi::{
     Array, Failure, Outcome, Record, Settings, call, init, need, read, slice_mut, wc_status,
 };
-use crate::{wc_entity_id, wc_tick_output, wc_witness_id};
+use crate::{wc_entity_id, wc_flag, wc_tick_output, wc_witness_id};
 
 /// In place of a baseline, where there is none.
 pub const WC_NO_BASELINE: u64 = 0xFFFF_FFFF_FFFF_FFFF;
 
 /// One witness's share of a tick. Its items are its leaves, then its enters, then its updates.
+/// Its events are sent after them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct wc_packet {
@@ -23,9 +24,9 @@ pub struct wc_packet {
     pub witness: wc_witness_id,
     /// The key of that witness's entity.
     pub witness_key: u64,
-    /// Each witness's packets are numbered from 0 without gaps.
+    /// Each witness's packets are numbered from 0, and without gaps within a session.
     pub number: u64,
-    /// The sum of its items' sizes.
+    /// The sum of its items' and events' sizes.
     pub bytes: u32,
     /// How many entities the client is to forget, children before their parents.
     pub leaves: u32,
@@ -33,9 +34,16 @@ pub struct wc_packet {
     pub enters: u32,
     /// How many are to have their changes sent, most urgent first.
     pub updates: u32,
+    /// How many events it has, the oldest first.
+    pub events: u32,
+    /// Changes when the client must forget all that it has: after `wc_world_reset_witness`, and when
+    /// the witness is restored after its cell died.
+    pub session: u32,
 }
 
-impl Record for wc_packet {}
+impl Record for wc_packet {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, events)];
+}
 
 impl From<Packet<'_>> for wc_packet {
     #[inline]
@@ -48,6 +56,8 @@ impl From<Packet<'_>> for wc_packet {
             leaves: packet.leaves().len() as u32,
             enters: packet.enters().len() as u32,
             updates: packet.updates().len() as u32,
+            events: packet.events().len() as u32,
+            session: packet.session(),
         }
     }
 }
@@ -72,9 +82,16 @@ pub struct wc_items {
     /// For an update, a tick whose state of the entity the client is known to hold. Send what has
     /// changed since, or everything for `WC_NO_BASELINE`.
     pub baselines: *mut u64,
+    /// Whether it is the witness's own entity.
+    pub own: *mut wc_flag,
+    /// For a retained entity: a leave that the client keeps its copy after, or an enter that shows
+    /// that copy again and needs to carry nothing but the key.
+    pub retained: *mut wc_flag,
 }
 
-impl Record for wc_items {}
+impl Record for wc_items {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, own)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_items {}
@@ -89,6 +106,8 @@ impl Default for wc_items {
             entities: null_mut(),
             details: null_mut(),
             baselines: null_mut(),
+            own: null_mut(),
+            retained: null_mut(),
         }
     }
 }
@@ -107,6 +126,12 @@ pub(super) fn packet_range(
     Ok(output.packets_from(first).take(count))
 }
 
+/// How many of a packet's items are entities, and so have places in the columns.
+#[inline]
+fn entity_count(packet: &Packet<'_>) -> usize {
+    packet.item_count() - packet.events().len()
+}
+
 /// Writes one field of a packet's items, from index `start` of a column that the host may not want.
 #[inline]
 unsafe fn copy_column<T>(
@@ -118,7 +143,7 @@ unsafe fn copy_column<T>(
     if column.is_null() {
         return Ok(());
     }
-    let room = slice_mut(column.wrapping_add(start), packet.item_count(), "a column")?;
+    let room = slice_mut(column.wrapping_add(start), entity_count(packet), "a column")?;
     let room = copy(room, packet.leaves().map(&field));
     let room = copy(room, packet.enters().map(&field));
     copy(room, packet.updates().map(&field));
@@ -175,7 +200,7 @@ pub unsafe extern "C" fn wc_tick_output_items(
         let mut end = 0;
         for packet in packet_range(output, first_packet, packet_count)? {
             let start = end;
-            end += packet.item_count();
+            end += entity_count(&packet);
             if end <= items.capacity {
                 copy_column(items.keys, start, &packet, Item::key)?;
                 copy_column(items.entities, start, &packet, |item| item.entity().to_bits())?;
@@ -183,6 +208,8 @@ pub unsafe extern "C" fn wc_tick_output_items(
                 copy_column(items.baselines, start, &packet, |item| {
                     item.baseline().unwrap_or(WC_NO_BASELINE)
                 })?;
+                copy_column(items.own, start, &packet, |item| item.is_own().into())?;
+                copy_column(items.retained, start, &packet, |item| item.is_retained().into())?;
             }
         }
         *count = end;

@@ -4,8 +4,8 @@ use std::ffi::c_char;
 
 use worldcell::{CurveId, EntityId, GroupId, PairVisibility};
 
-use super::{curve_id, edit, entity_id, witness_id};
-use crate::abi::{Failure, ask, call, read, slice, some, text, wc_status};
+use super::{curve_id, edit, entity_id, entity_ids, witness_id};
+use crate::abi::{Failure, ask, call, read, some, text, wc_status};
 use crate::{wc_bool, wc_curve, wc_curve_id, wc_entity_id, wc_witness_id, wc_world};
 
 /// How one witness's sight of one entity departs from the rules.
@@ -40,6 +40,27 @@ pub extern "C" fn wc_world_set_appeal_radius(
     edit(world, |world| world.set_appeal_radius(entity_id(entity), radius))
 }
 
+/// Sets the farthest from which an entity enters by distance, or with null gives it its kind's.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_range(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    range: Option<&f32>,
+) -> wc_status {
+    edit(world, |world| world.set_range(entity_id(entity), range.copied()))
+}
+
+/// Sets the range of every entity of a kind, now and later, that has none of its own, or clears it
+/// with null. All cells of a space must do the same.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_kind_range(
+    world: Option<&mut wc_world>,
+    kind: u16,
+    range: Option<&f32>,
+) -> wc_status {
+    edit(world, |world| world.set_kind_range(kind, range.copied()))
+}
+
 /// Makes an entity visible at any distance to a group, which exists as soon as it is named.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_set_visible_to_group(
@@ -70,6 +91,16 @@ pub extern "C" fn wc_world_set_layers(
     layers: u32,
 ) -> wc_status {
     edit(world, |world| world.set_layers(entity_id(entity), layers))
+}
+
+/// Sets the layers of which a witness needs all to see an entity.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_required_layers(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    layers: u32,
+) -> wc_status {
+    edit(world, |world| world.set_required_layers(entity_id(entity), layers))
 }
 
 /// Sets the layers that a witness sees. It sees an entity only if they share one.
@@ -111,10 +142,10 @@ pub unsafe extern "C" fn wc_world_set_view(
     entities: *const wc_entity_id,
     count: usize,
 ) -> wc_status {
-    call(world, |world| {
-        let entities = bytemuck::cast_slice(slice(entities, count, "entities")?);
-        Ok(world.set_view(witness_id(witness), Some(entities))?)
-    })
+    call(
+        world,
+        |world| Ok(world.set_view(witness_id(witness), Some(entity_ids(entities, count)?))?),
+    )
 }
 
 /// Undoes `wc_world_set_view`, so that the world decides what the witness sees.
@@ -126,7 +157,8 @@ pub extern "C" fn wc_world_unset_view(
     edit(world, |world| world.set_view(witness_id(witness), None))
 }
 
-/// Sets an entity's parent, or clears it with 0. A child is seen only while its parent is.
+/// Sets an entity's parent, or clears it with 0. A child is seen only while its parent is. This
+/// ends an attachment.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_set_parent(
     world: Option<&mut wc_world>,
@@ -136,6 +168,27 @@ pub extern "C" fn wc_world_set_parent(
     edit(world, |world| {
         world.set_parent(entity_id(entity), (parent != 0).then(|| entity_id(parent)))
     })
+}
+
+/// Makes an entity the child of another, and more: an attached family is seen as one, and changes
+/// cells together.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_attach(
+    world: Option<&mut wc_world>,
+    entity: wc_entity_id,
+    parent: wc_entity_id,
+) -> wc_status {
+    edit(world, |world| world.attach(entity_id(entity), entity_id(parent)))
+}
+
+/// Whether an entity is attached to its parent.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_is_attached(
+    world: Option<&wc_world>,
+    entity: wc_entity_id,
+    attached: Option<&mut wc_bool>,
+) -> wc_status {
+    ask(world, attached, |world| Ok(world.is_attached(entity_id(entity))?.into()))
 }
 
 /// An entity's parent, or `WC_NONE`.

@@ -1,15 +1,19 @@
 //! Witnesses, and what the host reports about their packets.
 
+use std::mem::offset_of;
+
 use worldcell::{Delivery, Witness, WitnessId};
 
 use super::{edit, entity_id, packet_range, witness_id};
 use crate::abi::{
     Array, Failure, Outcome, Record, Settings, ask, call, init, open, read, some, wc_status,
 };
-use crate::{wc_entity_id, wc_tick_output, wc_witness_id, wc_world};
+use crate::{wc_bool, wc_entity_id, wc_tick_output, wc_witness_id, wc_world};
 
 /// In place of a longest wait, where there is none.
 pub const WC_NO_LONGEST_WAIT: u32 = 0xFFFF_FFFF;
+/// In place of a cap on a view, where there is none.
+pub const WC_NO_MAX_ENTITIES: u32 = 0xFFFF_FFFF;
 
 /// Whether a witness's packets can be lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,14 +43,31 @@ pub struct wc_witness {
     pub budget_bytes: u32,
     /// The layers that it sees, one a bit. Default: all.
     pub layers: u32,
-    /// A change that has waited this long goes ahead of all other updates. Default
+    /// An enter or a change that has waited this long goes ahead of all others. Default
     /// `WC_NO_LONGEST_WAIT`.
     pub longest_wait_ticks: u32,
     /// Leave it as it is.
     pub reserved: u32,
+    /// What a difference in height is multiplied by in every distance. Default 1.
+    pub height_scale: f32,
+    /// Has it see its own entity, which counts as coincident and is marked in packets. Default false.
+    pub sees_own_entity: wc_bool,
+    /// The most entities in its view. Its own attached family comes first, then what it sees at any
+    /// distance, then the rest by distance over boost. Default `WC_NO_MAX_ENTITIES`.
+    pub max_entities: u32,
+    /// The most retained entities that its client keeps out of view. Default 4,096.
+    pub max_retained: u32,
+    /// On an acknowledged link, sends an entity's updates before its enter is acknowledged. The
+    /// client must ignore one whose entity it lacks. Default false.
+    pub early_updates: wc_bool,
+    /// Keeps its pairs' baselines through a handoff. The host must then bring the states that they
+    /// name along. Default false.
+    pub keeps_baselines: wc_bool,
 }
 
-impl Record for wc_witness {}
+impl Record for wc_witness {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, height_scale)];
+}
 
 // SAFETY: It starts with its size, and holds only numbers and raw pointers.
 unsafe impl Settings for wc_witness {}
@@ -63,12 +84,18 @@ impl Default for wc_witness {
             layers: u32::MAX,
             longest_wait_ticks: WC_NO_LONGEST_WAIT,
             reserved: 0,
+            height_scale: 1.0,
+            sees_own_entity: 0,
+            max_entities: WC_NO_MAX_ENTITIES,
+            max_retained: 4096,
+            early_updates: 0,
+            keeps_baselines: 0,
         }
     }
 }
 
 impl wc_witness {
-    fn build(self) -> Outcome<Witness> {
+    pub(crate) fn build(self) -> Outcome<Witness> {
         let delivery = match self.delivery {
             0 => Delivery::Reliable,
             1 => Delivery::Acknowledged,
@@ -79,10 +106,20 @@ impl wc_witness {
             .hysteresis(self.hysteresis)
             .budget_bytes(self.budget_bytes)
             .layers(self.layers)
-            .delivery(delivery);
+            .delivery(delivery)
+            .height_scale(self.height_scale)
+            .sees_own_entity(self.sees_own_entity != 0)
+            .max_retained(self.max_retained)
+            .early_updates(self.early_updates != 0)
+            .keeps_baselines(self.keeps_baselines != 0);
+        let witness = cap(self.max_entities).map_or(witness, |count| witness.max_entities(count));
         Ok(longest_wait(self.longest_wait_ticks)
             .map_or(witness, |ticks| witness.longest_wait_ticks(ticks)))
     }
+}
+
+fn cap(count: u32) -> Option<u32> {
+    (count != WC_NO_MAX_ENTITIES).then_some(count)
 }
 
 fn longest_wait(ticks: u32) -> Option<u32> {
@@ -112,6 +149,17 @@ pub extern "C" fn wc_world_remove_witness(
     witness: wc_witness_id,
 ) -> wc_status {
     edit(world, |world| world.remove_witness(witness_id(witness)))
+}
+
+/// Puts a witness on another entity, for a respawn or a possession. It keeps its view, its rules
+/// and its packet numbers. Move it before despawning the old entity.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_move_witness(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    entity: wc_entity_id,
+) -> wc_status {
+    edit(world, |world| world.move_witness(witness_id(witness), entity_id(entity)))
 }
 
 /// Sets the distance at which entities come into a witness's view.
@@ -152,6 +200,56 @@ pub extern "C" fn wc_world_set_longest_wait_ticks(
     ticks: u32,
 ) -> wc_status {
     edit(world, |world| world.set_longest_wait_ticks(witness_id(witness), longest_wait(ticks)))
+}
+
+/// Sets what a difference in height is multiplied by in a witness's distances.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_height_scale(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    scale: f32,
+) -> wc_status {
+    edit(world, |world| world.set_height_scale(witness_id(witness), scale))
+}
+
+/// Sets whether a witness sees its own entity.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_sees_own_entity(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    sees: wc_bool,
+) -> wc_status {
+    edit(world, |world| world.set_sees_own_entity(witness_id(witness), sees != 0))
+}
+
+/// Sets the cap on a witness's view, or lifts it with `WC_NO_MAX_ENTITIES`.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_max_entities(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    max_entities: u32,
+) -> wc_status {
+    edit(world, |world| world.set_max_entities(witness_id(witness), cap(max_entities)))
+}
+
+/// Sets how many entities a witness's client may retain.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_set_max_retained(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    max_retained: u32,
+) -> wc_status {
+    edit(world, |world| world.set_max_retained(witness_id(witness), max_retained))
+}
+
+/// The most bytes in one of a witness's packets.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_budget_bytes(
+    world: Option<&wc_world>,
+    witness: wc_witness_id,
+    budget_bytes: Option<&mut u32>,
+) -> wc_status {
+    ask(world, budget_bytes, |world| Ok(world.budget_bytes(witness_id(witness))?))
 }
 
 /// The number of witnesses.
@@ -196,9 +294,9 @@ pub extern "C" fn wc_world_entity_of(
     ask(world, entity, |world| Ok(world.entity_of(witness_id(witness))?.to_bits()))
 }
 
-/// Says that only the first `items` of the packet at an index were sent. The rest keep their places
-/// for the next tick. Call it at most once a packet, before that tick, or not at all if all were
-/// sent.
+/// Says that only the first `items` of the packet at an index were sent, counting its events last.
+/// The rest keep their places for the next tick. Call it at most once a packet, before that tick, or
+/// not at all if all were sent.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_report_sent(
     world: Option<&mut wc_world>,
@@ -222,6 +320,18 @@ pub extern "C" fn wc_world_acknowledge(
     edit(world, |world| world.acknowledge(witness_id(witness), packet_number))
 }
 
+/// Takes an answer as games send it: the newest packet that the client has applied, and in bit `n`
+/// of `earlier` whether it applied the one `n + 1` before. A clear bit marks a loss.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_world_acknowledge_window(
+    world: Option<&mut wc_world>,
+    witness: wc_witness_id,
+    newest: u64,
+    earlier: u32,
+) -> wc_status {
+    edit(world, |world| world.acknowledge_window(witness_id(witness), newest, earlier))
+}
+
 /// Says that a packet did not arrive, so that its items are sent again before the timeout.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_report_lost(
@@ -232,7 +342,7 @@ pub extern "C" fn wc_world_report_lost(
     edit(world, |world| world.report_lost(witness_id(witness), packet_number))
 }
 
-/// Starts a witness again for a client that has reconnected and knows nothing.
+/// Starts a witness again, in a new session, for a client that has reconnected and knows nothing.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_world_reset_witness(
     world: Option<&mut wc_world>,

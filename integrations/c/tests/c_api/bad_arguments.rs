@@ -7,9 +7,16 @@ use crate::header::{Prototype, header, prototypes};
 use crate::support::{compile, package_path, run};
 
 /// The parameters for which null means something.
-const NULLABLE: [(&str, &str); 1] = [("wc_cell_set_measured_load", "load")];
+const NULLABLE: &[(&str, &str)] = &[
+    ("wc_cell_set_measured_load", "load"),
+    ("wc_world_set_range", "range"),
+    ("wc_world_set_kind_range", "range"),
+    ("wc_server_set_group", "group"),
+];
 /// The parameters that hold an enum.
 const ENUMS: [&str; 2] = ["outcome", "visibility"];
+/// The parameters for which 0 is good, where 1 would be out of range.
+const ZEROS: [&str; 3] = ["first_packet", "field", "kind"];
 
 #[derive(PartialEq)]
 enum Pointee {
@@ -39,8 +46,10 @@ fn arguments(
 ) -> (String, Vec<(String, &'static str)>) {
     let (kind, name) = &function.parameters[index];
     let frees = function.name.ends_with("_free");
+    let is_filled = function.parameters.get(index + 1).is_some_and(|(_, next)| next == "size");
     let mut bad = Vec::new();
-    if kind.ends_with('*') && !frees && !NULLABLE.contains(&(&function.name, name)) {
+    let is_tick = function.name.starts_with("wc_client_get") && name == "tick";
+    if kind.ends_with('*') && !frees && !is_tick && !NULLABLE.contains(&(&function.name, name)) {
         bad.push(("NULL".to_owned(), "BAD_POINTER"));
     }
     let good = match pointee(header, kind) {
@@ -50,7 +59,7 @@ fn arguments(
             bad.extend(handles.map(|handle| (handle, "STALE_HANDLE")));
             format!("good_{object}")
         }
-        Some((Pointee::Settings, settings)) if !function.name.ends_with("_init") => {
+        Some((Pointee::Settings, settings)) if !is_filled => {
             let sizes = ["0".to_owned(), format!("sizeof({settings}) + 8")];
             bad.extend(sizes.map(|size| (format!("claiming({size})"), "STRUCT_SIZE")));
             format!("&good_{settings}")
@@ -65,7 +74,8 @@ fn arguments(
         }
         None if kind == "wc_entity_id" || kind == "wc_witness_id" => {
             // These look at a handle later, or only say whether it is good.
-            if !function.name.starts_with("wc_inbox") && function.name != "wc_world_contains" {
+            let is_lenient = ["wc_inbox", "wc_world_contains", "wc_server_kind"];
+            if !is_lenient.iter().any(|start| function.name.starts_with(start)) {
                 bad.push((format!("freed_{kind}"), "STALE_HANDLE"));
             }
             format!("good_{kind}")
@@ -78,8 +88,13 @@ fn arguments(
             bad.push(("3".to_owned(), "INVALID_VALUE"));
             "0".to_owned()
         }
-        None if kind == "wc_rect" || kind == "wc_chunk" => format!("good_{kind}"),
-        None if name.ends_with("index") || name == "first_packet" || kind == "wc_curve_id" => {
+        None if ["wc_rect", "wc_chunk", "wc_vec3"].contains(&kind.as_str()) => {
+            format!("good_{kind}")
+        }
+        None if name.ends_with("index")
+            || ZEROS.contains(&name.as_str())
+            || kind == "wc_curve_id" =>
+        {
             "0".to_owned()
         }
         None => "1".to_owned(),

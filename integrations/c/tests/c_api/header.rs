@@ -74,7 +74,7 @@ fn the_header_has_only_grown_since_the_first_release() {
         assert!(header.lines().any(|line| line == constant), "`{constant}` has changed");
     }
     // A struct or an enum is compared up to its closing brace, so that it can grow at its end.
-    let (now, first) = (code(&header), code(&first));
+    let (now, first) = (code(&header), code(&first).replace("extern \"C\" {", ""));
     let mut rest = first.as_str();
     while let Some(at) = rest.find([';', '{']) {
         let end = if rest[at..].starts_with('{') { rest.find('}').unwrap() } else { at + 1 };

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod bad_arguments;
+mod compat;
 mod csharp;
 mod header;
 mod library;

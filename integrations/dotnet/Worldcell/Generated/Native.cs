@@ -36,6 +36,18 @@ namespace Worldcell.Native
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_change
+    {
+        public ChangeKind kind;
+        public uint reserved;
+        public ulong key;
+        public ulong fields;
+        public ulong id;
+        public byte* bytes;
+        public UIntPtr length;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct wc_checkpoint
     {
         public ulong number;
@@ -111,6 +123,8 @@ namespace Worldcell.Native
         public uint reserved;
         public float* detail_thresholds;
         public UIntPtr detail_threshold_count;
+        public uint return_bytes;
+        public uint reserved_2;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -121,6 +135,8 @@ namespace Worldcell.Native
         public ulong key;
         public ulong restored;
         public ulong lost;
+        public byte* bytes;
+        public UIntPtr length;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -138,6 +154,18 @@ namespace Worldcell.Native
         public float max;
         public uint has_range;
         public float range;
+        public uint has_precision;
+        public float precision;
+        public uint extrapolation_ticks;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_datagram
+    {
+        public ulong witness;
+        public ulong witness_key;
+        public byte* bytes;
+        public UIntPtr length;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -183,6 +211,23 @@ namespace Worldcell.Native
         public ushort kind;
         public ushort curve;
         public uint reserved;
+        public float height;
+        public uint required_layers;
+        public uint has_range;
+        public float range;
+        public float appeal_radius;
+        public uint retained;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_event_item
+    {
+        public ulong id;
+        public ulong serial;
+        public byte* payload;
+        public UIntPtr length;
+        public uint bytes;
+        public uint reserved;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -200,6 +245,27 @@ namespace Worldcell.Native
         public uint detail;
         public ushort curve;
         public ushort reserved;
+        public UIntPtr viewpoint;
+        public uint retained;
+        public uint capped;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_field
+    {
+        public uint size;
+        public uint form;
+        public uint audience;
+        public uint detail;
+        public float precision;
+        public uint extrapolation_ticks;
+        public float min;
+        public float max;
+        public long min_integer;
+        public long max_integer;
+        public UIntPtr max_length;
+        public uint bits;
+        public uint reserved;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -216,6 +282,21 @@ namespace Worldcell.Native
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_game_event
+    {
+        public uint size;
+        public float radius;
+        public ulong id;
+        public ulong entity;
+        public wc_vec3 point;
+        public uint layers;
+        public uint has_bytes;
+        public uint bytes;
+        public uint reliable;
+        public uint lifetime_ticks;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct wc_handoff_config
     {
         public uint size;
@@ -229,6 +310,9 @@ namespace Worldcell.Native
         public ulong checkpoint_every_ns;
         public UIntPtr max_message_bytes;
         public UIntPtr max_queue_bytes;
+        public uint max_handoffs_per_tick;
+        public ushort protocol_version;
+        public ushort reserved;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -265,6 +349,8 @@ namespace Worldcell.Native
         public ulong* entities;
         public byte* details;
         public ulong* baselines;
+        public byte* own;
+        public byte* retained;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -276,6 +362,16 @@ namespace Worldcell.Native
         public uint has_loaded;
         public wc_rect loaded;
         public float ghost_margin;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_mirror
+    {
+        public ulong key;
+        public ulong tick;
+        public UIntPtr kind;
+        public uint is_owned;
+        public uint reserved;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -297,6 +393,8 @@ namespace Worldcell.Native
         public uint leaves;
         public uint enters;
         public uint updates;
+        public uint events;
+        public uint session;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -319,6 +417,7 @@ namespace Worldcell.Native
         public uint balance_unloaded;
         public uint reserved;
         public wc_elastic* elastic;
+        public wc_reshaping* reshaping;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -344,6 +443,29 @@ namespace Worldcell.Native
         public float min_y;
         public float max_x;
         public float max_y;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_reshape
+    {
+        public ulong ghosts_before;
+        public ulong ghosts_after;
+        public ulong handoffs;
+        public ulong extra_handoffs;
+        public uint split;
+        public wc_rect rect;
+        public uint cells;
+        public Constraint held_by;
+        public uint constrained_by;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_reshaping
+    {
+        public uint size;
+        public float min_saving;
+        public float handoffs_per_ghost;
+        public uint patience_rounds;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -373,6 +495,9 @@ namespace Worldcell.Native
         public ulong timeout_ns;
         public ulong retry_delay_ns;
         public UIntPtr max_chunks;
+        public ulong autosave_ns;
+        public uint has_autosave_ns;
+        public uint saves_per_tick;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -388,6 +513,9 @@ namespace Worldcell.Native
         public UIntPtr saving;
         public UIntPtr unloading;
         public UIntPtr tracked;
+        public UIntPtr unload_backlog;
+        public UIntPtr dirty;
+        public UIntPtr save_backlog;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -410,6 +538,9 @@ namespace Worldcell.Native
         public UIntPtr deferred;
         public UIntPtr deferring_witnesses;
         public UIntPtr lost_packets;
+        public UIntPtr events;
+        public UIntPtr expired_events;
+        public UIntPtr waiting_enters;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -419,6 +550,28 @@ namespace Worldcell.Native
         public UIntPtr length;
         public uint to;
         public uint reserved;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_vec3
+    {
+        public float x;
+        public float y;
+        public float z;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct wc_viewpoint
+    {
+        public uint size;
+        public float radius;
+        public ulong entity;
+        public wc_vec3 point;
+        public float boost;
+        public uint has_direction;
+        public wc_vec3 direction;
+        public float degrees;
+        public float cone_hysteresis;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -433,6 +586,12 @@ namespace Worldcell.Native
         public uint layers;
         public uint longest_wait_ticks;
         public uint reserved;
+        public float height_scale;
+        public uint sees_own_entity;
+        public uint max_entities;
+        public uint max_retained;
+        public uint early_updates;
+        public uint keeps_baselines;
     }
 
     internal static unsafe class Abi
@@ -550,6 +709,12 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_cell_send(ObjectHandle cell, ulong entity, byte* bytes, UIntPtr length);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_cell_acknowledge(ObjectHandle cell, ulong key, ulong packet_number);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_cell_acknowledge_window(ObjectHandle cell, ulong key, ulong newest, uint earlier);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_cell_report_lost(ObjectHandle cell, ulong key, ulong packet_number);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_cell_poll_event(ObjectHandle cell, wc_cell_event* @event, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_coordinator_poll_event(ObjectHandle coordinator, wc_coordinator_event* @event, UIntPtr size);
@@ -557,6 +722,8 @@ namespace Worldcell.Native
         public static extern Status wc_partition_config_init(wc_partition_config* config, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_elastic_init(wc_elastic* elastic, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_reshaping_init(wc_reshaping* reshaping, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_controller_new(ObjectHandle map, wc_partition_config* config, IntPtr* controller);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -636,6 +803,8 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_plan_advice(ObjectHandle plan, wc_advice* advice, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_plan_reshape(ObjectHandle plan, wc_reshape* reshape, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_plan_text(ObjectHandle plan, byte* text, UIntPtr capacity, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_columns_init(wc_columns* columns, UIntPtr size);
@@ -667,6 +836,124 @@ namespace Worldcell.Native
         public static extern Status wc_report_set_pending_handoffs(ObjectHandle report, uint handoffs);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_report_set_chunks(ObjectHandle report, wc_rect loaded, double unloaded_area);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_save(ObjectHandle server, ulong entity, byte* extra, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_hand_off(ObjectHandle server, ulong entity, byte* extra, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_poll_event(ObjectHandle server, wc_cell_event* @event, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_new(ObjectHandle schema, IntPtr* client);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_free(IntPtr client);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_receive(ObjectHandle client, byte* bytes, UIntPtr length, uint* applied);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_acknowledgement(ObjectHandle client, byte* bytes, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_changes(ObjectHandle client, wc_change* changes, UIntPtr size, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_entity(ObjectHandle client, ulong key, wc_mirror* mirror, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_entities(ObjectHandle client, wc_mirror* mirrors, UIntPtr size, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_entity_count(ObjectHandle client, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_tick(ObjectHandle client, ulong* tick);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_advance(ObjectHandle client, double elapsed_ticks, double* tick);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_position(ObjectHandle client, ulong key, UIntPtr field, double* tick, wc_vec3* position);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_float(ObjectHandle client, ulong key, UIntPtr field, double* tick, float* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_integer(ObjectHandle client, ulong key, UIntPtr field, double* tick, long* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_bool(ObjectHandle client, ulong key, UIntPtr field, double* tick, uint* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_reference(ObjectHandle client, ulong key, UIntPtr field, double* tick, ulong* referent);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_client_get_bytes(ObjectHandle client, ulong key, UIntPtr field, byte* bytes, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_insert(ObjectHandle server, ulong entity, UIntPtr kind);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_kind(ObjectHandle server, ulong entity, UIntPtr* kind);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_owner(ObjectHandle server, ulong entity, ulong owner);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_group(ObjectHandle server, ulong entity, ulong* group);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_float(ObjectHandle server, ulong entity, UIntPtr field, float value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_integer(ObjectHandle server, ulong entity, UIntPtr field, long value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_bool(ObjectHandle server, ulong entity, UIntPtr field, uint value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_reference(ObjectHandle server, ulong entity, UIntPtr field, ulong key);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_bytes(ObjectHandle server, ulong entity, UIntPtr field, byte* bytes, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_floats(ObjectHandle server, UIntPtr field, ulong* entities, float* values, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_integers(ObjectHandle server, UIntPtr field, ulong* entities, long* values, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_bools(ObjectHandle server, UIntPtr field, ulong* entities, byte* values, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_references(ObjectHandle server, UIntPtr field, ulong* entities, ulong* keys, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_get_float(ObjectHandle server, ulong entity, UIntPtr field, float* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_get_integer(ObjectHandle server, ulong entity, UIntPtr field, long* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_get_bool(ObjectHandle server, ulong entity, UIntPtr field, uint* value);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_get_reference(ObjectHandle server, ulong entity, UIntPtr field, ulong* key);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_get_bytes(ObjectHandle server, ulong entity, UIntPtr field, byte* bytes, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_field_init(wc_field* field, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_kind_new(byte* name, IntPtr* kind);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_kind_free(IntPtr kind);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_kind_add_field(ObjectHandle kind, byte* name, wc_field* field, UIntPtr* number);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_new(IntPtr* schema);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_free(IntPtr schema);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_add_kind(ObjectHandle schema, ObjectHandle kind, UIntPtr* number);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_fingerprint(ObjectHandle schema, uint* fingerprint);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_kind_by_name(ObjectHandle schema, byte* name, UIntPtr* kind);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_schema_field_by_name(ObjectHandle schema, UIntPtr kind, byte* name, UIntPtr* field);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_new(ObjectHandle schema, ObjectHandle world, IntPtr* server);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_free(IntPtr server);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_connect(ObjectHandle server, wc_witness* witness, ulong* id);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_budget_bytes(ObjectHandle server, ulong witness, uint budget_bytes);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_set_group_member(ObjectHandle server, ulong witness, ulong group, uint member);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_emit(ObjectHandle server, wc_game_event* @event, byte* payload, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_receive(ObjectHandle server, ulong witness, byte* bytes, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_tick(ObjectHandle server, ulong now_ns, ObjectHandle output);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_commit(ObjectHandle server);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_encode(ObjectHandle server, ObjectHandle output);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_datagrams(ObjectHandle server, wc_datagram* datagrams, UIntPtr size, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_server_refusal(ObjectHandle server, UIntPtr index, ulong* witness, Status* error, byte* text, UIntPtr capacity, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_streaming_config_init(wc_streaming_config* config, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -709,6 +996,8 @@ namespace Worldcell.Native
         public static extern Status wc_streamer_complete(ObjectHandle streamer, ulong ticket, uint outcome);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_streamer_mark_dirty(ObjectHandle streamer, wc_chunk chunk);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_streamer_save_all(ObjectHandle streamer, ObjectHandle output);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_streamer_add_anchor(ObjectHandle streamer, wc_anchor* anchor, ulong* id);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -764,21 +1053,25 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_despawn(ObjectHandle world, ulong entity);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_set_position(ObjectHandle world, ulong entity, float x, float y);
-        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_set_positions(ObjectHandle world, ulong* entities, float* xs, float* ys, UIntPtr count);
-        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_teleport(ObjectHandle world, ulong entity, float x, float y);
-        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_mark_changed(ObjectHandle world, ulong entity);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_mark_all_changed(ObjectHandle world, ulong* entities, UIntPtr count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_update_bytes(ObjectHandle world, ulong entity, uint bytes);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_enter_bytes(ObjectHandle world, ulong entity, uint bytes);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_detail_bytes(ObjectHandle world, ulong entity, byte level, uint update_bytes, uint enter_bytes);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_unset_detail_bytes(ObjectHandle world, ulong entity, byte level);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_retained(ObjectHandle world, ulong entity, uint retained);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_load(ObjectHandle world, ulong entity, float load);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_add_anchor(ObjectHandle world, ulong entity, wc_anchor* anchor, ulong* id);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_anchor_of(ObjectHandle world, ulong entity, ulong* anchor);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_entity_count(ObjectHandle world, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -790,13 +1083,13 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_key(ObjectHandle world, ulong entity, ulong* key);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_position(ObjectHandle world, ulong entity, float* x, float* y);
-        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_cell_of(ObjectHandle world, ulong entity, uint* cell);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_view(ObjectHandle world, ulong witness, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        public static extern Status wc_game_event_init(wc_game_event* @event, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
-        public static extern Status wc_world_viewers(ObjectHandle world, ulong entity, ulong* witnesses, UIntPtr capacity, UIntPtr* count);
+        public static extern Status wc_world_emit(ObjectHandle world, wc_game_event* @event, byte* payload, UIntPtr length);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_tick_output_events(ObjectHandle output, UIntPtr first_packet, UIntPtr packet_count, wc_event_item* events, UIntPtr size, UIntPtr capacity, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_explain(ObjectHandle world, ulong witness, ulong entity, wc_explanation* explanation, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -812,6 +1105,8 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_set_position(ObjectHandle inbox, ulong entity, float x, float y);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_inbox_set_height(ObjectHandle inbox, ulong entity, float height);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_teleport(ObjectHandle inbox, ulong entity, float x, float y);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_mark_changed(ObjectHandle inbox, ulong entity);
@@ -822,11 +1117,31 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_acknowledge(ObjectHandle inbox, ulong witness, ulong packet_number);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_inbox_acknowledge_window(ObjectHandle inbox, ulong witness, ulong newest, uint earlier);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_report_lost(ObjectHandle inbox, ulong witness, ulong packet_number);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_reset_witness(ObjectHandle inbox, ulong witness);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_inbox_complete_chunk(ObjectHandle inbox, ulong ticket, uint outcome);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_position(ObjectHandle world, ulong entity, float x, float y);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_positions(ObjectHandle world, ulong* entities, float* xs, float* ys, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_teleport(ObjectHandle world, ulong entity, float x, float y);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_height(ObjectHandle world, ulong entity, float height);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_heights(ObjectHandle world, ulong* entities, float* heights, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_velocities(ObjectHandle world, ulong* entities, wc_vec3* velocities, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_position(ObjectHandle world, ulong entity, float* x, float* y);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_height(ObjectHandle world, ulong entity, float* height);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_velocity(ObjectHandle world, ulong entity, wc_vec3* velocity);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_tick_output_new(IntPtr* output);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -852,15 +1167,33 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_tick_output_items(ObjectHandle output, UIntPtr first_packet, UIntPtr packet_count, wc_items* items, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_view(ObjectHandle world, ulong witness, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_viewers(ObjectHandle world, ulong entity, ulong* witnesses, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_find_in_sphere(ObjectHandle world, wc_vec3 centre, float radius, uint layers, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_find_in_cuboid(ObjectHandle world, wc_vec3 min, wc_vec3 max, uint layers, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_find_in_cone(ObjectHandle world, wc_vec3 apex, wc_vec3 direction, float degrees, float range, uint layers, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_find_nearest(ObjectHandle world, wc_vec3 point, UIntPtr most, uint layers, ulong* entities, UIntPtr capacity, UIntPtr* count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_always_visible(ObjectHandle world, ulong entity, uint always);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_appeal_radius(ObjectHandle world, ulong entity, float radius);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_range(ObjectHandle world, ulong entity, float* range);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_kind_range(ObjectHandle world, ushort kind, float* range);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_visible_to_group(ObjectHandle world, ulong entity, ulong group, uint visible);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_group_member(ObjectHandle world, ulong witness, ulong group, uint member);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_layers(ObjectHandle world, ulong entity, uint layers);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_required_layers(ObjectHandle world, ulong entity, uint layers);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_witness_layers(ObjectHandle world, ulong witness, uint layers);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -871,6 +1204,10 @@ namespace Worldcell.Native
         public static extern Status wc_world_unset_view(ObjectHandle world, ulong witness);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_parent(ObjectHandle world, ulong entity, ulong parent);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_attach(ObjectHandle world, ulong entity, ulong parent);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_is_attached(ObjectHandle world, ulong entity, uint* attached);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_parent(ObjectHandle world, ulong entity, ulong* parent);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -886,11 +1223,25 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_pair_boost(ObjectHandle world, ulong witness, ulong entity, float boost);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_viewpoint_init(wc_viewpoint* viewpoint, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_viewpoint(ObjectHandle world, ulong witness, UIntPtr index, wc_viewpoint* viewpoint);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_unset_viewpoint(ObjectHandle world, ulong witness, UIntPtr index);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_viewpoint(ObjectHandle world, ulong witness, UIntPtr index, wc_viewpoint* viewpoint, UIntPtr size);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_viewpoint_directions(ObjectHandle world, UIntPtr index, ulong* witnesses, wc_vec3* directions, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_viewpoint_points(ObjectHandle world, UIntPtr index, ulong* witnesses, wc_vec3* points, UIntPtr count);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_witness_init(wc_witness* witness, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_add_witness(ObjectHandle world, wc_witness* witness, ulong* id);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_remove_witness(ObjectHandle world, ulong witness);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_move_witness(ObjectHandle world, ulong witness, ulong entity);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_radius(ObjectHandle world, ulong witness, float radius);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -899,6 +1250,16 @@ namespace Worldcell.Native
         public static extern Status wc_world_set_budget_bytes(ObjectHandle world, ulong witness, uint budget_bytes);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_set_longest_wait_ticks(ObjectHandle world, ulong witness, uint ticks);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_height_scale(ObjectHandle world, ulong witness, float scale);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_sees_own_entity(ObjectHandle world, ulong witness, uint sees);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_max_entities(ObjectHandle world, ulong witness, uint max_entities);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_set_max_retained(ObjectHandle world, ulong witness, uint max_retained);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_budget_bytes(ObjectHandle world, ulong witness, uint* budget_bytes);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_witness_count(ObjectHandle world, UIntPtr* count);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
@@ -911,6 +1272,8 @@ namespace Worldcell.Native
         public static extern Status wc_world_report_sent(ObjectHandle world, ObjectHandle output, UIntPtr packet_index, UIntPtr items);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_acknowledge(ObjectHandle world, ulong witness, ulong packet_number);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_world_acknowledge_window(ObjectHandle world, ulong witness, ulong newest, uint earlier);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_world_report_lost(ObjectHandle world, ulong witness, ulong packet_number);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]

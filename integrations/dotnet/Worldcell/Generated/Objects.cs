@@ -270,7 +270,7 @@ namespace Worldcell
             return epochRaw;
         }
 
-        /// <summary>The next entity that belongs in another cell, or null. One that is not handed over is offered again on the next tick.</summary>
+        /// <summary>The next entity that belongs in another cell, or null. One that is not handed over is offered again on the next tick. The members of an attached family come once its root has gone.</summary>
         public Offload? PollOffload()
         {
             wc_offload offloadRaw;
@@ -349,6 +349,24 @@ namespace Worldcell
             Interop.Check(returned);
         }
 
+        /// <summary>As <c>World.Acknowledge</c>, for the witness on the entity with this key. If that has left this cell, or has yet to arrive, the answer is sent after it.</summary>
+        public void Acknowledge(ulong key, ulong packetNumber)
+        {
+            Interop.Check(Abi.wc_cell_acknowledge(Handle, key, packetNumber));
+        }
+
+        /// <summary>As <c>World.AcknowledgeWindow</c>, and sent on like <c>Cell.Acknowledge</c>.</summary>
+        public void AcknowledgeWindow(ulong key, ulong newest, uint earlier)
+        {
+            Interop.Check(Abi.wc_cell_acknowledge_window(Handle, key, newest, earlier));
+        }
+
+        /// <summary>As <c>World.ReportLost</c>, and sent on like <c>Cell.Acknowledge</c>.</summary>
+        public void ReportLost(ulong key, ulong packetNumber)
+        {
+            Interop.Check(Abi.wc_cell_report_lost(Handle, key, packetNumber));
+        }
+
         /// <summary>The cell's next event, or null. Drain them in every tick.</summary>
         /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
         public CellEvent? PollEvent(ref byte[]? buffer)
@@ -363,6 +381,218 @@ namespace Worldcell
         {
             byte[]? buffer = null;
             return PollEvent(ref buffer);
+        }
+    }
+
+    /// <summary>Takes in a server's datagrams, lost, repeated or in any order, and keeps a mirror of each entity in view. The same client goes on through handoffs, restores and reconnects.</summary>
+    public sealed unsafe partial class Client : NativeObject
+    {
+        internal Client(IntPtr handle, NativeObject? owner) : base(handle, owner, Abi.wc_client_free) { }
+
+        /// <summary>Makes a client that knows nothing yet.</summary>
+        public Client(Schema schema) : this(New(schema), null) { }
+
+        private static IntPtr New(Schema schema)
+        {
+            IntPtr clientRaw;
+            Interop.Check(Abi.wc_client_new(Interop.Handle(schema, nameof(schema)), &clientRaw));
+            return clientRaw;
+        }
+
+        /// <summary>Applies a datagram, and says whether it did. One that is repeated or was overtaken is ignored, and the server makes up for it. One that is refused can be dropped.</summary>
+        public bool Receive(ReadOnlySpan<byte> bytes)
+        {
+            uint appliedRaw;
+            Status returned;
+            fixed (byte* bytesRaw = &MemoryMarshal.GetReference(bytes))
+            {
+                returned = Abi.wc_client_receive(Handle, (byte*)bytesRaw, (UIntPtr)bytes.Length, &appliedRaw);
+            }
+            Interop.Check(returned);
+            return appliedRaw != 0;
+        }
+
+        /// <summary>Copies the bytes for <c>Server.Receive</c>, at most 40. Send them about once a tick, also before the first datagram and while none comes. Any may be lost.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<byte> Acknowledgement(ref byte[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<byte>();
+            Status returned;
+            do
+            {
+                fixed (byte* items = buffer)
+                {
+                    returned = Abi.wc_client_acknowledgement(Handle, (byte*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Copies the bytes for <c>Server.Receive</c>, at most 40. Send them about once a tick, also before the first datagram and while none comes. Any may be lost.</summary>
+        public byte[] Acknowledgement()
+        {
+            byte[]? buffer = null;
+            return Acknowledgement(ref buffer).ToArray();
+        }
+
+        /// <summary>Lists what the last <c>Client.Receive</c> did, in order.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<Change> Changes(ref Change[]? buffer)
+        {
+            UIntPtr count;
+            ref var lent = ref Scratch<wc_change>.Items;
+            Status returned;
+            do
+            {
+                fixed (wc_change* items = lent)
+                {
+                    returned = Abi.wc_client_changes(Handle, (wc_change*)items, (UIntPtr)sizeof(wc_change), (UIntPtr)lent.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref lent));
+            Interop.Check(returned);
+            return Worldcell.Change.Copy(this, lent.AsSpan(0, (int)count), ref buffer);
+        }
+
+        /// <summary>Lists what the last <c>Client.Receive</c> did, in order.</summary>
+        public Change[] Changes()
+        {
+            Change[]? buffer = null;
+            return Changes(ref buffer).ToArray();
+        }
+
+        /// <summary>The entity with this key, or null if it is not in view.</summary>
+        public Mirror? Entity(ulong key)
+        {
+            wc_mirror mirrorRaw;
+            if (!Interop.Found(Abi.wc_client_entity(Handle, key, &mirrorRaw, (UIntPtr)sizeof(wc_mirror)))) return default;
+            return new Mirror(mirrorRaw);
+        }
+
+        /// <summary>Lists the entities in view, by rising key.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<Mirror> Entities(ref Mirror[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<Mirror>();
+            Status returned;
+            do
+            {
+                fixed (Mirror* items = buffer)
+                {
+                    returned = Abi.wc_client_entities(Handle, (wc_mirror*)items, (UIntPtr)sizeof(wc_mirror), (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Lists the entities in view, by rising key.</summary>
+        public Mirror[] Entities()
+        {
+            Mirror[]? buffer = null;
+            return Entities(ref buffer).ToArray();
+        }
+
+        /// <summary>The number of entities in view.</summary>
+        public int EntityCount
+        {
+            get
+            {
+                UIntPtr countRaw;
+                Interop.Check(Abi.wc_client_entity_count(Handle, &countRaw));
+                return (int)countRaw;
+            }
+        }
+
+        /// <summary>The server's tick of the newest datagram, or 0 before the first.</summary>
+        public ulong Tick
+        {
+            get
+            {
+                ulong tickRaw;
+                Interop.Check(Abi.wc_client_tick(Handle, &tickRaw));
+                return tickRaw;
+            }
+        }
+
+        /// <summary>Moves the client's clock on by a frame's time, in ticks, and gives it. Read fields at that tick to extrapolate, or a few ticks earlier to interpolate.</summary>
+        public double Advance(double elapsedTicks)
+        {
+            double tickRaw;
+            Interop.Check(Abi.wc_client_advance(Handle, elapsedTicks, &tickRaw));
+            return tickRaw;
+        }
+
+        /// <summary>Reads a position at a tick, or with null the newest. It is interpolated from 32 ticks before the newest datagram's on, and extrapolated as far as its field allows. An entity that is not in view gives <c>Status.Unknown</c>.</summary>
+        public Vec3 GetPosition(ulong key, int field, double? tick = null)
+        {
+            var tickRaw = tick.GetValueOrDefault();
+            wc_vec3 positionRaw;
+            Interop.Check(Abi.wc_client_get_position(Handle, key, Interop.Size(field), tick.HasValue ? &tickRaw : null, &positionRaw));
+            return new Vec3(positionRaw);
+        }
+
+        /// <summary>As <c>Client.GetPosition</c>, for a float or an angle, which is interpolated too.</summary>
+        public float GetFloat(ulong key, int field, double? tick = null)
+        {
+            var tickRaw = tick.GetValueOrDefault();
+            float valueRaw;
+            Interop.Check(Abi.wc_client_get_float(Handle, key, Interop.Size(field), tick.HasValue ? &tickRaw : null, &valueRaw));
+            return valueRaw;
+        }
+
+        /// <summary>As <c>Client.GetPosition</c>, for an integer.</summary>
+        public long GetInteger(ulong key, int field, double? tick = null)
+        {
+            var tickRaw = tick.GetValueOrDefault();
+            long valueRaw;
+            Interop.Check(Abi.wc_client_get_integer(Handle, key, Interop.Size(field), tick.HasValue ? &tickRaw : null, &valueRaw));
+            return valueRaw;
+        }
+
+        /// <summary>As <c>Client.GetPosition</c>, for a bool.</summary>
+        public bool GetBool(ulong key, int field, double? tick = null)
+        {
+            var tickRaw = tick.GetValueOrDefault();
+            uint valueRaw;
+            Interop.Check(Abi.wc_client_get_bool(Handle, key, Interop.Size(field), tick.HasValue ? &tickRaw : null, &valueRaw));
+            return valueRaw != 0;
+        }
+
+        /// <summary>As <c>Client.GetPosition</c>, for a reference. It gives null while that entity is not in view.</summary>
+        public ulong? GetReference(ulong key, int field, double? tick = null)
+        {
+            var tickRaw = tick.GetValueOrDefault();
+            ulong referentRaw;
+            if (!Interop.Found(Abi.wc_client_get_reference(Handle, key, Interop.Size(field), tick.HasValue ? &tickRaw : null, &referentRaw))) return default;
+            return referentRaw;
+        }
+
+        /// <summary>Copies the newest bytes of a field, as a list.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<byte> GetBytes(ulong key, int field, ref byte[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<byte>();
+            Status returned;
+            do
+            {
+                fixed (byte* items = buffer)
+                {
+                    returned = Abi.wc_client_get_bytes(Handle, key, Interop.Size(field), (byte*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Copies the newest bytes of a field, as a list.</summary>
+        public byte[] GetBytes(ulong key, int field)
+        {
+            byte[]? buffer = null;
+            return GetBytes(key, field, ref buffer).ToArray();
         }
     }
 
@@ -696,11 +926,19 @@ namespace Worldcell
         }
 
         /// <summary>The coordinator's next event, or null.</summary>
-        public CoordinatorEvent? PollEvent()
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public CoordinatorEvent? PollEvent(ref byte[]? buffer)
         {
             wc_coordinator_event eventRaw;
             if (!Interop.Found(Abi.wc_coordinator_poll_event(Handle, &eventRaw, (UIntPtr)sizeof(wc_coordinator_event)))) return default;
-            return new CoordinatorEvent(eventRaw);
+            return new CoordinatorEvent(eventRaw, CopyLent(eventRaw.bytes, eventRaw.length, ref buffer));
+        }
+
+        /// <summary>The coordinator's next event, or null.</summary>
+        public CoordinatorEvent? PollEvent()
+        {
+            byte[]? buffer = null;
+            return PollEvent(ref buffer);
         }
     }
 
@@ -742,6 +980,12 @@ namespace Worldcell
             Interop.Check(Abi.wc_inbox_set_position(Handle, entity.Value, x, y));
         }
 
+        /// <summary>Queues <c>World.SetHeight</c>.</summary>
+        public void SetHeight(EntityId entity, float height)
+        {
+            Interop.Check(Abi.wc_inbox_set_height(Handle, entity.Value, height));
+        }
+
         /// <summary>Queues <c>World.Teleport</c>.</summary>
         public void Teleport(EntityId entity, float x, float y)
         {
@@ -772,6 +1016,12 @@ namespace Worldcell
             Interop.Check(Abi.wc_inbox_acknowledge(Handle, witness.Value, packetNumber));
         }
 
+        /// <summary>Queues <c>World.AcknowledgeWindow</c>.</summary>
+        public void AcknowledgeWindow(WitnessId witness, ulong newest, uint earlier)
+        {
+            Interop.Check(Abi.wc_inbox_acknowledge_window(Handle, witness.Value, newest, earlier));
+        }
+
         /// <summary>Queues <c>World.ReportLost</c>.</summary>
         public void ReportLost(WitnessId witness, ulong packetNumber)
         {
@@ -788,6 +1038,41 @@ namespace Worldcell
         public void CompleteChunk(Ticket ticket, Outcome outcome)
         {
             Interop.Check(Abi.wc_inbox_complete_chunk(Handle, ticket.Value, (uint)outcome));
+        }
+    }
+
+    /// <summary>A kind of entity that is being declared: a name, and up to 63 fields.</summary>
+    public sealed unsafe partial class Kind : NativeObject
+    {
+        internal Kind(IntPtr handle, NativeObject? owner) : base(handle, owner, Abi.wc_kind_free) { }
+
+        /// <summary>Makes a kind without fields.</summary>
+        public Kind(string name) : this(New(name), null) { }
+
+        private static IntPtr New(string name)
+        {
+            IntPtr kindRaw;
+            Status returned;
+            fixed (byte* nameRaw = Interop.Utf8(name, nameof(name)))
+            {
+                returned = Abi.wc_kind_new(nameRaw, &kindRaw);
+            }
+            Interop.Check(returned);
+            return kindRaw;
+        }
+
+        /// <summary>Adds a field and gives its number, from 0 on. <c>Schema.AddKind</c> checks its settings.</summary>
+        public int AddField(string name, in Field field)
+        {
+            var fieldRaw = field.Raw;
+            UIntPtr numberRaw;
+            Status returned;
+            fixed (byte* nameRaw = Interop.Utf8(name, nameof(name)))
+            {
+                returned = Abi.wc_kind_add_field(Handle, nameRaw, &fieldRaw, &numberRaw);
+            }
+            Interop.Check(returned);
+            return (int)numberRaw;
         }
     }
 
@@ -1027,7 +1312,7 @@ namespace Worldcell
             return planRaw;
         }
 
-        /// <summary>Whether any split moves.</summary>
+        /// <summary>Whether any split moves or is replaced.</summary>
         public bool MovesSplits
         {
             get
@@ -1096,6 +1381,17 @@ namespace Worldcell
                 wc_advice adviceRaw;
                 if (!Interop.Found(Abi.wc_plan_advice(Handle, &adviceRaw, (UIntPtr)sizeof(wc_advice)))) return default;
                 return new Advice(adviceRaw);
+            }
+        }
+
+        /// <summary>The subtree that it replaces, or would if nothing held it, or null.</summary>
+        public Reshape? Reshape
+        {
+            get
+            {
+                wc_reshape reshapeRaw;
+                if (!Interop.Found(Abi.wc_plan_reshape(Handle, &reshapeRaw, (UIntPtr)sizeof(wc_reshape)))) return default;
+                return new Reshape(reshapeRaw);
             }
         }
 
@@ -1270,6 +1566,398 @@ namespace Worldcell
         }
     }
 
+    /// <summary>What a server and its clients agree on: the kinds of entity and their fields.</summary>
+    public sealed unsafe partial class Schema : NativeObject
+    {
+        internal Schema(IntPtr handle, NativeObject? owner) : base(handle, owner, Abi.wc_schema_free) { }
+
+        /// <summary>Makes a schema without kinds.</summary>
+        public Schema() : this(New(), null) { }
+
+        private static IntPtr New()
+        {
+            IntPtr schemaRaw;
+            Interop.Check(Abi.wc_schema_new(&schemaRaw));
+            return schemaRaw;
+        }
+
+        /// <summary>Adds a copy of a kind and gives its number, from 0 on. A schema has at most 4,096.</summary>
+        public int AddKind(Kind kind)
+        {
+            UIntPtr numberRaw;
+            Interop.Check(Abi.wc_schema_add_kind(Handle, Interop.Handle(kind, nameof(kind)), &numberRaw));
+            return (int)numberRaw;
+        }
+
+        /// <summary>A checksum of all that a client must agree on: names, order, forms and ranges.</summary>
+        public uint Fingerprint
+        {
+            get
+            {
+                uint fingerprintRaw;
+                Interop.Check(Abi.wc_schema_fingerprint(Handle, &fingerprintRaw));
+                return fingerprintRaw;
+            }
+        }
+
+        /// <summary>The number of the kind with this name, or null.</summary>
+        public int? KindByName(string name)
+        {
+            UIntPtr kindRaw;
+            Status returned;
+            fixed (byte* nameRaw = Interop.Utf8(name, nameof(name)))
+            {
+                returned = Abi.wc_schema_kind_by_name(Handle, nameRaw, &kindRaw);
+            }
+            if (!Interop.Found(returned)) return default;
+            return (int)kindRaw;
+        }
+
+        /// <summary>The number of a kind's field with this name, or null.</summary>
+        public int? FieldByName(int kind, string name)
+        {
+            UIntPtr fieldRaw;
+            Status returned;
+            fixed (byte* nameRaw = Interop.Utf8(name, nameof(name)))
+            {
+                returned = Abi.wc_schema_field_by_name(Handle, Interop.Size(kind), nameRaw, &fieldRaw);
+            }
+            if (!Interop.Found(returned)) return default;
+            return (int)fieldRaw;
+        }
+    }
+
+    /// <summary>Turns one world's packets into datagrams that carry its entities' fields. The world keeps the positions: move, despawn and set rules through it.</summary>
+    public sealed unsafe partial class Server : NativeObject
+    {
+        internal Server(IntPtr handle, NativeObject? owner) : base(handle, owner, Abi.wc_server_free) { }
+
+        /// <summary>Sets an entity's payload for a checkpoint, in place of <c>Cell.SetPayload</c>: its fields, its client's settings, and <c>extra</c> for whatever else the game keeps.</summary>
+        public void Save(EntityId entity, ReadOnlySpan<byte> extra = default)
+        {
+            Status returned;
+            fixed (byte* extraRaw = &MemoryMarshal.GetReference(extra))
+            {
+                returned = Abi.wc_server_save(Handle, entity.Value, (byte*)extraRaw, (UIntPtr)extra.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>In place of <c>Cell.HandOff</c>, hands over an entity with its fields, its client's session and <c>extra</c>. The client's acknowledgements must go to the new cell from now on.</summary>
+        public void HandOff(EntityId entity, ReadOnlySpan<byte> extra = default)
+        {
+            Status returned;
+            fixed (byte* extraRaw = &MemoryMarshal.GetReference(extra))
+            {
+                returned = Abi.wc_server_hand_off(Handle, entity.Value, (byte*)extraRaw, (UIntPtr)extra.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>In place of <c>Cell.PollEvent</c>, acts on the cell's next event and gives it, or null. For an entity that has arrived or was restored, the bytes are its <c>extra</c>. Drain them before <c>Cell.FinishTick</c>. If a payload is refused, the next call gives its event.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public CellEvent? PollEvent(ref byte[]? buffer)
+        {
+            wc_cell_event eventRaw;
+            if (!Interop.Found(Abi.wc_server_poll_event(Handle, &eventRaw, (UIntPtr)sizeof(wc_cell_event)))) return default;
+            return new CellEvent(eventRaw, CopyLent(eventRaw.bytes, eventRaw.length, ref buffer));
+        }
+
+        /// <summary>In place of <c>Cell.PollEvent</c>, acts on the cell's next event and gives it, or null. For an entity that has arrived or was restored, the bytes are its <c>extra</c>. Drain them before <c>Cell.FinishTick</c>. If a payload is refused, the next call gives its event.</summary>
+        public CellEvent? PollEvent()
+        {
+            byte[]? buffer = null;
+            return PollEvent(ref buffer);
+        }
+
+        /// <summary>Replicates one of the world's entities as a kind, with every field at its default. This sets its sizes and its curve in the world. Clients never hear of the world's other entities.</summary>
+        public void Insert(EntityId entity, int kind)
+        {
+            Interop.Check(Abi.wc_server_insert(Handle, entity.Value, Interop.Size(kind)));
+        }
+
+        /// <summary>The kind of a replicated entity, or null. It is kept until the tick after a despawn.</summary>
+        public int? Kind(EntityId entity)
+        {
+            UIntPtr kindRaw;
+            if (!Interop.Found(Abi.wc_server_kind(Handle, entity.Value, &kindRaw))) return default;
+            return (int)kindRaw;
+        }
+
+        /// <summary>Gives an entity to the client whose witness is on the entity with the key <c>owner</c>, or to none with <c>Library.NoKey</c>. At first its owner is its own key.</summary>
+        public void SetOwner(EntityId entity, ulong owner)
+        {
+            Interop.Check(Abi.wc_server_set_owner(Handle, entity.Value, owner));
+        }
+
+        /// <summary>Sets the group whose members are sent an entity's group fields, or with null none.</summary>
+        public void SetGroup(EntityId entity, ulong? group)
+        {
+            var groupRaw = group.GetValueOrDefault();
+            Interop.Check(Abi.wc_server_set_group(Handle, entity.Value, group.HasValue ? &groupRaw : null));
+        }
+
+        /// <summary>Writes a float or an angle. It is sent only if it differs after quantizing.</summary>
+        public void SetFloat(EntityId entity, int field, float value)
+        {
+            Interop.Check(Abi.wc_server_set_float(Handle, entity.Value, Interop.Size(field), value));
+        }
+
+        /// <summary>Writes an integer.</summary>
+        public void SetInteger(EntityId entity, int field, long value)
+        {
+            Interop.Check(Abi.wc_server_set_integer(Handle, entity.Value, Interop.Size(field), value));
+        }
+
+        /// <summary>Writes a bool.</summary>
+        public void SetBool(EntityId entity, int field, bool value)
+        {
+            Interop.Check(Abi.wc_server_set_bool(Handle, entity.Value, Interop.Size(field), value ? 1u : 0u));
+        }
+
+        /// <summary>Writes a reference, which may be <c>Library.NoKey</c>.</summary>
+        public void SetReference(EntityId entity, int field, ulong key)
+        {
+            Interop.Check(Abi.wc_server_set_reference(Handle, entity.Value, Interop.Size(field), key));
+        }
+
+        /// <summary>Writes bytes.</summary>
+        public void SetBytes(EntityId entity, int field, ReadOnlySpan<byte> bytes)
+        {
+            Status returned;
+            fixed (byte* bytesRaw = &MemoryMarshal.GetReference(bytes))
+            {
+                returned = Abi.wc_server_set_bytes(Handle, entity.Value, Interop.Size(field), (byte*)bytesRaw, (UIntPtr)bytes.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>As <c>Server.SetFloat</c> for <c>count</c> entities, or for none if any of the input is bad.</summary>
+        public void SetFloats(int field, ReadOnlySpan<EntityId> entities, ReadOnlySpan<float> values)
+        {
+            Interop.CheckLength(entities.Length, values.Length, nameof(values));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (float* valuesRaw = &MemoryMarshal.GetReference(values))
+            {
+                returned = Abi.wc_server_set_floats(Handle, Interop.Size(field), (ulong*)entitiesRaw, (float*)valuesRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>As <c>Server.SetInteger</c> for <c>count</c> entities, or for none if any of the input is bad.</summary>
+        public void SetIntegers(int field, ReadOnlySpan<EntityId> entities, ReadOnlySpan<long> values)
+        {
+            Interop.CheckLength(entities.Length, values.Length, nameof(values));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (long* valuesRaw = &MemoryMarshal.GetReference(values))
+            {
+                returned = Abi.wc_server_set_integers(Handle, Interop.Size(field), (ulong*)entitiesRaw, (long*)valuesRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>As <c>Server.SetBool</c> for <c>count</c> entities, or for none if any of the input is bad.</summary>
+        public void SetBools(int field, ReadOnlySpan<EntityId> entities, ReadOnlySpan<bool> values)
+        {
+            Interop.CheckLength(entities.Length, values.Length, nameof(values));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (bool* valuesRaw = &MemoryMarshal.GetReference(values))
+            {
+                returned = Abi.wc_server_set_bools(Handle, Interop.Size(field), (ulong*)entitiesRaw, (byte*)valuesRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>As <c>Server.SetReference</c> for <c>count</c> entities, or for none if any of the input is bad.</summary>
+        public void SetReferences(int field, ReadOnlySpan<EntityId> entities, ReadOnlySpan<ulong> keys)
+        {
+            Interop.CheckLength(entities.Length, keys.Length, nameof(keys));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (ulong* keysRaw = &MemoryMarshal.GetReference(keys))
+            {
+                returned = Abi.wc_server_set_references(Handle, Interop.Size(field), (ulong*)entitiesRaw, (ulong*)keysRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Reads a float or an angle, as quantized.</summary>
+        public float GetFloat(EntityId entity, int field)
+        {
+            float valueRaw;
+            Interop.Check(Abi.wc_server_get_float(Handle, entity.Value, Interop.Size(field), &valueRaw));
+            return valueRaw;
+        }
+
+        /// <summary>Reads an integer.</summary>
+        public long GetInteger(EntityId entity, int field)
+        {
+            long valueRaw;
+            Interop.Check(Abi.wc_server_get_integer(Handle, entity.Value, Interop.Size(field), &valueRaw));
+            return valueRaw;
+        }
+
+        /// <summary>Reads a bool.</summary>
+        public bool GetBool(EntityId entity, int field)
+        {
+            uint valueRaw;
+            Interop.Check(Abi.wc_server_get_bool(Handle, entity.Value, Interop.Size(field), &valueRaw));
+            return valueRaw != 0;
+        }
+
+        /// <summary>Reads a reference, or gives null if it has no key.</summary>
+        public ulong? GetReference(EntityId entity, int field)
+        {
+            ulong keyRaw;
+            if (!Interop.Found(Abi.wc_server_get_reference(Handle, entity.Value, Interop.Size(field), &keyRaw))) return default;
+            return keyRaw;
+        }
+
+        /// <summary>Copies bytes, as a list.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<byte> GetBytes(EntityId entity, int field, ref byte[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<byte>();
+            Status returned;
+            do
+            {
+                fixed (byte* items = buffer)
+                {
+                    returned = Abi.wc_server_get_bytes(Handle, entity.Value, Interop.Size(field), (byte*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Copies bytes, as a list.</summary>
+        public byte[] GetBytes(EntityId entity, int field)
+        {
+            byte[]? buffer = null;
+            return GetBytes(entity, field, ref buffer).ToArray();
+        }
+
+        /// <summary>Makes a server for a world, which may be a cell's, and which it goes on using. It gives the world a curve named <c>replica:KIND</c> for each kind with a position, unless the world has one of that name.</summary>
+        public Server(Schema schema, World world) : this(New(schema, world), null) => Handle.Kept = world.Handle;
+
+        private static IntPtr New(Schema schema, World world)
+        {
+            IntPtr serverRaw;
+            Interop.Check(Abi.wc_server_new(Interop.Handle(schema, nameof(schema)), Interop.Handle(world, nameof(world)), &serverRaw));
+            return serverRaw;
+        }
+
+        /// <summary>Adds a witness to the world, for a client. Its budget is the most bytes in one datagram, headers included, and its link is acknowledged. The connection ends with the witness.</summary>
+        public WitnessId Connect(in Witness witness)
+        {
+            var witnessRaw = witness.Raw;
+            ulong idRaw;
+            Interop.Check(Abi.wc_server_connect(Handle, &witnessRaw, &idRaw));
+            return new WitnessId(idRaw);
+        }
+
+        /// <summary>Sets the most bytes in one of a client's datagrams. The world's own budget for the witness is the server's to steer.</summary>
+        public void SetBudgetBytes(WitnessId witness, uint budgetBytes)
+        {
+            Interop.Check(Abi.wc_server_set_budget_bytes(Handle, witness.Value, budgetBytes));
+        }
+
+        /// <summary>Puts a client in a group or takes it out, for fields and in the world too.</summary>
+        public void SetGroupMember(WitnessId witness, ulong group, bool member)
+        {
+            Interop.Check(Abi.wc_server_set_group_member(Handle, witness.Value, group, member ? 1u : 0u));
+        }
+
+        /// <summary>Emits an event, which clients in range get among their changes. It is not split, so it must fit in their datagrams.</summary>
+        public void Emit(in GameEvent @event, ReadOnlySpan<byte> payload = default)
+        {
+            var eventRaw = @event.Raw;
+            Status returned;
+            fixed (byte* payloadRaw = &MemoryMarshal.GetReference(payload))
+            {
+                returned = Abi.wc_server_emit(Handle, &eventRaw, (byte*)payloadRaw, (UIntPtr)payload.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Takes in a client's acknowledgement, late, repeated or in any order. One that is refused can be dropped.</summary>
+        public void Receive(WitnessId witness, ReadOnlySpan<byte> bytes)
+        {
+            Status returned;
+            fixed (byte* bytesRaw = &MemoryMarshal.GetReference(bytes))
+            {
+                returned = Abi.wc_server_receive(Handle, witness.Value, (byte*)bytesRaw, (UIntPtr)bytes.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Runs the world's tick, with <c>Server.Commit</c> between its halves and <c>Server.Encode</c> after it. If only the commit fails, the tick has still run. A cell's world refuses it.</summary>
+        public void Tick(TimeSpan now, TickOutput output)
+        {
+            Interop.Check(Abi.wc_server_tick(Handle, Interop.Nanoseconds(now), Interop.Handle(output, nameof(output))));
+        }
+
+        /// <summary>Takes each entity's move since the last call as its velocity, and in a cell passes changed fields on to ghosts. Call it once a tick, after the game's moves, and before <c>World.FinishTick</c> or <c>Cell.BeginTick</c>. An entity beyond its position field's reach gives an error, and the others are still committed.</summary>
+        public void Commit()
+        {
+            Interop.Check(Abi.wc_server_commit(Handle));
+        }
+
+        /// <summary>Turns the packets of the tick that has just ended into datagrams, on the world's threads. Call it before anything else changes the world.</summary>
+        public void Encode(TickOutput output)
+        {
+            Interop.Check(Abi.wc_server_encode(Handle, Interop.Handle(output, nameof(output))));
+        }
+
+        /// <summary>Lists the last tick's datagrams, at most one for each client.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<Datagram> Datagrams(ref Datagram[]? buffer)
+        {
+            UIntPtr count;
+            ref var lent = ref Scratch<wc_datagram>.Items;
+            Status returned;
+            do
+            {
+                fixed (wc_datagram* items = lent)
+                {
+                    returned = Abi.wc_server_datagrams(Handle, (wc_datagram*)items, (UIntPtr)sizeof(wc_datagram), (UIntPtr)lent.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref lent));
+            Interop.Check(returned);
+            return Worldcell.Datagram.Copy(this, lent.AsSpan(0, (int)count), ref buffer);
+        }
+
+        /// <summary>Lists the last tick's datagrams, at most one for each client.</summary>
+        public Datagram[] Datagrams()
+        {
+            Datagram[]? buffer = null;
+            return Datagrams(ref buffer).ToArray();
+        }
+
+        /// <summary>The client at an index among those for which, in the last tick, something was larger than a whole datagram. Such an event is dropped, and such an entity waits for a greater budget. Past the last one it gives null.</summary>
+        public (WitnessId Witness, Status Error, string Text)? Refusal(int index)
+        {
+            ulong witnessRaw;
+            Status errorRaw;
+            UIntPtr count;
+            var text = new byte[256];
+            Status returned;
+            do
+            {
+                fixed (byte* items = text)
+                {
+                    returned = Abi.wc_server_refusal(Handle, Interop.Size(index), &witnessRaw, &errorRaw, (byte*)items, (UIntPtr)text.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref text));
+            if (!Interop.Found(returned)) return default;
+            return (new WitnessId(witnessRaw), errorRaw, Interop.Text(text, count));
+        }
+    }
+
     /// <summary>Decides which chunks to load, save and unload. The host does the I/O.</summary>
     public sealed unsafe partial class Streamer : NativeObject
     {
@@ -1422,6 +2110,12 @@ namespace Worldcell
             Interop.Check(Abi.wc_streamer_mark_dirty(Handle, chunk.Raw));
         }
 
+        /// <summary>Replaces the contents of <c>output</c> with a save for every dirty chunk that has none in flight, whatever the rates. It needs no tick. For a shutdown, repeat it until no chunk is dirty.</summary>
+        public void SaveAll(StreamingOutput output)
+        {
+            Interop.Check(Abi.wc_streamer_save_all(Handle, Interop.Handle(output, nameof(output))));
+        }
+
         /// <summary>Adds an anchor that follows no entity.</summary>
         public AnchorId AddAnchor(in Anchor anchor)
         {
@@ -1567,6 +2261,31 @@ namespace Worldcell
     public sealed unsafe partial class TickOutput : NativeObject
     {
         internal TickOutput(IntPtr handle, NativeObject? owner) : base(handle, owner, Abi.wc_tick_output_free) { }
+
+        /// <summary>Lists the events of <c>packet_count</c> packets from index <c>first_packet</c> on, one packet after the other.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EventItem> Events(int firstPacket, int packetCount, ref EventItem[]? buffer)
+        {
+            UIntPtr count;
+            ref var lent = ref Scratch<wc_event_item>.Items;
+            Status returned;
+            do
+            {
+                fixed (wc_event_item* items = lent)
+                {
+                    returned = Abi.wc_tick_output_events(Handle, Interop.Size(firstPacket), Interop.Size(packetCount), (wc_event_item*)items, (UIntPtr)sizeof(wc_event_item), (UIntPtr)lent.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref lent));
+            Interop.Check(returned);
+            return Worldcell.EventItem.Copy(this, lent.AsSpan(0, (int)count), ref buffer);
+        }
+
+        /// <summary>Lists the events of <c>packet_count</c> packets from index <c>first_packet</c> on, one packet after the other.</summary>
+        public EventItem[] Events(int firstPacket, int packetCount)
+        {
+            EventItem[]? buffer = null;
+            return Events(firstPacket, packetCount, ref buffer).ToArray();
+        }
 
         /// <summary>Makes an empty output. Pass the same one to every tick of a world, to use its memory again. It borrows nothing from the world, so threads can read it while another calls the world.</summary>
         public TickOutput() : this(New(), null) { }
@@ -1841,37 +2560,21 @@ namespace Worldcell
             Interop.Check(Abi.wc_world_despawn(Handle, entity.Value));
         }
 
-        /// <summary>Moves an entity. It counts as changed if the position differs.</summary>
-        public void SetPosition(EntityId entity, float x, float y)
-        {
-            Interop.Check(Abi.wc_world_set_position(Handle, entity.Value, x, y));
-        }
-
-        /// <summary>Moves <c>count</c> entities, or none if any of the input is bad.</summary>
-        public void SetPositions(ReadOnlySpan<EntityId> entities, ReadOnlySpan<float> xs, ReadOnlySpan<float> ys)
-        {
-            Interop.CheckLength(entities.Length, xs.Length, nameof(xs));
-            Interop.CheckLength(entities.Length, ys.Length, nameof(ys));
-            Status returned;
-            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
-            fixed (float* xsRaw = &MemoryMarshal.GetReference(xs))
-            fixed (float* ysRaw = &MemoryMarshal.GetReference(ys))
-            {
-                returned = Abi.wc_world_set_positions(Handle, (ulong*)entitiesRaw, (float*)xsRaw, (float*)ysRaw, (UIntPtr)entities.Length);
-            }
-            Interop.Check(returned);
-        }
-
-        /// <summary>Moves an entity without its having travelled, so its anchor prefetches nothing.</summary>
-        public void Teleport(EntityId entity, float x, float y)
-        {
-            Interop.Check(Abi.wc_world_teleport(Handle, entity.Value, x, y));
-        }
-
         /// <summary>Says that something other than the position has changed, so witnesses need an update.</summary>
         public void MarkChanged(EntityId entity)
         {
             Interop.Check(Abi.wc_world_mark_changed(Handle, entity.Value));
+        }
+
+        /// <summary>Marks <c>count</c> entities as changed, or none if any handle is bad.</summary>
+        public void MarkAllChanged(ReadOnlySpan<EntityId> entities)
+        {
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            {
+                returned = Abi.wc_world_mark_all_changed(Handle, (ulong*)entitiesRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
         }
 
         /// <summary>Sets the size of an entity's updates.</summary>
@@ -1884,6 +2587,24 @@ namespace Worldcell
         public void SetEnterBytes(EntityId entity, uint bytes)
         {
             Interop.Check(Abi.wc_world_set_enter_bytes(Handle, entity.Value, bytes));
+        }
+
+        /// <summary>Sets an entity's sizes at a coarser detail level, from 1 to 3. A level without sizes has those of the level before.</summary>
+        public void SetDetailBytes(EntityId entity, byte level, uint updateBytes, uint enterBytes)
+        {
+            Interop.Check(Abi.wc_world_set_detail_bytes(Handle, entity.Value, level, updateBytes, enterBytes));
+        }
+
+        /// <summary>Undoes <c>World.SetDetailBytes</c> for one level.</summary>
+        public void UnsetDetailBytes(EntityId entity, byte level)
+        {
+            Interop.Check(Abi.wc_world_unset_detail_bytes(Handle, entity.Value, level));
+        }
+
+        /// <summary>Sets whether clients keep their copies of an entity when it goes out of view.</summary>
+        public void SetRetained(EntityId entity, bool retained)
+        {
+            Interop.Check(Abi.wc_world_set_retained(Handle, entity.Value, retained ? 1u : 0u));
         }
 
         /// <summary>Sets the part of one process that an entity keeps busy.</summary>
@@ -1899,6 +2620,14 @@ namespace Worldcell
             ulong idRaw;
             Interop.Check(Abi.wc_world_add_anchor(Handle, entity.Value, &anchorRaw, &idRaw));
             return new AnchorId(idRaw);
+        }
+
+        /// <summary>The anchor on an entity, or null. After a handoff it has a new id.</summary>
+        public AnchorId? AnchorOf(EntityId entity)
+        {
+            ulong anchorRaw;
+            if (!Interop.Found(Abi.wc_world_anchor_of(Handle, entity.Value, &anchorRaw))) return default;
+            return new AnchorId(anchorRaw);
         }
 
         /// <summary>The number of entities, ghosts included.</summary>
@@ -1961,15 +2690,6 @@ namespace Worldcell
             return keyRaw;
         }
 
-        /// <summary>An entity's position.</summary>
-        public (float X, float Y) Position(EntityId entity)
-        {
-            float xRaw;
-            float yRaw;
-            Interop.Check(Abi.wc_world_position(Handle, entity.Value, &xRaw, &yRaw));
-            return (xRaw, yRaw);
-        }
-
         /// <summary>The cell that an entity belongs to, in a world that has a <c>partition</c>.</summary>
         public CellId CellOf(EntityId entity)
         {
@@ -1978,54 +2698,16 @@ namespace Worldcell
             return new CellId(cellRaw);
         }
 
-        /// <summary>Lists the entities in a witness's view, in no particular order.</summary>
-        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
-        public Span<EntityId> View(WitnessId witness, ref EntityId[]? buffer)
+        /// <summary>Has the next tick send an event to the witnesses in range, inside their budgets. The payload, which may be empty, goes wherever the event does, into other cells too.</summary>
+        public void Emit(in GameEvent @event, ReadOnlySpan<byte> payload = default)
         {
-            UIntPtr count;
-            buffer ??= Array.Empty<EntityId>();
+            var eventRaw = @event.Raw;
             Status returned;
-            do
+            fixed (byte* payloadRaw = &MemoryMarshal.GetReference(payload))
             {
-                fixed (EntityId* items = buffer)
-                {
-                    returned = Abi.wc_world_view(Handle, witness.Value, (ulong*)items, (UIntPtr)buffer.Length, &count);
-                }
-            } while (Interop.Grow(returned, count, ref buffer));
+                returned = Abi.wc_world_emit(Handle, &eventRaw, (byte*)payloadRaw, (UIntPtr)payload.Length);
+            }
             Interop.Check(returned);
-            return buffer.AsSpan(0, (int)count);
-        }
-
-        /// <summary>Lists the entities in a witness's view, in no particular order.</summary>
-        public EntityId[] View(WitnessId witness)
-        {
-            EntityId[]? buffer = null;
-            return View(witness, ref buffer).ToArray();
-        }
-
-        /// <summary>Lists the witnesses that have an entity in view. It searches every view.</summary>
-        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
-        public Span<WitnessId> Viewers(EntityId entity, ref WitnessId[]? buffer)
-        {
-            UIntPtr count;
-            buffer ??= Array.Empty<WitnessId>();
-            Status returned;
-            do
-            {
-                fixed (WitnessId* items = buffer)
-                {
-                    returned = Abi.wc_world_viewers(Handle, entity.Value, (ulong*)items, (UIntPtr)buffer.Length, &count);
-                }
-            } while (Interop.Grow(returned, count, ref buffer));
-            Interop.Check(returned);
-            return buffer.AsSpan(0, (int)count);
-        }
-
-        /// <summary>Lists the witnesses that have an entity in view. It searches every view.</summary>
-        public WitnessId[] Viewers(EntityId entity)
-        {
-            WitnessId[]? buffer = null;
-            return Viewers(entity, ref buffer).ToArray();
         }
 
         /// <summary>Says why an entity is or is not in a witness's view, and how urgent it is.</summary>
@@ -2061,6 +2743,240 @@ namespace Worldcell
             return new Inbox(inboxRaw, null);
         }
 
+        /// <summary>Moves an entity on the ground plane. It counts as changed if the position differs.</summary>
+        public void SetPosition(EntityId entity, float x, float y)
+        {
+            Interop.Check(Abi.wc_world_set_position(Handle, entity.Value, x, y));
+        }
+
+        /// <summary>Moves <c>count</c> entities, or none if any of the input is bad.</summary>
+        public void SetPositions(ReadOnlySpan<EntityId> entities, ReadOnlySpan<float> xs, ReadOnlySpan<float> ys)
+        {
+            Interop.CheckLength(entities.Length, xs.Length, nameof(xs));
+            Interop.CheckLength(entities.Length, ys.Length, nameof(ys));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (float* xsRaw = &MemoryMarshal.GetReference(xs))
+            fixed (float* ysRaw = &MemoryMarshal.GetReference(ys))
+            {
+                returned = Abi.wc_world_set_positions(Handle, (ulong*)entitiesRaw, (float*)xsRaw, (float*)ysRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Moves an entity without its having travelled, so its anchor prefetches nothing.</summary>
+        public void Teleport(EntityId entity, float x, float y)
+        {
+            Interop.Check(Abi.wc_world_teleport(Handle, entity.Value, x, y));
+        }
+
+        /// <summary>Sets an entity's height. It counts as changed if that differs.</summary>
+        public void SetHeight(EntityId entity, float height)
+        {
+            Interop.Check(Abi.wc_world_set_height(Handle, entity.Value, height));
+        }
+
+        /// <summary>Sets the heights of <c>count</c> entities, or of none if any of the input is bad.</summary>
+        public void SetHeights(ReadOnlySpan<EntityId> entities, ReadOnlySpan<float> heights)
+        {
+            Interop.CheckLength(entities.Length, heights.Length, nameof(heights));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (float* heightsRaw = &MemoryMarshal.GetReference(heights))
+            {
+                returned = Abi.wc_world_set_heights(Handle, (ulong*)entitiesRaw, (float*)heightsRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Sets the velocities, in units a tick, that clients extrapolate with under a <c>Curve</c> that has a precision. They move nothing here.</summary>
+        public void SetVelocities(ReadOnlySpan<EntityId> entities, ReadOnlySpan<Vec3> velocities)
+        {
+            Interop.CheckLength(entities.Length, velocities.Length, nameof(velocities));
+            Status returned;
+            fixed (EntityId* entitiesRaw = &MemoryMarshal.GetReference(entities))
+            fixed (Vec3* velocitiesRaw = &MemoryMarshal.GetReference(velocities))
+            {
+                returned = Abi.wc_world_set_velocities(Handle, (ulong*)entitiesRaw, (wc_vec3*)velocitiesRaw, (UIntPtr)entities.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>An entity's position.</summary>
+        public (float X, float Y) Position(EntityId entity)
+        {
+            float xRaw;
+            float yRaw;
+            Interop.Check(Abi.wc_world_position(Handle, entity.Value, &xRaw, &yRaw));
+            return (xRaw, yRaw);
+        }
+
+        /// <summary>An entity's height.</summary>
+        public float Height(EntityId entity)
+        {
+            float heightRaw;
+            Interop.Check(Abi.wc_world_height(Handle, entity.Value, &heightRaw));
+            return heightRaw;
+        }
+
+        /// <summary>An entity's velocity.</summary>
+        public Vec3 Velocity(EntityId entity)
+        {
+            wc_vec3 velocityRaw;
+            Interop.Check(Abi.wc_world_velocity(Handle, entity.Value, &velocityRaw));
+            return new Vec3(velocityRaw);
+        }
+
+        /// <summary>Lists the entities in a witness's view, in no particular order.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EntityId> View(WitnessId witness, ref EntityId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<EntityId>();
+            Status returned;
+            do
+            {
+                fixed (EntityId* items = buffer)
+                {
+                    returned = Abi.wc_world_view(Handle, witness.Value, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Lists the entities in a witness's view, in no particular order.</summary>
+        public EntityId[] View(WitnessId witness)
+        {
+            EntityId[]? buffer = null;
+            return View(witness, ref buffer).ToArray();
+        }
+
+        /// <summary>Lists the witnesses that have an entity in view.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<WitnessId> Viewers(EntityId entity, ref WitnessId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<WitnessId>();
+            Status returned;
+            do
+            {
+                fixed (WitnessId* items = buffer)
+                {
+                    returned = Abi.wc_world_viewers(Handle, entity.Value, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Lists the witnesses that have an entity in view.</summary>
+        public WitnessId[] Viewers(EntityId entity)
+        {
+            WitnessId[]? buffer = null;
+            return Viewers(entity, ref buffer).ToArray();
+        }
+
+        /// <summary>Lists the entities in one of <c>layers</c> that are within a radius of a point, in no particular order. It answers as of the last tick, so it may name one that has despawned since. Height is not scaled.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EntityId> FindInSphere(Vec3 centre, float radius, uint layers, ref EntityId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<EntityId>();
+            Status returned;
+            do
+            {
+                fixed (EntityId* items = buffer)
+                {
+                    returned = Abi.wc_world_find_in_sphere(Handle, centre.Raw, radius, layers, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Lists the entities in one of <c>layers</c> that are within a radius of a point, in no particular order. It answers as of the last tick, so it may name one that has despawned since. Height is not scaled.</summary>
+        public EntityId[] FindInSphere(Vec3 centre, float radius, uint layers)
+        {
+            EntityId[]? buffer = null;
+            return FindInSphere(centre, radius, layers, ref buffer).ToArray();
+        }
+
+        /// <summary>As <c>World.FindInSphere</c>, for a box along the axes between two corners.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EntityId> FindInCuboid(Vec3 min, Vec3 max, uint layers, ref EntityId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<EntityId>();
+            Status returned;
+            do
+            {
+                fixed (EntityId* items = buffer)
+                {
+                    returned = Abi.wc_world_find_in_cuboid(Handle, min.Raw, max.Raw, layers, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>As <c>World.FindInSphere</c>, for a box along the axes between two corners.</summary>
+        public EntityId[] FindInCuboid(Vec3 min, Vec3 max, uint layers)
+        {
+            EntityId[]? buffer = null;
+            return FindInCuboid(min, max, layers, ref buffer).ToArray();
+        }
+
+        /// <summary>As <c>World.FindInSphere</c>, for all within <c>range</c> of <c>apex</c> and within half of <c>degrees</c> of a direction.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EntityId> FindInCone(Vec3 apex, Vec3 direction, float degrees, float range, uint layers, ref EntityId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<EntityId>();
+            Status returned;
+            do
+            {
+                fixed (EntityId* items = buffer)
+                {
+                    returned = Abi.wc_world_find_in_cone(Handle, apex.Raw, direction.Raw, degrees, range, layers, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>As <c>World.FindInSphere</c>, for all within <c>range</c> of <c>apex</c> and within half of <c>degrees</c> of a direction.</summary>
+        public EntityId[] FindInCone(Vec3 apex, Vec3 direction, float degrees, float range, uint layers)
+        {
+            EntityId[]? buffer = null;
+            return FindInCone(apex, direction, degrees, range, layers, ref buffer).ToArray();
+        }
+
+        /// <summary>Lists the <c>most</c> entities in one of <c>layers</c> that are nearest to a point, nearest first, as of the last tick.</summary>
+        /// <remarks>The result lies in the buffer, which is replaced if it is null or too short.</remarks>
+        public Span<EntityId> FindNearest(Vec3 point, int most, uint layers, ref EntityId[]? buffer)
+        {
+            UIntPtr count;
+            buffer ??= Array.Empty<EntityId>();
+            Status returned;
+            do
+            {
+                fixed (EntityId* items = buffer)
+                {
+                    returned = Abi.wc_world_find_nearest(Handle, point.Raw, Interop.Size(most), layers, (ulong*)items, (UIntPtr)buffer.Length, &count);
+                }
+            } while (Interop.Grow(returned, count, ref buffer));
+            Interop.Check(returned);
+            return buffer.AsSpan(0, (int)count);
+        }
+
+        /// <summary>Lists the <c>most</c> entities in one of <c>layers</c> that are nearest to a point, nearest first, as of the last tick.</summary>
+        public EntityId[] FindNearest(Vec3 point, int most, uint layers)
+        {
+            EntityId[]? buffer = null;
+            return FindNearest(point, most, layers, ref buffer).ToArray();
+        }
+
         /// <summary>Makes an entity visible at any distance to every witness of its layers.</summary>
         public void SetAlwaysVisible(EntityId entity, bool always)
         {
@@ -2071,6 +2987,20 @@ namespace Worldcell
         public void SetAppealRadius(EntityId entity, float radius)
         {
             Interop.Check(Abi.wc_world_set_appeal_radius(Handle, entity.Value, radius));
+        }
+
+        /// <summary>Sets the farthest from which an entity enters by distance, or with null gives it its kind's.</summary>
+        public void SetRange(EntityId entity, float? range)
+        {
+            var rangeRaw = range.GetValueOrDefault();
+            Interop.Check(Abi.wc_world_set_range(Handle, entity.Value, range.HasValue ? &rangeRaw : null));
+        }
+
+        /// <summary>Sets the range of every entity of a kind, now and later, that has none of its own, or clears it with null. All cells of a space must do the same.</summary>
+        public void SetKindRange(ushort kind, float? range)
+        {
+            var rangeRaw = range.GetValueOrDefault();
+            Interop.Check(Abi.wc_world_set_kind_range(Handle, kind, range.HasValue ? &rangeRaw : null));
         }
 
         /// <summary>Makes an entity visible at any distance to a group, which exists as soon as it is named.</summary>
@@ -2089,6 +3019,12 @@ namespace Worldcell
         public void SetLayers(EntityId entity, uint layers)
         {
             Interop.Check(Abi.wc_world_set_layers(Handle, entity.Value, layers));
+        }
+
+        /// <summary>Sets the layers of which a witness needs all to see an entity.</summary>
+        public void SetRequiredLayers(EntityId entity, uint layers)
+        {
+            Interop.Check(Abi.wc_world_set_required_layers(Handle, entity.Value, layers));
         }
 
         /// <summary>Sets the layers that a witness sees. It sees an entity only if they share one.</summary>
@@ -2120,10 +3056,24 @@ namespace Worldcell
             Interop.Check(Abi.wc_world_unset_view(Handle, witness.Value));
         }
 
-        /// <summary>Sets an entity's parent, or clears it with 0. A child is seen only while its parent is.</summary>
+        /// <summary>Sets an entity's parent, or clears it with 0. A child is seen only while its parent is. This ends an attachment.</summary>
         public void SetParent(EntityId entity, EntityId parent)
         {
             Interop.Check(Abi.wc_world_set_parent(Handle, entity.Value, parent.Value));
+        }
+
+        /// <summary>Makes an entity the child of another, and more: an attached family is seen as one, and changes cells together.</summary>
+        public void Attach(EntityId entity, EntityId parent)
+        {
+            Interop.Check(Abi.wc_world_attach(Handle, entity.Value, parent.Value));
+        }
+
+        /// <summary>Whether an entity is attached to its parent.</summary>
+        public bool IsAttached(EntityId entity)
+        {
+            uint attachedRaw;
+            Interop.Check(Abi.wc_world_is_attached(Handle, entity.Value, &attachedRaw));
+            return attachedRaw != 0;
         }
 
         /// <summary>An entity's parent, or null.</summary>
@@ -2185,6 +3135,53 @@ namespace Worldcell
             Interop.Check(Abi.wc_world_set_pair_boost(Handle, witness.Value, entity.Value, boost));
         }
 
+        /// <summary>Sets a witness's viewpoint at an index below <c>Library.MaxViewpoints</c>.</summary>
+        public void SetViewpoint(WitnessId witness, int index, in Viewpoint viewpoint)
+        {
+            var viewpointRaw = viewpoint.Raw;
+            Interop.Check(Abi.wc_world_set_viewpoint(Handle, witness.Value, Interop.Size(index), &viewpointRaw));
+        }
+
+        /// <summary>Clears a witness's viewpoint at an index.</summary>
+        public void UnsetViewpoint(WitnessId witness, int index)
+        {
+            Interop.Check(Abi.wc_world_unset_viewpoint(Handle, witness.Value, Interop.Size(index)));
+        }
+
+        /// <summary>A witness's viewpoint at an index, or null.</summary>
+        public Viewpoint? Viewpoint(WitnessId witness, int index)
+        {
+            wc_viewpoint viewpointRaw;
+            if (!Interop.Found(Abi.wc_world_viewpoint(Handle, witness.Value, Interop.Size(index), &viewpointRaw, (UIntPtr)sizeof(wc_viewpoint)))) return default;
+            return new Viewpoint(viewpointRaw);
+        }
+
+        /// <summary>Turns the cone that each of <c>count</c> witnesses has at one index, or none if any of the input is bad.</summary>
+        public void SetViewpointDirections(int index, ReadOnlySpan<WitnessId> witnesses, ReadOnlySpan<Vec3> directions)
+        {
+            Interop.CheckLength(witnesses.Length, directions.Length, nameof(directions));
+            Status returned;
+            fixed (WitnessId* witnessesRaw = &MemoryMarshal.GetReference(witnesses))
+            fixed (Vec3* directionsRaw = &MemoryMarshal.GetReference(directions))
+            {
+                returned = Abi.wc_world_set_viewpoint_directions(Handle, Interop.Size(index), (ulong*)witnessesRaw, (wc_vec3*)directionsRaw, (UIntPtr)witnesses.Length);
+            }
+            Interop.Check(returned);
+        }
+
+        /// <summary>Moves the viewpoint that each of <c>count</c> witnesses has at one index to a point, or none if any of the input is bad. One that was on an entity no longer is.</summary>
+        public void SetViewpointPoints(int index, ReadOnlySpan<WitnessId> witnesses, ReadOnlySpan<Vec3> points)
+        {
+            Interop.CheckLength(witnesses.Length, points.Length, nameof(points));
+            Status returned;
+            fixed (WitnessId* witnessesRaw = &MemoryMarshal.GetReference(witnesses))
+            fixed (Vec3* pointsRaw = &MemoryMarshal.GetReference(points))
+            {
+                returned = Abi.wc_world_set_viewpoint_points(Handle, Interop.Size(index), (ulong*)witnessesRaw, (wc_vec3*)pointsRaw, (UIntPtr)witnesses.Length);
+            }
+            Interop.Check(returned);
+        }
+
         /// <summary>Adds a witness. Its view fills from the next tick on, nearest entities first.</summary>
         public WitnessId AddWitness(in Witness witness)
         {
@@ -2198,6 +3195,12 @@ namespace Worldcell
         public void RemoveWitness(WitnessId witness)
         {
             Interop.Check(Abi.wc_world_remove_witness(Handle, witness.Value));
+        }
+
+        /// <summary>Puts a witness on another entity, for a respawn or a possession. It keeps its view, its rules and its packet numbers. Move it before despawning the old entity.</summary>
+        public void MoveWitness(WitnessId witness, EntityId entity)
+        {
+            Interop.Check(Abi.wc_world_move_witness(Handle, witness.Value, entity.Value));
         }
 
         /// <summary>Sets the distance at which entities come into a witness's view.</summary>
@@ -2222,6 +3225,38 @@ namespace Worldcell
         public void SetLongestWaitTicks(WitnessId witness, uint ticks)
         {
             Interop.Check(Abi.wc_world_set_longest_wait_ticks(Handle, witness.Value, ticks));
+        }
+
+        /// <summary>Sets what a difference in height is multiplied by in a witness's distances.</summary>
+        public void SetHeightScale(WitnessId witness, float scale)
+        {
+            Interop.Check(Abi.wc_world_set_height_scale(Handle, witness.Value, scale));
+        }
+
+        /// <summary>Sets whether a witness sees its own entity.</summary>
+        public void SetSeesOwnEntity(WitnessId witness, bool sees)
+        {
+            Interop.Check(Abi.wc_world_set_sees_own_entity(Handle, witness.Value, sees ? 1u : 0u));
+        }
+
+        /// <summary>Sets the cap on a witness's view, or lifts it with <c>Library.NoMaxEntities</c>.</summary>
+        public void SetMaxEntities(WitnessId witness, uint maxEntities)
+        {
+            Interop.Check(Abi.wc_world_set_max_entities(Handle, witness.Value, maxEntities));
+        }
+
+        /// <summary>Sets how many entities a witness's client may retain.</summary>
+        public void SetMaxRetained(WitnessId witness, uint maxRetained)
+        {
+            Interop.Check(Abi.wc_world_set_max_retained(Handle, witness.Value, maxRetained));
+        }
+
+        /// <summary>The most bytes in one of a witness's packets.</summary>
+        public uint BudgetBytes(WitnessId witness)
+        {
+            uint budgetBytesRaw;
+            Interop.Check(Abi.wc_world_budget_bytes(Handle, witness.Value, &budgetBytesRaw));
+            return budgetBytesRaw;
         }
 
         /// <summary>The number of witnesses.</summary>
@@ -2276,7 +3311,7 @@ namespace Worldcell
             return new EntityId(entityRaw);
         }
 
-        /// <summary>Says that only the first <c>items</c> of the packet at an index were sent. The rest keep their places for the next tick. Call it at most once a packet, before that tick, or not at all if all were sent.</summary>
+        /// <summary>Says that only the first <c>items</c> of the packet at an index were sent, counting its events last. The rest keep their places for the next tick. Call it at most once a packet, before that tick, or not at all if all were sent.</summary>
         public void ReportSent(TickOutput output, int packetIndex, int items)
         {
             Interop.Check(Abi.wc_world_report_sent(Handle, Interop.Handle(output, nameof(output)), Interop.Size(packetIndex), Interop.Size(items)));
@@ -2288,13 +3323,19 @@ namespace Worldcell
             Interop.Check(Abi.wc_world_acknowledge(Handle, witness.Value, packetNumber));
         }
 
+        /// <summary>Takes an answer as games send it: the newest packet that the client has applied, and in bit <c>n</c> of <c>earlier</c> whether it applied the one <c>n + 1</c> before. A clear bit marks a loss.</summary>
+        public void AcknowledgeWindow(WitnessId witness, ulong newest, uint earlier)
+        {
+            Interop.Check(Abi.wc_world_acknowledge_window(Handle, witness.Value, newest, earlier));
+        }
+
         /// <summary>Says that a packet did not arrive, so that its items are sent again before the timeout.</summary>
         public void ReportLost(WitnessId witness, ulong packetNumber)
         {
             Interop.Check(Abi.wc_world_report_lost(Handle, witness.Value, packetNumber));
         }
 
-        /// <summary>Starts a witness again for a client that has reconnected and knows nothing.</summary>
+        /// <summary>Starts a witness again, in a new session, for a client that has reconnected and knows nothing.</summary>
         public void ResetWitness(WitnessId witness)
         {
             Interop.Check(Abi.wc_world_reset_witness(Handle, witness.Value));

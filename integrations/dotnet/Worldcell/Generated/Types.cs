@@ -14,11 +14,41 @@ namespace Worldcell
         /// <summary>The most objects that a process can have at once. What is lent does not count.</summary>
         public const uint MaxObjects = 262144;
 
+        /// <summary>The most viewpoints of one witness, besides its own circle.</summary>
+        public const uint MaxViewpoints = 8;
+
+        /// <summary>The most detail levels, which is one more than the thresholds between them.</summary>
+        public const uint MaxDetailLevels = 4;
+
+        /// <summary>The most entities that one client may be told to retain.</summary>
+        public const uint MaxRetained = 1048576;
+
+        /// <summary>The most events emitted in one tick, or waiting for one witness.</summary>
+        public const uint MaxEvents = 65536;
+
+        /// <summary>The longest payload of an event.</summary>
+        public const uint MaxEventPayloadBytes = 65535;
+
+        /// <summary>The largest height scale.</summary>
+        public const uint MaxHeightScale = 1000000;
+
+        /// <summary>The smallest budget of a client.</summary>
+        public const uint MinBudgetBytes = 12;
+
+        /// <summary>In place of an entity's key, where there is none.</summary>
+        public const ulong NoKey = 18446744073709551615;
+
+        /// <summary>In place of a rate, for one that follows the backlog and so keeps up.</summary>
+        public const uint AutomaticRate = 4294967294;
+
         /// <summary>In place of a baseline, where there is none.</summary>
         public const ulong NoBaseline = 18446744073709551615;
 
         /// <summary>In place of a longest wait, where there is none.</summary>
         public const uint NoLongestWait = 4294967295;
+
+        /// <summary>In place of a cap on a view, where there is none.</summary>
+        public const uint NoMaxEntities = 4294967295;
     }
 
     /// <summary>Plans repeat their advice until the host acts.</summary>
@@ -105,6 +135,17 @@ namespace Worldcell
         public static bool operator !=(AnchorId left, AnchorId right) => !left.Equals(right);
     }
 
+    /// <summary>Who is sent a field. Other clients read its default.</summary>
+    public enum Audience
+    {
+        /// <summary>Every client that sees the entity.</summary>
+        Everyone = 0,
+        /// <summary>The client that owns the entity.</summary>
+        Owner = 1,
+        /// <summary>The clients in the entity's group.</summary>
+        Group = 2,
+    }
+
     /// <summary>One of the ground plane's two axes.</summary>
     public enum Axis
     {
@@ -138,7 +179,7 @@ namespace Worldcell
 
         internal CellEvent(in wc_cell_event raw, ReadOnlyMemory<byte> bytes) => (Raw, Bytes) = (raw, bytes);
 
-        /// <summary>A message's bytes.</summary>
+        /// <summary>A message's bytes, or others that its kind speaks of.</summary>
         public ReadOnlyMemory<byte> Bytes { get; }
 
         /// <summary>What happened.</summary>
@@ -173,6 +214,10 @@ namespace Worldcell
         Message = 6,
         /// <summary>An entity ended here without being despawned.</summary>
         Lost = 7,
+        /// <summary>An owned entity's parent was cleared, because changes made in two cells at once formed a cycle or too long a line of ancestors.</summary>
+        ParentCleared = 8,
+        /// <summary>The node in <c>from</c>, a cell or <c>CellId.Coordinator</c>, speaks too old a protocol for the feature that the bytes name. An entity that has it stays here; for a game event, <c>entity</c> is 0.</summary>
+        Unsupported = 9,
     }
 
     /// <summary>A cell of a space.</summary>
@@ -202,6 +247,55 @@ namespace Worldcell
         public static bool operator ==(CellId left, CellId right) => left.Equals(right);
         /// <summary>Whether they differ.</summary>
         public static bool operator !=(CellId left, CellId right) => !left.Equals(right);
+    }
+
+    /// <summary>One thing that a datagram did. The fields that its kind does not speak of are 0.</summary>
+    public readonly partial struct Change
+    {
+        internal readonly wc_change Raw;
+
+        internal Change(in wc_change raw, ReadOnlyMemory<byte> bytes) => (Raw, Bytes) = (raw, bytes);
+
+        /// <summary>The event's payload.</summary>
+        public ReadOnlyMemory<byte> Bytes { get; }
+
+        internal static unsafe Span<Change> Copy(NativeObject lender, Span<wc_change> lent, ref Change[]? buffer)
+        {
+            var length = 0;
+            foreach (var item in lent) length = checked(length + (int)item.length);
+            Interop.Reserve(ref buffer, lent.Length);
+            var room = lent.IsEmpty ? default : Interop.Reuse(buffer[0].Bytes, length);
+            for (var i = 0; i < lent.Length; i++) buffer[i] = new Change(lent[i], Interop.Append(lent[i].bytes, lent[i].length, ref room));
+            GC.KeepAlive(lender);
+            return buffer.AsSpan(0, lent.Length);
+        }
+
+        /// <summary>What happened.</summary>
+        public ChangeKind Kind => Raw.kind;
+
+        /// <summary>The entity's key.</summary>
+        public ulong Key => Raw.key;
+
+        /// <summary>Bit <c>n</c> is set if its field <c>n</c> changed.</summary>
+        public ulong Fields => Raw.fields;
+
+        /// <summary>The id that the game gave the event.</summary>
+        public ulong Id => Raw.id;
+    }
+
+    /// <summary>What a datagram did.</summary>
+    public enum ChangeKind
+    {
+        /// <summary>Something that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>An entity came into view.</summary>
+        Spawned = 1,
+        /// <summary>An entity has new values, or this client has gained or lost it as its owner.</summary>
+        Changed = 2,
+        /// <summary>An entity went out of view or ended.</summary>
+        Despawned = 3,
+        /// <summary>The server emitted an event in range. Each is given once.</summary>
+        Event = 4,
     }
 
     /// <summary>A cell's entities at one moment, for the host to store. Only a cell's latest is needed.</summary>
@@ -332,7 +426,7 @@ namespace Worldcell
         Failed = 4,
         /// <summary>Ready for use.</summary>
         Loaded = 5,
-        /// <summary>Ready for use, and the host is saving it so that it can unload.</summary>
+        /// <summary>Ready for use, and the host is saving it.</summary>
         Saving = 6,
         /// <summary>The host is unloading it.</summary>
         Unloading = 7,
@@ -451,6 +545,9 @@ namespace Worldcell
         /// <summary>Rising distances that part the detail levels. Default null.</summary>
         public ReadOnlyMemory<float> DetailThresholds { get; set; }
 
+        /// <summary>The size of an enter that shows a retained copy again. Default 4.</summary>
+        public uint ReturnBytes { readonly get => Raw.return_bytes; set { Fill(); raw.return_bytes = value; } }
+
         internal readonly wc_config Pin(Pins pins)
         {
             var pinned = Raw;
@@ -492,6 +589,10 @@ namespace Worldcell
         Parent = 11,
         /// <summary>A step would not help the side with more unloaded area.</summary>
         NoGain = 12,
+        /// <summary>A reshape has not yet been worth it for enough rounds.</summary>
+        Patience = 13,
+        /// <summary>A reshape removes the split.</summary>
+        Replaced = 14,
     }
 
     /// <summary>The fields that its kind does not speak of are 0, or <c>CellId.None</c>.</summary>
@@ -499,7 +600,10 @@ namespace Worldcell
     {
         internal readonly wc_coordinator_event Raw;
 
-        internal CoordinatorEvent(in wc_coordinator_event raw) => Raw = raw;
+        internal CoordinatorEvent(in wc_coordinator_event raw, ReadOnlyMemory<byte> bytes) => (Raw, Bytes) = (raw, bytes);
+
+        /// <summary>A feature's name, in UTF-8.</summary>
+        public ReadOnlyMemory<byte> Bytes { get; }
 
         /// <summary>What happened.</summary>
         public CoordinatorEventKind Kind => Raw.kind;
@@ -507,7 +611,7 @@ namespace Worldcell
         /// <summary>The cell.</summary>
         public CellId Cell => new CellId(Raw.cell);
 
-        /// <summary>The key of the lost entity.</summary>
+        /// <summary>The entity's key.</summary>
         public ulong Key => Raw.key;
 
         /// <summary>How many entities the recovery restored.</summary>
@@ -536,6 +640,8 @@ namespace Worldcell
         Recovered = 6,
         /// <summary>The host may delete the cell's checkpoint.</summary>
         CheckpointObsolete = 7,
+        /// <summary>A dead cell's entity has the feature that the bytes name, which needs a newer protocol than any living cell speaks. The recovery ends once a newer cell has joined.</summary>
+        Unsupported = 8,
     }
 
     /// <summary>What is loaded around a cell, for <c>Report.SetChunks</c>.</summary>
@@ -578,6 +684,12 @@ namespace Worldcell
 
         /// <summary>The distance at which the delta reaches <c>max</c>, whatever the witness's radius. Default null.</summary>
         public float? Range { readonly get => Raw.has_range != 0 ? Raw.range : (float?)null; set { Fill(); raw.has_range = value.HasValue ? 1u : 0u; raw.range = value.GetValueOrDefault(); } }
+
+        /// <summary>Ranks pairs by how wrong the client's picture of the entity is. An error within this is not sent until the entity stops changing. Default null: pairs are ranked by distance alone.</summary>
+        public float? Precision { readonly get => Raw.has_precision != 0 ? Raw.precision : (float?)null; set { Fill(); raw.has_precision = value.HasValue ? 1u : 0u; raw.precision = value.GetValueOrDefault(); } }
+
+        /// <summary>With a precision, for how many ticks clients follow the last velocity that they were sent. Default 0: they hold the position.</summary>
+        public uint ExtrapolationTicks { readonly get => Raw.extrapolation_ticks; set { Fill(); raw.extrapolation_ticks = value; } }
     }
 
     /// <summary>A curve's number. The default curve is 0, and the rest follow in the order they were added.</summary>
@@ -604,6 +716,34 @@ namespace Worldcell
         public static bool operator ==(CurveId left, CurveId right) => left.Equals(right);
         /// <summary>Whether they differ.</summary>
         public static bool operator !=(CurveId left, CurveId right) => !left.Equals(right);
+    }
+
+    /// <summary>What to send to one client in this tick.</summary>
+    public readonly partial struct Datagram
+    {
+        internal readonly wc_datagram Raw;
+
+        internal Datagram(in wc_datagram raw, ReadOnlyMemory<byte> bytes) => (Raw, Bytes) = (raw, bytes);
+
+        /// <summary>What <c>Client.Receive</c> takes.</summary>
+        public ReadOnlyMemory<byte> Bytes { get; }
+
+        internal static unsafe Span<Datagram> Copy(NativeObject lender, Span<wc_datagram> lent, ref Datagram[]? buffer)
+        {
+            var length = 0;
+            foreach (var item in lent) length = checked(length + (int)item.length);
+            Interop.Reserve(ref buffer, lent.Length);
+            var room = lent.IsEmpty ? default : Interop.Reuse(buffer[0].Bytes, length);
+            for (var i = 0; i < lent.Length; i++) buffer[i] = new Datagram(lent[i], Interop.Append(lent[i].bytes, lent[i].length, ref room));
+            GC.KeepAlive(lender);
+            return buffer.AsSpan(0, lent.Length);
+        }
+
+        /// <summary>The witness that it is for.</summary>
+        public WitnessId Witness => new WitnessId(Raw.witness);
+
+        /// <summary>The key of that witness's entity.</summary>
+        public ulong WitnessKey => Raw.witness_key;
     }
 
     /// <summary>What a plan does with one split.</summary>
@@ -754,6 +894,21 @@ namespace Worldcell
 
         /// <summary>A curve of its own, in place of its kind's. Default <c>CurveId.None</c>.</summary>
         public CurveId Curve { readonly get => new CurveId(Raw.curve); set { Fill(); raw.curve = value.Value; } }
+
+        /// <summary>Its height above the ground plane. Default 0.</summary>
+        public float Height { readonly get => Raw.height; set { Fill(); raw.height = value; } }
+
+        /// <summary>Layers of which a witness needs all, as for stealth. Default 0.</summary>
+        public uint RequiredLayers { readonly get => Raw.required_layers; set { Fill(); raw.required_layers = value; } }
+
+        /// <summary>The farthest from which it enters by distance. Default null: it has its kind's range, or none.</summary>
+        public float? Range { readonly get => Raw.has_range != 0 ? Raw.range : (float?)null; set { Fill(); raw.has_range = value.HasValue ? 1u : 0u; raw.range = value.GetValueOrDefault(); } }
+
+        /// <summary>Adds to every witness's radius, for this entity alone. Default 0.</summary>
+        public float AppealRadius { readonly get => Raw.appeal_radius; set { Fill(); raw.appeal_radius = value; } }
+
+        /// <summary>Has clients keep their copies when it goes out of view. If it has not changed meanwhile, it comes back for a few bytes. Default false.</summary>
+        public bool Retained { readonly get => Raw.retained != 0; set { Fill(); raw.retained = value ? 1u : 0u; } }
     }
 
     /// <summary>An entity in one world. It is never 0, and goes stale when the entity despawns. Its low 32 bits are a small number, unique among live entities, for indexing the host's own arrays.</summary>
@@ -779,6 +934,37 @@ namespace Worldcell
         public static bool operator !=(EntityId left, EntityId right) => !left.Equals(right);
     }
 
+    /// <summary>One event in a packet.</summary>
+    public readonly partial struct EventItem
+    {
+        internal readonly wc_event_item Raw;
+
+        internal EventItem(in wc_event_item raw, ReadOnlyMemory<byte> bytes) => (Raw, Payload) = (raw, bytes);
+
+        /// <summary>What it was emitted with.</summary>
+        public ReadOnlyMemory<byte> Payload { get; }
+
+        internal static unsafe Span<EventItem> Copy(NativeObject lender, Span<wc_event_item> lent, ref EventItem[]? buffer)
+        {
+            var length = 0;
+            foreach (var item in lent) length = checked(length + (int)item.length);
+            Interop.Reserve(ref buffer, lent.Length);
+            var room = lent.IsEmpty ? default : Interop.Reuse(buffer[0].Payload, length);
+            for (var i = 0; i < lent.Length; i++) buffer[i] = new EventItem(lent[i], Interop.Append(lent[i].payload, lent[i].length, ref room));
+            GC.KeepAlive(lender);
+            return buffer.AsSpan(0, lent.Length);
+        }
+
+        /// <summary>The host's own number for it.</summary>
+        public ulong Id => Raw.id;
+
+        /// <summary>A number that no other event of the space has, and a repeat of this one does.</summary>
+        public ulong Serial => Raw.serial;
+
+        /// <summary>Its size, as it counts against the budget.</summary>
+        public uint Bytes => Raw.bytes;
+    }
+
     /// <summary>How one entity stands with one witness.</summary>
     public readonly partial struct Explanation
     {
@@ -801,16 +987,16 @@ namespace Worldcell
         /// <summary>Whether the client is known to have it.</summary>
         public bool Confirmed => Raw.confirmed != 0;
 
-        /// <summary>Its distance from the witness.</summary>
+        /// <summary>Its distance from the witness's entity, with the height scaled.</summary>
         public float Distance => Raw.distance;
 
         /// <summary>The pair's boost.</summary>
         public float Boost => Raw.boost;
 
-        /// <summary>The curve at this distance, divided by the boost.</summary>
+        /// <summary>The smallest delta that the witness's circle or a viewpoint gives, divided by the boosts.</summary>
         public float Delta => Raw.delta;
 
-        /// <summary>Ticks that its oldest unsent change has waited; 0 if there is none.</summary>
+        /// <summary>Ticks that its enter or its oldest unsent change has waited; 0 if there is none.</summary>
         public uint WaitTicks => Raw.wait_ticks;
 
         /// <summary>Its detail level, if it is in view.</summary>
@@ -818,6 +1004,88 @@ namespace Worldcell
 
         /// <summary>The curve in effect for the pair.</summary>
         public CurveId Curve => new CurveId(Raw.curve);
+
+        /// <summary>The viewpoint's index, if that is the reason.</summary>
+        public int Viewpoint => (int)Raw.viewpoint;
+
+        /// <summary>Whether it is out of view, and the client has been told to keep its copy.</summary>
+        public bool Retained => Raw.retained != 0;
+
+        /// <summary>Whether it belongs in the view, but the last tick cut it to keep within a cap.</summary>
+        public bool Capped => Raw.capped != 0;
+    }
+
+    /// <summary>One field of a kind. Its form says which of the ranges and precisions count. It starts as 0, or as near to 0 as its range allows.</summary>
+    public unsafe partial struct Field
+    {
+        private wc_field raw;
+
+        internal Field(in wc_field raw) : this() => this.raw = raw;
+
+        internal readonly wc_field Raw => raw.size != 0 ? raw : Defaults();
+
+        private static wc_field Defaults()
+        {
+            wc_field defaults;
+            Interop.Check(Abi.wc_field_init(&defaults, (UIntPtr)sizeof(wc_field)));
+            return defaults;
+        }
+
+        private void Fill() => raw = Raw;
+
+        /// <summary>A <c>FieldForm</c>. Default <c>FieldForm.Bool</c>.</summary>
+        public FieldForm Form { readonly get => (FieldForm)Raw.form; set { Fill(); raw.form = (uint)value; } }
+
+        /// <summary>A <c>Audience</c>. Default <c>Audience.Everyone</c>.</summary>
+        public Audience Audience { readonly get => (Audience)Raw.audience; set { Fill(); raw.audience = (uint)value; } }
+
+        /// <summary>The coarsest detail level that carries it. Default 3.</summary>
+        public uint Detail { readonly get => Raw.detail; set { Fill(); raw.detail = value; } }
+
+        /// <summary>The step of a position or a float. Default 0.01.</summary>
+        public float Precision { readonly get => Raw.precision; set { Fill(); raw.precision = value; } }
+
+        /// <summary>Sends a position with its velocity, which clients follow for up to this many ticks, at most 127. Default 0: they hold the last position.</summary>
+        public uint ExtrapolationTicks { readonly get => Raw.extrapolation_ticks; set { Fill(); raw.extrapolation_ticks = value; } }
+
+        /// <summary>A float's lowest value. Default 0.</summary>
+        public float Min { readonly get => Raw.min; set { Fill(); raw.min = value; } }
+
+        /// <summary>Its highest. Default 1.</summary>
+        public float Max { readonly get => Raw.max; set { Fill(); raw.max = value; } }
+
+        /// <summary>An integer's lowest value. Default 0.</summary>
+        public long MinInteger { readonly get => Raw.min_integer; set { Fill(); raw.min_integer = value; } }
+
+        /// <summary>Its highest. Default 255.</summary>
+        public long MaxInteger { readonly get => Raw.max_integer; set { Fill(); raw.max_integer = value; } }
+
+        /// <summary>The most bytes. Default 255.</summary>
+        public int MaxLength { readonly get => (int)Raw.max_length; set { Fill(); raw.max_length = Interop.Size(value); } }
+
+        /// <summary>An angle's width, from 1 to 24. Default 8.</summary>
+        public uint Bits { readonly get => Raw.bits; set { Fill(); raw.bits = value; } }
+    }
+
+    /// <summary>What a field holds.</summary>
+    public enum FieldForm
+    {
+        /// <summary>A flag.</summary>
+        Bool = 0,
+        /// <summary>An integer from <c>min_integer</c> to <c>max_integer</c>, in as many bits as that range needs.</summary>
+        Integer = 1,
+        /// <summary>A number from <c>min</c> to <c>max</c>, in steps of <c>precision</c>.</summary>
+        Float = 2,
+        /// <summary>An angle in radians, in <c>bits</c> bits. It is set and read as a float, and read from 0 to 2 pi.</summary>
+        Angle = 3,
+        /// <summary>The entity's position in the world, on the ground plane, in steps of <c>precision</c>.</summary>
+        Position = 4,
+        /// <summary>The same, with the height.</summary>
+        SpatialPosition = 5,
+        /// <summary>Another entity's key, which a client is told only once it sees that entity.</summary>
+        Reference = 6,
+        /// <summary>Up to <c>max_length</c> bytes. A long value arrives in parts.</summary>
+        Bytes = 7,
     }
 
     /// <summary>What a plan does to one cell.</summary>
@@ -850,6 +1118,49 @@ namespace Worldcell
 
         /// <summary>What blocks that, if anything.</summary>
         public Constraint BlockedBy => Raw.blocked_by;
+    }
+
+    /// <summary>A shot, a shout or any other one-off thing. It reaches each witness that shares a layer with it, and whose entity or one of whose viewpoints is within its radius in the next tick.</summary>
+    public unsafe partial struct GameEvent
+    {
+        private wc_game_event raw;
+
+        internal GameEvent(in wc_game_event raw) : this() => this.raw = raw;
+
+        internal readonly wc_game_event Raw => raw.size != 0 ? raw : Defaults();
+
+        private static wc_game_event Defaults()
+        {
+            wc_game_event defaults;
+            Interop.Check(Abi.wc_game_event_init(&defaults, (UIntPtr)sizeof(wc_game_event)));
+            return defaults;
+        }
+
+        private void Fill() => raw = Raw;
+
+        /// <summary>How far it reaches. Default 100.</summary>
+        public float Radius { readonly get => Raw.radius; set { Fill(); raw.radius = value; } }
+
+        /// <summary>The host's own number for it. Default 0.</summary>
+        public ulong Id { readonly get => Raw.id; set { Fill(); raw.id = value; } }
+
+        /// <summary>The entity that it happens to. A witness that this is hidden from does not get it. Default 0: it happens at <c>point</c>.</summary>
+        public EntityId Entity { readonly get => new EntityId(Raw.entity); set { Fill(); raw.entity = value.Value; } }
+
+        /// <summary>Where it happens, if it has no entity. Default: the origin.</summary>
+        public Vec3 Point { readonly get => new Vec3(Raw.point); set { Fill(); raw.point = value.Raw; } }
+
+        /// <summary>The layers that it is in, one a bit. Default 1.</summary>
+        public uint Layers { readonly get => Raw.layers; set { Fill(); raw.layers = value; } }
+
+        /// <summary>Its size, which counts against budgets. Default null: 16, plus its payload's length.</summary>
+        public uint? Bytes { readonly get => Raw.has_bytes != 0 ? Raw.bytes : (uint?)null; set { Fill(); raw.has_bytes = value.HasValue ? 1u : 0u; raw.bytes = value.GetValueOrDefault(); } }
+
+        /// <summary>On an acknowledged link, repeats it until it is acknowledged or its time runs out. Default false.</summary>
+        public bool Reliable { readonly get => Raw.reliable != 0; set { Fill(); raw.reliable = value ? 1u : 0u; } }
+
+        /// <summary>The ticks for which it may wait for budget, or be repeated. Default 64.</summary>
+        public uint LifetimeTicks { readonly get => Raw.lifetime_ticks; set { Fill(); raw.lifetime_ticks = value; } }
     }
 
     /// <summary>The settings of a space on many cells. Give the same ones to the coordinator and every cell.</summary>
@@ -896,6 +1207,12 @@ namespace Worldcell
 
         /// <summary>How much may wait for one neighbour before ghost updates and handoffs to it pause. Default 16 MiB.</summary>
         public long MaxQueueBytes { readonly get => (long)Raw.max_queue_bytes; set { Fill(); raw.max_queue_bytes = Interop.Size(value); } }
+
+        /// <summary>The most entities that a cell offers for handoff in one tick. An attached family counts as one. Default 4,294,967,295: no limit.</summary>
+        public uint MaxHandoffsPerTick { readonly get => Raw.max_handoffs_per_tick; set { Fill(); raw.max_handoffs_per_tick = value; } }
+
+        /// <summary>The newest version of the protocol that this node offers. Keep it at the old one during an upgrade that may have to be rolled back. Default: the newest that the library has.</summary>
+        public ushort ProtocolVersion { readonly get => Raw.protocol_version; set { Fill(); raw.protocol_version = value; } }
 
         internal readonly wc_handoff_config Pin(Pins pins)
         {
@@ -1001,6 +1318,26 @@ namespace Worldcell
         public float GhostMargin => Raw.ghost_margin;
     }
 
+    /// <summary>A client's copy of one entity, but for its fields.</summary>
+    public readonly partial struct Mirror
+    {
+        internal readonly wc_mirror Raw;
+
+        internal Mirror(in wc_mirror raw) => Raw = raw;
+
+        /// <summary>The entity's key.</summary>
+        public ulong Key => Raw.key;
+
+        /// <summary>The server's tick of its newest state.</summary>
+        public ulong Tick => Raw.tick;
+
+        /// <summary>The number of its kind.</summary>
+        public int Kind => (int)Raw.kind;
+
+        /// <summary>Whether this client owns it.</summary>
+        public bool IsOwned => Raw.is_owned != 0;
+    }
+
     /// <summary>What a split is trying to do.</summary>
     public enum Objective
     {
@@ -1043,7 +1380,7 @@ namespace Worldcell
         Failed = 1,
     }
 
-    /// <summary>One witness's share of a tick. Its items are its leaves, then its enters, then its updates.</summary>
+    /// <summary>One witness's share of a tick. Its items are its leaves, then its enters, then its updates. Its events are sent after them.</summary>
     public readonly partial struct Packet
     {
         internal readonly wc_packet Raw;
@@ -1056,10 +1393,10 @@ namespace Worldcell
         /// <summary>The key of that witness's entity.</summary>
         public ulong WitnessKey => Raw.witness_key;
 
-        /// <summary>Each witness's packets are numbered from 0 without gaps.</summary>
+        /// <summary>Each witness's packets are numbered from 0, and without gaps within a session.</summary>
         public ulong Number => Raw.number;
 
-        /// <summary>The sum of its items' sizes.</summary>
+        /// <summary>The sum of its items' and events' sizes.</summary>
         public uint Bytes => Raw.bytes;
 
         /// <summary>How many entities the client is to forget, children before their parents.</summary>
@@ -1070,6 +1407,12 @@ namespace Worldcell
 
         /// <summary>How many are to have their changes sent, most urgent first.</summary>
         public uint Updates => Raw.updates;
+
+        /// <summary>How many events it has, the oldest first.</summary>
+        public uint Events => Raw.events;
+
+        /// <summary>Changes when the client must forget all that it has: after <c>World.ResetWitness</c>, and when the witness is restored after its cell died.</summary>
+        public uint Session => Raw.session;
     }
 
     /// <summary>How one witness's sight of one entity departs from the rules.</summary>
@@ -1140,10 +1483,14 @@ namespace Worldcell
         /// <summary>Makes plans say when a cell is wanted and when one can retire. Default null.</summary>
         public Elastic? Elastic { get; set; }
 
+        /// <summary>Lets plans replace a subtree with one whose splits pass fewer entities. Default null.</summary>
+        public Reshaping? Reshaping { get; set; }
+
         internal readonly wc_partition_config Pin(Pins pins)
         {
             var pinned = Raw;
             pinned.elastic = pins.Copy(Elastic?.Raw);
+            pinned.reshaping = pins.Copy(Reshaping?.Raw);
             return pinned;
         }
     }
@@ -1204,12 +1551,20 @@ namespace Worldcell
         Hidden = 9,
         /// <summary>Its parent does not belong in the view.</summary>
         ParentUnseen = 10,
-        /// <summary>It is the witness's own entity.</summary>
+        /// <summary>It is the witness's own entity, which the witness has not asked to see.</summary>
         OwnEntity = 11,
         /// <summary>The host has listed it for this witness.</summary>
         Listed = 12,
         /// <summary>The host lists this witness's view, and has left it out.</summary>
         Unlisted = 13,
+        /// <summary>One of the witness's viewpoints sees it.</summary>
+        Viewpoint = 14,
+        /// <summary>It is in an attached family with something that is seen, or with the witness's own entity.</summary>
+        Attached = 15,
+        /// <summary>It is the witness's own entity, which the witness has asked to see.</summary>
+        Own = 16,
+        /// <summary>It requires a layer that the witness lacks.</summary>
+        MissingLayer = 17,
     }
 
     /// <summary>A rectangle on the ground plane.</summary>
@@ -1282,6 +1637,69 @@ namespace Worldcell
         Save = 2,
         /// <summary>Free it. It has no unsaved changes.</summary>
         Unload = 3,
+    }
+
+    /// <summary>A new shape for one subtree: the same cells in the same rectangle, behind splits with new ids. The counts are estimates from the reports.</summary>
+    public readonly partial struct Reshape
+    {
+        internal readonly wc_reshape Raw;
+
+        internal Reshape(in wc_reshape raw) => Raw = raw;
+
+        /// <summary>The ghosts that the old splits would cause if they only moved.</summary>
+        public ulong GhostsBefore => Raw.ghosts_before;
+
+        /// <summary>Those that the new splits cause.</summary>
+        public ulong GhostsAfter => Raw.ghosts_after;
+
+        /// <summary>The entities that its cells hand over for it.</summary>
+        public ulong Handoffs => Raw.handoffs;
+
+        /// <summary>How many more those are than if splits only moved.</summary>
+        public ulong ExtraHandoffs => Raw.extra_handoffs;
+
+        /// <summary>The root of the old subtree.</summary>
+        public SplitId Split => new SplitId(Raw.split);
+
+        /// <summary>The rectangle that it cuts.</summary>
+        public Rect Rect => new Rect(Raw.rect);
+
+        /// <summary>How many cells it has.</summary>
+        public uint Cells => Raw.cells;
+
+        /// <summary>What holds it back in this round. If nothing does, applying the plan carries it out.</summary>
+        public Constraint HeldBy => Raw.held_by;
+
+        /// <summary>The cell that the constraint comes from, or <c>CellId.None</c>.</summary>
+        public CellId ConstrainedBy => new CellId(Raw.constrained_by);
+    }
+
+    /// <summary>When a subtree is worth replacing with one of another shape, to save ghosts.</summary>
+    public unsafe partial struct Reshaping
+    {
+        private wc_reshaping raw;
+
+        internal Reshaping(in wc_reshaping raw) : this() => this.raw = raw;
+
+        internal readonly wc_reshaping Raw => raw.size != 0 ? raw : Defaults();
+
+        private static wc_reshaping Defaults()
+        {
+            wc_reshaping defaults;
+            Interop.Check(Abi.wc_reshaping_init(&defaults, (UIntPtr)sizeof(wc_reshaping)));
+            return defaults;
+        }
+
+        private void Fill() => raw = Raw;
+
+        /// <summary>The least fraction of the subtree's ghosts to save. Default 0.25.</summary>
+        public float MinSaving { readonly get => Raw.min_saving; set { Fill(); raw.min_saving = value; } }
+
+        /// <summary>The most extra handoffs to pay for each ghost saved. Default 2.</summary>
+        public float HandoffsPerGhost { readonly get => Raw.handoffs_per_ghost; set { Fill(); raw.handoffs_per_ghost = value; } }
+
+        /// <summary>For how many rounds in a row a shape must be worth it. Default 20.</summary>
+        public uint PatienceRounds { readonly get => Raw.patience_rounds; set { Fill(); raw.patience_rounds = value; } }
     }
 
     /// <summary>How a cell's retirement stands.</summary>
@@ -1402,6 +1820,8 @@ namespace Worldcell
         InboxFull = -13,
         /// <summary>A bug in worldcell stopped the call halfway. Free the objects that it was given.</summary>
         Panic = -14,
+        /// <summary>The other side was built with another schema.</summary>
+        Fingerprint = -15,
     }
 
     /// <summary>A streamer's settings. Radii are in chunks.</summary>
@@ -1440,7 +1860,7 @@ namespace Worldcell
         /// <summary>The most loads that one tick starts, at least 1. Default 2.</summary>
         public uint LoadsPerTick { readonly get => Raw.loads_per_tick; set { Fill(); raw.loads_per_tick = value; } }
 
-        /// <summary>The most unloads and saves that one tick starts; with 0, chunks stay. Default 1.</summary>
+        /// <summary>The most unloads, and saves before an unload, that one tick starts; with 0, chunks stay. Default <c>Library.AutomaticRate</c>.</summary>
         public uint UnloadsPerTick { readonly get => Raw.unloads_per_tick; set { Fill(); raw.unloads_per_tick = value; } }
 
         /// <summary>The most loads that await an answer, at least 1. Default null: 8 times the loads a tick.</summary>
@@ -1457,6 +1877,12 @@ namespace Worldcell
 
         /// <summary>The most chunks to track, which bounds the memory used. Default 4,194,304.</summary>
         public int MaxChunks { readonly get => (int)Raw.max_chunks; set { Fill(); raw.max_chunks = Interop.Size(value); } }
+
+        /// <summary>How long a chunk is dirty before it is saved and left loaded. Default null: a chunk is saved only before it unloads.</summary>
+        public TimeSpan? Autosave { readonly get => Raw.has_autosave_ns != 0 ? Interop.Time(Raw.autosave_ns) : (TimeSpan?)null; set { Fill(); raw.has_autosave_ns = value.HasValue ? 1u : 0u; raw.autosave_ns = Interop.Nanoseconds(value.GetValueOrDefault()); } }
+
+        /// <summary>The most autosaves that one tick starts, at least 1. Default <c>Library.AutomaticRate</c>.</summary>
+        public uint SavesPerTick { readonly get => Raw.saves_per_tick; set { Fill(); raw.saves_per_tick = value; } }
     }
 
     /// <summary>A streamer's counts at one moment.</summary>
@@ -1495,6 +1921,15 @@ namespace Worldcell
 
         /// <summary>Chunks that count towards <c>max_chunks</c>.</summary>
         public int Tracked => (int)Raw.tracked;
+
+        /// <summary>Chunks that are due to unload. If it keeps growing, <c>unloads_per_tick</c> is too low.</summary>
+        public int UnloadBacklog => (int)Raw.unload_backlog;
+
+        /// <summary>Chunks with changes that no finished save holds.</summary>
+        public int Dirty => (int)Raw.dirty;
+
+        /// <summary>Dirty chunks whose autosave is due, and that wait for their turn.</summary>
+        public int SaveBacklog => (int)Raw.save_backlog;
     }
 
     /// <summary>Counts for one tick, over all witnesses.</summary>
@@ -1510,7 +1945,7 @@ namespace Worldcell
         /// <summary>The sum, over the updates, of the ticks that each change waited; 1 if it went at once.</summary>
         public ulong TotalWaitTicks => Raw.total_wait_ticks;
 
-        /// <summary>The longest that any change, sent or not, has waited. It stops counting at 32,767.</summary>
+        /// <summary>The longest that any change or enter, sent or not, has waited. It stops counting at 32,767.</summary>
         public ulong LongestWaitTicks => Raw.longest_wait_ticks;
 
         /// <summary>Commands taken from the inbox.</summary>
@@ -1528,7 +1963,7 @@ namespace Worldcell
         /// <summary>Witnesses that had a turn. The rest had nothing to send and nothing changing near them.</summary>
         public int WitnessesVisited => (int)Raw.witnesses_visited;
 
-        /// <summary>Witnesses whose views were cut to their nearest entities, by the cap on pairs.</summary>
+        /// <summary>Witnesses whose views were cut, by the cap on pairs or by their own cap.</summary>
         public int CappedWitnesses => (int)Raw.capped_witnesses;
 
         /// <summary>Pairs whose enter has been sent and whose entity is still in view.</summary>
@@ -1546,7 +1981,7 @@ namespace Worldcell
         /// <summary>Updates in the packets.</summary>
         public int Updates => (int)Raw.updates;
 
-        /// <summary>Leaves, enters and due updates that had to wait.</summary>
+        /// <summary>Leaves, enters, due updates and events that had to wait.</summary>
         public int Deferred => (int)Raw.deferred;
 
         /// <summary>Witnesses with anything deferred.</summary>
@@ -1554,6 +1989,15 @@ namespace Worldcell
 
         /// <summary>Earlier packets that were reported lost or timed out.</summary>
         public int LostPackets => (int)Raw.lost_packets;
+
+        /// <summary>Events in the packets, repeats included.</summary>
+        public int Events => (int)Raw.events;
+
+        /// <summary>Events whose time ran out before a witness was sent them or, if reliable, acknowledged them.</summary>
+        public int ExpiredEvents => (int)Raw.expired_events;
+
+        /// <summary>The enters among what was deferred.</summary>
+        public int WaitingEnters => (int)Raw.waiting_enters;
     }
 
     /// <summary>Names one request. It goes stale once the request is answered.</summary>
@@ -1593,6 +2037,79 @@ namespace Worldcell
         public CellId To => new CellId(Raw.to);
     }
 
+    /// <summary>A point, a direction or a velocity in space.</summary>
+    public readonly partial struct Vec3 : IEquatable<Vec3>
+    {
+        internal readonly wc_vec3 Raw;
+
+        internal Vec3(in wc_vec3 raw) => Raw = raw;
+
+        /// <summary>The first coordinate of the ground plane.</summary>
+        public float X => Raw.x;
+
+        /// <summary>The second.</summary>
+        public float Y => Raw.y;
+
+        /// <summary>The height.</summary>
+        public float Z => Raw.z;
+
+        /// <summary>Makes one from its parts.</summary>
+        public Vec3(float x, float y, float z) => Raw = new wc_vec3 { x = x, y = y, z = z };
+
+        /// <inheritdoc/>
+        public bool Equals(Vec3 other) => X.Equals(other.X) && Y.Equals(other.Y) && Z.Equals(other.Z);
+        /// <inheritdoc/>
+        public override bool Equals(object? obj) => obj is Vec3 other && Equals(other);
+        /// <inheritdoc/>
+        public override int GetHashCode() => HashCode.Combine(X, Y, Z);
+        /// <inheritdoc/>
+        public override string ToString() => FormattableString.Invariant($"Vec3({X}, {Y}, {Z})");
+        /// <summary>Whether they are equal.</summary>
+        public static bool operator ==(Vec3 left, Vec3 right) => left.Equals(right);
+        /// <summary>Whether they differ.</summary>
+        public static bool operator !=(Vec3 left, Vec3 right) => !left.Equals(right);
+    }
+
+    /// <summary>Another place that a witness sees from, such as a camera or a scope. It feeds the witness's one view, with its hysteresis, height scale and layers.</summary>
+    public unsafe partial struct Viewpoint
+    {
+        private wc_viewpoint raw;
+
+        internal Viewpoint(in wc_viewpoint raw) : this() => this.raw = raw;
+
+        internal readonly wc_viewpoint Raw => raw.size != 0 ? raw : Defaults();
+
+        private static wc_viewpoint Defaults()
+        {
+            wc_viewpoint defaults;
+            Interop.Check(Abi.wc_viewpoint_init(&defaults, (UIntPtr)sizeof(wc_viewpoint)));
+            return defaults;
+        }
+
+        private void Fill() => raw = Raw;
+
+        /// <summary>The distance at which entities come into view. Default 100.</summary>
+        public float Radius { readonly get => Raw.radius; set { Fill(); raw.radius = value; } }
+
+        /// <summary>The entity that it follows, until that despawns. Default 0: it is at <c>point</c>.</summary>
+        public EntityId Entity { readonly get => new EntityId(Raw.entity); set { Fill(); raw.entity = value.Value; } }
+
+        /// <summary>Where it is, if it has no entity. Default: the origin.</summary>
+        public Vec3 Point { readonly get => new Vec3(Raw.point); set { Fill(); raw.point = value.Raw; } }
+
+        /// <summary>Sends what it sees this many times as often. Default 1.</summary>
+        public float Boost { readonly get => Raw.boost; set { Fill(); raw.boost = value; } }
+
+        /// <summary>Narrows it to a cone along this direction, of any length. Default null: it sees all round.</summary>
+        public Vec3? Direction { readonly get => Raw.has_direction != 0 ? new Vec3(Raw.direction) : (Vec3?)null; set { Fill(); raw.has_direction = value.HasValue ? 1u : 0u; raw.direction = value.GetValueOrDefault().Raw; } }
+
+        /// <summary>The cone's whole opening angle. Default 90.</summary>
+        public float Degrees { readonly get => Raw.degrees; set { Fill(); raw.degrees = value; } }
+
+        /// <summary>How many degrees outside the cone an entity stays in view. Default 5.</summary>
+        public float ConeHysteresis { readonly get => Raw.cone_hysteresis; set { Fill(); raw.cone_hysteresis = value; } }
+    }
+
     /// <summary>One client's viewpoint, to add to a world.</summary>
     public unsafe partial struct Witness
     {
@@ -1629,8 +2146,26 @@ namespace Worldcell
         /// <summary>The layers that it sees, one a bit. Default: all.</summary>
         public uint Layers { readonly get => Raw.layers; set { Fill(); raw.layers = value; } }
 
-        /// <summary>A change that has waited this long goes ahead of all other updates. Default <c>Library.NoLongestWait</c>.</summary>
+        /// <summary>An enter or a change that has waited this long goes ahead of all others. Default <c>Library.NoLongestWait</c>.</summary>
         public uint LongestWaitTicks { readonly get => Raw.longest_wait_ticks; set { Fill(); raw.longest_wait_ticks = value; } }
+
+        /// <summary>What a difference in height is multiplied by in every distance. Default 1.</summary>
+        public float HeightScale { readonly get => Raw.height_scale; set { Fill(); raw.height_scale = value; } }
+
+        /// <summary>Has it see its own entity, which counts as coincident and is marked in packets. Default false.</summary>
+        public bool SeesOwnEntity { readonly get => Raw.sees_own_entity != 0; set { Fill(); raw.sees_own_entity = value ? 1u : 0u; } }
+
+        /// <summary>The most entities in its view. Its own attached family comes first, then what it sees at any distance, then the rest by distance over boost. Default <c>Library.NoMaxEntities</c>.</summary>
+        public uint MaxEntities { readonly get => Raw.max_entities; set { Fill(); raw.max_entities = value; } }
+
+        /// <summary>The most retained entities that its client keeps out of view. Default 4,096.</summary>
+        public uint MaxRetained { readonly get => Raw.max_retained; set { Fill(); raw.max_retained = value; } }
+
+        /// <summary>On an acknowledged link, sends an entity's updates before its enter is acknowledged. The client must ignore one whose entity it lacks. Default false.</summary>
+        public bool EarlyUpdates { readonly get => Raw.early_updates != 0; set { Fill(); raw.early_updates = value ? 1u : 0u; } }
+
+        /// <summary>Keeps its pairs' baselines through a handoff. The host must then bring the states that they name along. Default false.</summary>
+        public bool KeepsBaselines { readonly get => Raw.keeps_baselines != 0; set { Fill(); raw.keeps_baselines = value ? 1u : 0u; } }
     }
 
     /// <summary>One client's viewpoint in one world. It is never 0, and its low 32 bits are an index too.</summary>

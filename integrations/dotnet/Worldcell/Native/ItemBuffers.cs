@@ -8,6 +8,8 @@ namespace Worldcell.Native
         public ulong[]? Keys, Baselines;
         public EntityId[]? Entities;
         public byte[]? Details;
+        public bool[]? Own, Retained;
+        public EventItem[]? Events;
 
         public void Fetch(TickOutput output, int first, int packets, int count, ItemColumns columns)
         {
@@ -15,6 +17,9 @@ namespace Worldcell.Native
             if ((columns & ItemColumns.Entities) != 0) Interop.Reserve(ref Entities, count);
             if ((columns & ItemColumns.Details) != 0) Interop.Reserve(ref Details, count);
             if ((columns & ItemColumns.Baselines) != 0) Interop.Reserve(ref Baselines, count);
+            if ((columns & ItemColumns.Own) != 0) Interop.Reserve(ref Own, count);
+            if ((columns & ItemColumns.Retained) != 0) Interop.Reserve(ref Retained, count);
+            fixed (bool* own = Own, retained = Retained)
             fixed (ulong* keys = Keys, baselines = Baselines)
             fixed (EntityId* entities = Entities)
             fixed (byte* details = Details)
@@ -27,6 +32,8 @@ namespace Worldcell.Native
                     entities = (ulong*)entities,
                     details = details,
                     baselines = baselines,
+                    own = (byte*)own,
+                    retained = (byte*)retained,
                 };
                 UIntPtr fetched;
                 Interop.Check(Abi.wc_tick_output_items(output.Handle, (UIntPtr)first, (UIntPtr)packets, &items, &fetched));

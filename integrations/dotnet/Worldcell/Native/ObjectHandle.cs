@@ -12,12 +12,12 @@ namespace Worldcell.Native
             : base(IntPtr.Zero, ownsHandle: owner == null)
         {
             this.free = free;
-            Owner = owner;
+            Kept = owner;
             SetHandle(value);
         }
 
-        /// <summary>The marshaller keeps only this handle alive, so it must keep its owner's.</summary>
-        public ObjectHandle? Owner { get; }
+        /// <summary>The marshaller keeps only this handle alive, so it must keep that of its owner, or of a server's world.</summary>
+        public ObjectHandle? Kept { get; set; }
 
         public override bool IsInvalid => handle == IntPtr.Zero;
 

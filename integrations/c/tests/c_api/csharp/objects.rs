@@ -247,16 +247,24 @@ impl<'a> Call<'a> {
             } else {
                 ""
             };
+            // An object that it changes is one that it goes on using, and so must keep alive.
+            let is_kept =
+                |it: &&Member| self.abi.is_object(&it.base) && it.pointers == 1 && !it.is_const;
+            let kept = self.function.parameters.iter().find(is_kept);
+            let keeping = kept
+                .map_or("{ }".to_owned(), |it| format!("=> Handle.Kept = {}.Handle;", it.camel()));
             return format!(
-                "\n{doc}public {class}({parameters}{default}) : this(New({passed}), null) {{ }}\n\n\
+                "\n{doc}public {class}({parameters}{default}) : this(New({passed}), null) {keeping}\n\n\
                  private static IntPtr New({parameters})\n{}",
                 self.body(&result)
             );
         }
-        // A question's last input may be left out if it is optional.
-        let is_optional = self.parameters.last().is_some_and(|(ty, _)| ty.ends_with('?'));
-        let default =
-            if is_optional && self.function.parameters[0].is_const { " = null" } else { "" };
+        // The last input may be left out if it is a question's and optional, or bytes that go along.
+        let default = match self.parameters.last() {
+            Some((ty, _)) if ty.ends_with('?') && self.function.parameters[0].is_const => " = null",
+            Some((_, name)) if name == "payload" || name == "extra" => " = default",
+            _ => "",
+        };
         let lends = self.function.doc.starts_with("Lends");
         let mut field = String::new();
         match &self.object {

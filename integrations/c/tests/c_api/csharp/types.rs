@@ -3,8 +3,8 @@
 use super::model::{Abi, Constant, Member, Shape, escape, pascal};
 use super::values::{Value, raw_type};
 
-/// `PacketReader` fills this one.
-const HIDDEN: [&str; 2] = ["wc_bool", "wc_items"];
+/// Two are C#'s `bool`, and `PacketReader` fills the last.
+const HIDDEN: [&str; 3] = ["wc_bool", "wc_flag", "wc_items"];
 
 pub(super) fn write(abi: &Abi) -> String {
     let mut text = String::from("public static partial class Library\n{\n");
@@ -125,7 +125,7 @@ fn record(abi: &Abi, c_name: &str, fields: &[Member], is_plain: bool) -> String 
         ),
     };
     if abi.is_listed(c_name) && abi.has_pointers(c_name) {
-        text += &copy_list(&ty, c_name);
+        text += &copy_list(&ty, c_name, fields.iter().find(|field| field.pointers > 0).unwrap());
     }
     for field in fields.iter().filter(|it| it.pointers == 0 && !is_plumbing(fields, it)) {
         text += &property(abi, fields, field, false);
@@ -147,13 +147,14 @@ fn record(abi: &Abi, c_name: &str, fields: &[Member], is_plain: bool) -> String 
 
 /// Copies a list of records with their lent bytes. These share one array, which the next list in
 /// the same buffer finds through its first record.
-fn copy_list(ty: &str, c_name: &str) -> String {
+fn copy_list(ty: &str, c_name: &str, bytes: &Member) -> String {
+    let (field, property) = (&bytes.name, bytes.pascal());
     format!(
         "\ninternal static unsafe Span<{ty}> Copy(NativeObject lender, Span<{c_name}> lent, ref {ty}[]? buffer)\n{{\n\
          var length = 0;\nforeach (var item in lent) length = checked(length + (int)item.length);\n\
          Interop.Reserve(ref buffer, lent.Length);\n\
-         var room = lent.IsEmpty ? default : Interop.Reuse(buffer[0].Bytes, length);\n\
-         for (var i = 0; i < lent.Length; i++) buffer[i] = new {ty}(lent[i], Interop.Append(lent[i].bytes, lent[i].length, ref room));\n\
+         var room = lent.IsEmpty ? default : Interop.Reuse(buffer[0].{property}, length);\n\
+         for (var i = 0; i < lent.Length; i++) buffer[i] = new {ty}(lent[i], Interop.Append(lent[i].{field}, lent[i].length, ref room));\n\
          GC.KeepAlive(lender);\nreturn buffer.AsSpan(0, lent.Length);\n}}\n"
     )
 }

@@ -43,6 +43,7 @@ impl Value {
         }
         match (base.as_str(), abi.shape(base)) {
             ("wc_bool", _) => new("bool", "$ ? 1u : 0u", "$ != 0"),
+            ("wc_flag", _) => new("bool", "(byte)($ ? 1 : 0)", "$ != 0"),
             ("u64", _) if name.ends_with("_ns") => {
                 new("TimeSpan", "Interop.Nanoseconds($)", "Interop.Time($)")
             }

@@ -13,14 +13,18 @@
 #define INIT(type) CHECK(type##_init(&good_##type, sizeof good_##type))
 
 OBJECT(wc_cell);
+OBJECT(wc_client);
 OBJECT(wc_controller);
 OBJECT(wc_coordinator);
 OBJECT(wc_executor);
 OBJECT(wc_inbox);
+OBJECT(wc_kind);
 OBJECT(wc_map);
 OBJECT(wc_plan);
 OBJECT(wc_report);
 OBJECT(wc_scanner);
+OBJECT(wc_schema);
+OBJECT(wc_server);
 OBJECT(wc_streamer);
 OBJECT(wc_streaming_output);
 OBJECT(wc_tick_output);
@@ -35,12 +39,17 @@ static wc_columns good_wc_columns;
 static wc_config good_wc_config;
 static wc_curve good_wc_curve;
 static wc_entity good_wc_entity;
+static wc_field good_wc_field;
+static wc_game_event good_wc_game_event;
 static wc_handoff_config good_wc_handoff_config;
 static wc_items good_wc_items;
 static wc_partition_config good_wc_partition_config;
+static wc_reshaping good_wc_reshaping;
 static wc_streaming_config good_wc_streaming_config;
+static wc_viewpoint good_wc_viewpoint;
 static wc_witness good_wc_witness;
 static const wc_rect good_wc_rect = {0, 0, 100, 100};
+static const wc_vec3 good_wc_vec3 = {1, 1, 1};
 static const wc_chunk good_wc_chunk = {0, 0};
 
 static uint64_t zeros[512];
@@ -76,16 +85,36 @@ static void populate(wc_world *world) {
     CHECK(wc_world_add_witness(world, &good_wc_witness, &good_wc_witness_id));
 }
 
+// The server is a cell's, so that its calls for cells get as far as their arguments.
+static void set_up_replication(wc_world *world) {
+    size_t number;
+    wc_witness witness = good_wc_witness;
+    wc_witness_id id;
+    MAKE(wc_kind, wc_kind_new, "lamp", );
+    MAKE(wc_schema, wc_schema_new, );
+    CHECK(wc_kind_add_field(good_wc_kind, "is_lit", &good_wc_field, &number));
+    CHECK(wc_schema_add_kind(good_wc_schema, good_wc_kind, &number));
+    MAKE(wc_client, wc_client_new, good_wc_schema, );
+    MAKE(wc_server, wc_server_new, good_wc_schema, world, );
+    CHECK(wc_server_insert(good_wc_server, good_wc_entity_id, 0));
+    witness.entity = good_wc_entity_id;
+    CHECK(wc_server_connect(good_wc_server, &witness, &id));
+}
+
 static void set_up(void) {
     INIT(wc_anchor);
     INIT(wc_columns);
     INIT(wc_config);
     INIT(wc_curve);
     INIT(wc_entity);
+    INIT(wc_field);
+    INIT(wc_game_event);
     INIT(wc_handoff_config);
     INIT(wc_items);
     INIT(wc_partition_config);
+    INIT(wc_reshaping);
     INIT(wc_streaming_config);
+    INIT(wc_viewpoint);
     INIT(wc_witness);
 
     MAKE(wc_executor, wc_executor_with_threads, 1, );
@@ -111,6 +140,7 @@ static void set_up(void) {
     populate(cells_world);
     populate(good_wc_world);
     CHECK(wc_world_tick(good_wc_world, 0, good_wc_tick_output));
+    set_up_replication(cells_world);
 
     CHECK(wc_streamer_add_anchor(good_wc_streamer, &good_wc_anchor, &freed_wc_anchor_id));
     CHECK(wc_streamer_remove_anchor(good_wc_streamer, freed_wc_anchor_id));
