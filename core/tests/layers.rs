@@ -10,10 +10,6 @@ use syn::{Item, UseTree};
 const LAYERS: [&str; 8] =
     ["base", "entities", "interest", "streaming", "partition", "handoff", "world", "cell"];
 
-/// The folders that are checked.
-const CHECKED: &[&str] =
-    &["base", "entities", "interest", "streaming", "partition", "handoff", "world"];
-
 /// A path of modules and items. As a file's name it starts at the crate's root.
 type Segments = Vec<String>;
 
@@ -127,7 +123,7 @@ fn faults(sources: &Sources) -> Vec<String> {
     let imports = sources.imports();
     let mut faults = Vec::new();
     for (file, all_used) in &imports {
-        if !file.first().is_some_and(|folder| CHECKED.contains(&folder.as_str())) {
+        if file.is_empty() {
             continue;
         }
         for used in all_used {

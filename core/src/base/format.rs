@@ -56,6 +56,14 @@ impl Tag {
         bytes[start..].rotate_left(end - start);
     }
 
+    /// Adds one only if it has something to say.
+    #[inline]
+    pub(crate) fn append_if(self, is_needed: bool, value: &impl Serialize, bytes: &mut Vec<u8>) {
+        if is_needed {
+            self.append(value, bytes);
+        }
+    }
+
     /// An extension of this kind, whose value is already encoded.
     pub(crate) fn holding(self, value: &[u8]) -> Extension<'_> {
         Extension { number: self.number, required_as: self.required_as, value }

@@ -1,11 +1,14 @@
 //! A world that is one cell of a larger space.
 
-mod attachments;
 pub(crate) mod host;
 mod hosted;
+mod parents;
+mod records;
 mod reporter;
-mod view;
+mod store;
+mod witnesses;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hosted::Hosted;
@@ -72,14 +75,11 @@ impl Cell {
         }
         world.max_reach = config.sight();
         for witness in world.witnesses() {
-            if world.interest.sight(witness)?.is_some_and(|sight| sight.listed.is_some()) {
-                return Err(Error::conflict(
-                    "a view cannot be listed in a cell; use set_pair_visibility",
-                ));
-            }
             world.check_witness(world.interest.settings(witness)?)?;
         }
-        world.next_event = u64::from(id.0) << 32;
+        let first_serial = u64::from(id.0) << 32;
+        world.next_event |= first_serial;
+        world.interest.events.iter_mut().for_each(|it| Arc::make_mut(it).serial |= first_serial);
         let first_key = SPARE_KEYS.start + u64::from(id.0) * SPARE_KEYS_EACH;
         world.spare_keys = first_key..first_key + SPARE_KEYS_EACH;
         let member = Member::new(world.space, id, config);
@@ -173,7 +173,8 @@ impl Cell {
             Half::Ticking => {
                 // The world is about to forget which entities were marked as changed.
                 self.notice_changes();
-                self.hosted.link_up();
+                self.member.retire_game_events(&self.hosted);
+                self.hosted.note_tick();
                 self.hosted.world.second_half(output)
             }
         }

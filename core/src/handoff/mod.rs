@@ -20,5 +20,5 @@ pub use coordinator::{Coordinator, CoordinatorEvent};
 pub(crate) use member::Member;
 pub use member::{Event, Stats, Status};
 pub use node::{Dismissal, Node};
-pub(crate) use store::{Arrival, Needs, Store, Visibility};
-pub(crate) use wire::{Answer, MESSAGE, Motion};
+pub(crate) use store::{Arrival, Drift, Needs, Store, Visibility};
+pub(crate) use wire::{Answer, Area, MESSAGE, Motion};

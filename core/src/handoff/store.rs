@@ -1,8 +1,12 @@
 //! What the protocol needs from a world. To the protocol, an entity's settings are opaque bytes.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use super::wire::{Answer, Area, Interests, Motion};
 use crate::base::error::Result;
 use crate::base::ids::EntityId;
+use crate::interest::EmittedEvent;
 
 /// The settings that decide which cells need an entity's ghost.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -56,6 +60,8 @@ pub(crate) trait Store {
     fn revision(&self, slot: usize) -> u32;
     /// Whether witnesses are to get an update of it in this tick.
     fn is_changed(&self, slot: usize) -> bool;
+    /// Whether that is for more than its motion.
+    fn is_marked(&self, slot: usize) -> bool;
     fn motion(&self, slot: usize) -> Motion;
     fn visibility(&self, slot: usize) -> Visibility;
     /// The farthest that it is seen by distance.
@@ -69,6 +75,8 @@ pub(crate) trait Store {
     fn is_visible_to(&self, slot: usize, groups: &[u64]) -> bool;
     fn has_witness(&self, entity: EntityId) -> bool;
     fn add_needs(&self, needs: &mut Needs);
+    /// Whether a client here retains a copy of the entity. If so, it is among the needs from now on.
+    fn keep_if_retained(&mut self, slot: usize) -> bool;
     /// Appends the slots of what the entity cannot arrive without: its ancestors, and what its
     /// witness sees or has rules for. They need not be live.
     fn add_surroundings(&self, entity: EntityId, slots: &mut Vec<usize>);
@@ -86,15 +94,22 @@ pub(crate) trait Store {
     fn export_motion(&self, entity: EntityId, settings: &mut Vec<u8>);
     /// Spawns a ghost, or updates the one with this key.
     fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<EntityId>;
-    /// Moves a ghost and marks it as changed.
-    fn move_ghost(&mut self, entity: EntityId, motion: Motion) -> Result<()>;
+    /// Moves a ghost and has witnesses update it. `is_marked` says that more than motion changed.
+    fn move_ghost(&mut self, entity: EntityId, motion: Motion, is_marked: bool) -> Result<()>;
     fn remove(&mut self, entity: EntityId);
     /// Keeps whatever names a ghost that is about to be removed, for when it is back.
     fn keep_references(&mut self, entity: EntityId);
     /// Drops what was kept for the entity with this key, which despawned in this epoch.
     fn drop_references(&mut self, key: u64, epoch: u64);
-    /// Applies what was kept for entities that are here now.
-    fn resolve_references(&mut self);
+    /// Applies what was kept for entities that are here now, and says whether there was any.
+    fn resolve_references(&mut self) -> bool;
+    /// Clears, and gives, the owned entities' parents that cannot be linked. `patience` is how long
+    /// to wait for a cycle to be undone, and for a missing parent to come.
+    fn clear_overdue_parents(
+        &mut self,
+        elapsed: Duration,
+        patience: (Duration, Duration),
+    ) -> Vec<EntityId>;
 
     /// Appends the slots of the entities that have a witness or an anchor.
     fn add_slots_with_owner_state(&self, slots: &mut Vec<u32>);
@@ -104,10 +119,17 @@ pub(crate) trait Store {
     /// What the client of the entity's witness holds, for a cell that speaks this version of the
     /// protocol. Empty if it has no witness.
     fn export_view(&self, entity: EntityId, version: u16) -> Vec<u8>;
-    /// Turns a ghost into the real entity. Gives the keys of the leaves that its client is owed.
+    /// Turns a ghost into the real entity. Gives the keys that its witness names and that are not
+    /// here, such as those of the leaves that its client is owed.
     fn promote(&mut self, entity: EntityId, owner_state: &[u8], how: Arrival) -> Result<Vec<u64>>;
     /// Turns an entity into a ghost, dropping its witness and anchor without any event.
     fn demote(&mut self, entity: EntityId);
     /// Gives an answer to the entity's witness, if it has one.
     fn answer(&mut self, entity: EntityId, answer: Answer) -> Result<()>;
+
+    /// The events that the next tick delivers, in the order that they were added.
+    fn game_events(&self) -> &[Arc<EmittedEvent>];
+    fn add_game_event(&mut self, event: Arc<EmittedEvent>) -> Result<()>;
+    /// Offers an event of an earlier tick to the entity's witness, if it has one.
+    fn offer_game_event(&mut self, entity: EntityId, event: &Arc<EmittedEvent>) -> Result<()>;
 }

@@ -207,12 +207,6 @@ impl Interest {
         Ok(())
     }
 
-    /// Its session, and the number of its next packet.
-    #[expect(dead_code, reason = "cells do not use it yet")]
-    pub(crate) fn session(&self, witness: WitnessId) -> Result<(u32, u64)> {
-        self.witnesses.get(witness).map(|state| (state.session, state.next_packet))
-    }
-
     #[inline]
     pub(crate) fn answer(&mut self, witness: WitnessId, number: u64, arrived: bool) -> Result<()> {
         self.witnesses.wake(witness).map(|state| state.answer(number, arrived))
@@ -258,7 +252,6 @@ impl Interest {
     }
 
     /// Offers an event of an earlier tick to one witness, which takes it if it is in range.
-    #[expect(dead_code, reason = "cells do not use it yet")]
     pub(crate) fn offer_event(
         &mut self,
         witness: WitnessId,

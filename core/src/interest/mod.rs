@@ -24,7 +24,7 @@ mod witness;
 mod witnesses;
 
 pub use curve::Curve;
-pub(crate) use delivery::EmittedEvent;
+pub(crate) use delivery::{EmittedEvent, LastEvents};
 pub(crate) use engine::Interest;
 pub use explain::Explanation;
 pub(crate) use packet::Packets;
@@ -35,4 +35,5 @@ pub use settings::Delivery;
 pub(crate) use settings::WitnessSettings;
 pub use stats::TickStats;
 pub(crate) use visibility::Sight;
+pub(crate) use visibility::sight::PairPriority;
 pub use visibility::{PairVisibility, Reason, Viewpoint};

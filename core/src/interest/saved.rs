@@ -2,26 +2,31 @@
 //!
 //! Worlds number their ticks differently, so every time here is an age: ticks before the last one
 //! that is over.
+//!
+//! Cells send these records to each other as they are, so their fields are frozen.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use worldcell_kernels::{LANES, Mirror};
 
-use super::delivery::event::{EmittedEvent, PendingEvent};
+use super::delivery::event::{EmittedEvent, LastEvents, PendingEvent};
 use super::delivery::flights::Carried;
 use super::delivery::leave::{Leave, tag};
-use super::delivery::retained::Kept;
+use super::delivery::retained::{Kept, Retained};
 use super::engine::Interest;
 use super::pairs::{FORGOTTEN_AGE, Levels, Pair};
 use super::priority::schedule::set_back;
+use super::settings::WitnessSettings;
+use super::visibility::sight::Sight;
 use crate::base::error::Result;
 use crate::base::ids::WitnessId;
 use crate::base::limits::MAX_PARENT_DEPTH;
 use crate::entities::index::Source;
 use crate::entities::{Entities, Identity, Rules, flag};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedView {
     pub(crate) session: u32,
     pub(crate) next_packet: u64,
@@ -32,6 +37,7 @@ pub(crate) struct SavedView {
     /// The copies that the client keeps, each with its detail level if it is still good.
     pub(crate) retained: Vec<(u64, Option<u8>)>,
     pub(crate) events: Vec<SavedEvent>,
+    pub(crate) last_events: LastEvents,
     /// In the order of their numbers. A large packet takes several.
     pub(crate) flights: Vec<SavedFlight>,
     /// The ticks that the last answer took, and the timeout that slow ones have called for.
@@ -40,7 +46,7 @@ pub(crate) struct SavedView {
 }
 
 /// An entity, with what it takes to put its leave in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SavedEntity {
     pub(crate) key: u64,
     /// It means nothing at depth 0, or if that parent is neither in view nor leaving.
@@ -48,7 +54,7 @@ pub(crate) struct SavedEntity {
     pub(crate) depth: u8,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct SavedPair {
     pub(crate) entity: SavedEntity,
     pub(crate) detail: u8,
@@ -62,13 +68,13 @@ pub(crate) struct SavedPair {
     pub(crate) is_unconfirmed: bool,
     /// Its enter must be sent again.
     pub(crate) is_lost: bool,
-    /// Its `tick` is an age.
-    pub(crate) mirror: Option<Mirror>,
+    /// The position and velocity that the client was last told, their age, and their wait.
+    pub(crate) mirror: Option<([f32; 3], [f32; 3], i32, i16)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SavedEvent {
-    pub(crate) event: Arc<EmittedEvent>,
+    pub(crate) event: EmittedEvent,
     pub(crate) ticks_left: u32,
     pub(crate) due_in_ticks: u32,
     /// The last packet that carried it. Bit `n` of `packets` is the one `n` before that.
@@ -76,7 +82,7 @@ pub(crate) struct SavedEvent {
     pub(crate) packets: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SavedFlight {
     pub(crate) number: u64,
     pub(crate) age: u32,
@@ -89,7 +95,7 @@ pub(crate) struct SavedFlight {
     pub(crate) updates: Vec<SavedItem>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct SavedItem {
     pub(crate) key: u64,
     pub(crate) detail: Option<u8>,
@@ -123,8 +129,28 @@ impl SavedEntity {
 }
 
 impl Interest {
+    /// Every witness, with its entity's slot, its settings and its rules.
+    pub(crate) fn witness_states(
+        &self,
+    ) -> impl Iterator<Item = (WitnessId, usize, &WitnessSettings, Option<&Sight>)> {
+        let states = self.witnesses.states.iter();
+        states.map(|it| (it.id, it.slot as usize, &it.settings, it.sight.as_deref()))
+    }
+
+    fn retained_lists(&self) -> impl Iterator<Item = &Retained> {
+        self.witnesses.states.iter().flat_map(|it| &it.extras).map(|extras| &extras.retained)
+    }
+
+    /// The keys of which clients keep copies, with repeats.
+    pub(crate) fn retained_keys(&self) -> impl Iterator<Item = u64> {
+        self.retained_lists().flat_map(Retained::keys).copied()
+    }
+
+    pub(crate) fn is_retained(&self, key: u64) -> bool {
+        self.retained_lists().any(|list| list.contains_key(&key))
+    }
+
     /// The slots of all that [`Interest::export_view`] names as being in view, waiting or retained.
-    #[expect(dead_code, reason = "cells do not use it yet")]
     pub(crate) fn named_slots<'a>(
         &'a self,
         witness: WitnessId,
@@ -201,8 +227,11 @@ impl Interest {
                     wait: pair.wait,
                     is_unconfirmed: pair.is_unconfirmed,
                     is_lost: pair.is_lost,
-                    mirror: (pair.mirror.filter(|_| entities.flags[slot] & flag::MARKED == 0))
-                        .map(|it| Mirror { tick: (tick as i32).wrapping_sub(it.tick), ..it }),
+                    mirror: (pair.mirror.filter(|_| entities.flags[slot] & flag::MARKED == 0)).map(
+                        |it| {
+                            (it.position, it.velocity, (tick as i32).wrapping_sub(it.tick), it.wait)
+                        },
+                    ),
                 }),
             }
         }
@@ -216,8 +245,9 @@ impl Interest {
                     view.leaves.push(SavedEntity { key, parent_key: 0, depth: 0 });
                 }
             }
+            view.last_events = extras.last_events.clone();
             view.events.extend(extras.events.iter().map(|pending| SavedEvent {
-                event: pending.event.clone(),
+                event: EmittedEvent::clone(&pending.event),
                 ticks_left: pending.expires_at.saturating_sub(tick) as u32,
                 due_in_ticks: pending.due_at.saturating_sub(tick) as u32,
                 last_packet: pending.last_packet,
@@ -309,11 +339,12 @@ impl Interest {
                     is_lost: is_acknowledged && saved.is_lost,
                     levels: Levels::new(level(saved.detail), held(saved.held_detail)),
                     baseline: tick as i64 - i64::from(saved.baseline_age),
-                    mirror: saved.mirror.filter(|_| !is_newer).map(|it| Mirror {
-                        tick: (tick as i32).wrapping_sub(it.tick),
-                        wait: it.wait.max(0),
-                        ..it
-                    }),
+                    mirror: saved.mirror.filter(|_| !is_newer).map(
+                        |(position, velocity, age, wait)| {
+                            let tick = (tick as i32).wrapping_sub(age);
+                            Mirror { position, velocity, tick, wait: wait.max(0) }
+                        },
+                    ),
                 },
             );
         }
@@ -324,22 +355,20 @@ impl Interest {
                 // A copy that is coarser than any level is only kept to be dropped in time.
                 Some((slot, is_newer)) => {
                     let level = detail.filter(|_| !is_newer).map_or(u8::MAX, level);
-                    let is_new_here = entities.changed_at(slot) == 0;
-                    let kept = Kept {
-                        entity: entities.identities[slot].id,
-                        left_at: tick + u64::from(is_new_here),
-                        level,
-                    };
+                    let kept = Kept { entity: entities.identities[slot].id, left_at: tick, level };
                     witness.extras.get_or_insert_default().retained.insert(key, kept);
                 }
                 None => leaves.push(SavedEntity { key, parent_key: 0, depth: 0 }),
             }
         }
+        if view.last_events.serials().next().is_some() {
+            witness.extras.get_or_insert_default().last_events = view.last_events;
+        }
         for SavedEvent { event, ticks_left, due_in_ticks, last_packet, packets } in view.events {
             let (expires_at, due_at) =
                 (tick + u64::from(ticks_left), tick + u64::from(due_in_ticks));
             witness.extras.get_or_insert_default().events.push(PendingEvent {
-                event,
+                event: Arc::new(event),
                 expires_at,
                 due_at,
                 last_packet,

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 
 use worldcell_kernels::Lens;
 
-use super::delivery::event::PendingEvent;
+use super::delivery::event::{LastEvents, PendingEvent};
 use super::delivery::flights::{Flights, Load};
 use super::delivery::leave::Leave;
 use super::delivery::retained::Retained;
@@ -44,6 +44,8 @@ impl Default for LeaveQueue {
 pub(super) struct Extras {
     pub(super) retained: Retained,
     pub(super) events: Vec<PendingEvent>,
+    /// What it was offered in other cells, and must not get again here.
+    pub(super) last_events: LastEvents,
 }
 
 #[derive(Debug)]

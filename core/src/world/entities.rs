@@ -81,9 +81,8 @@ impl World {
         let slot = self.entities.remove(entity)?;
         self.streamer.iter_mut().for_each(|streamer| streamer.entity_removed(entity));
         self.balancer.iter_mut().for_each(|balancer| balancer.entity_removed(slot));
-        self.interest
-            .witness_on(slot)
-            .map_or(Ok(()), |witness| self.interest.remove_witness(witness))
+        self.unresolved.parents.remove(&entity);
+        self.interest.witness_on(slot).map_or(Ok(()), |witness| self.remove_witness(witness))
     }
 
     /// Says that something other than the position has changed, so witnesses need an update.

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::state::World;
-use crate::base::check;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::ids::EntityId;
-use crate::base::limits::{MAX_EVENT_PAYLOAD_BYTES, MAX_WAIT_TICKS};
 use crate::interest::EmittedEvent;
 
 /// A shot, a shout or any other one-off thing, to [`emit`](World::emit).
@@ -107,26 +105,20 @@ impl World {
     pub fn emit_with_payload(&mut self, event: GameEvent, payload: &[u8]) -> Result<()> {
         let GameEvent { layers, id, is_reliable, lifetime_ticks, .. } = event;
         let slot = event.entity.map(|entity| self.entities.slots.resolve(entity)).transpose()?;
-        check::count("bytes in an event's payload", payload.len(), MAX_EVENT_PAYLOAD_BYTES)?;
-        if !(1..=MAX_WAIT_TICKS).contains(&lifetime_ticks) {
-            return Err(Error::invalid(
-                "an event's lifetime_ticks",
-                lifetime_ticks.into(),
-                "from 1 to 32,767",
-            ));
-        }
-        self.interest.add_event(Arc::new(EmittedEvent {
+        let event = EmittedEvent {
             serial: self.next_event,
-            at: check::point(slot.map_or(event.point, |slot| self.entities.position(slot)))?,
+            at: slot.map_or(event.point, |slot| self.entities.position(slot)),
             entity: slot.map(|slot| self.entities.identities[slot].key),
-            radius: check::distance("an event's radius", event.radius)?,
+            radius: event.radius,
             layers,
-            bytes: event.bytes.unwrap_or(16 + payload.len() as u32),
+            bytes: event.bytes.unwrap_or((16 + payload.len()) as u32),
             id,
             is_reliable,
             lifetime_ticks,
             payload: payload.into(),
-        }))?;
+        };
+        event.check()?;
+        self.interest.add_event(Arc::new(event))?;
         // Only the count wraps, so the high half goes on naming the cell.
         self.next_event =
             self.next_event >> 32 << 32 | u64::from((self.next_event as u32).wrapping_add(1));

@@ -1,8 +1,9 @@
 //! Reasons to see, other than the witness's radius.
 
 use super::state::World;
+use super::unresolved::Rule;
 use crate::base::check;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::ids::{EntityId, GroupId, WitnessId};
 use crate::entities::flag;
 use crate::interest::PairVisibility;
@@ -80,16 +81,13 @@ impl World {
     /// distance and in any layer. `None` gives the choice back to the world.
     ///
     /// The list holds until it is set again. Distance still sets priority and detail, and
-    /// [`PairVisibility`], families and caps still apply.
+    /// [`PairVisibility`], families and caps still apply. In a [`Cell`](crate::Cell), a listed
+    /// entity keeps its ghost there at any distance.
     pub fn set_view(&mut self, witness: WitnessId, entities: Option<&[EntityId]>) -> Result<()> {
-        if entities.is_some() && self.is_in_cell() {
-            return Err(Error::conflict(
-                "a view cannot be listed in a cell; use set_pair_visibility",
-            ));
-        }
         for &entity in entities.unwrap_or_default() {
             self.entities.slots.resolve(entity)?;
         }
+        self.unresolved.cancel(witness, |rule| matches!(rule, Rule::Listed));
         self.interest.edit_sight(witness, |sight| sight.set_listed(entities))
     }
 
@@ -125,9 +123,24 @@ impl World {
     }
 
     fn tie(&mut self, entity: EntityId, parent: Option<EntityId>, is_attached: bool) -> Result<()> {
-        let slot = self.owned_slot(entity)?;
+        self.owned_slot(entity)?;
         let parent = parent.map(|parent| self.entities.slots.resolve(parent)).transpose()?;
-        self.rules.set_parent(&mut self.entities, slot, parent, is_attached)
+        self.link(entity, parent, is_attached)
+    }
+
+    /// Sets a live entity's parent by slot, in place of any that it was waiting for.
+    pub(crate) fn link(
+        &mut self,
+        entity: EntityId,
+        parent: Option<usize>,
+        is_attached: bool,
+    ) -> Result<()> {
+        self.rules.set_parent(&mut self.entities, entity.index(), parent, is_attached)?;
+        if self.unresolved.parents.remove(&entity).is_some() {
+            self.entities.set_withheld(entity.index(), false);
+            self.entities.revise(entity.index(), flag::CHANGED | flag::MARKED | flag::REVIEW);
+        }
+        Ok(())
     }
 
     /// An entity's parent.

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::balancer::Balancer;
 use super::config::Config;
 use super::inbox::Inbox;
+use super::unresolved::Unresolved;
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::executor::Executor;
@@ -50,6 +51,7 @@ pub struct World {
     pub(crate) next_event: u64,
     /// The most that a witness's radius and hysteresis may add up to.
     pub(crate) max_reach: f32,
+    pub(crate) unresolved: Unresolved,
 }
 
 impl World {
@@ -85,6 +87,7 @@ impl World {
             spare_keys: SPARE_KEYS,
             next_event: 0,
             max_reach: f32::INFINITY,
+            unresolved: Unresolved::default(),
         };
         world.entities.reserve(reserved.entities);
         world.interest.reserve(reserved.entities, reserved.witnesses, reserved.pairs);

@@ -1,6 +1,7 @@
 //! Placing and steering viewpoints.
 
 use super::state::World;
+use super::unresolved::Rule;
 use crate::base::check;
 use crate::base::error::{Error, Result};
 use crate::base::ids::WitnessId;
@@ -26,6 +27,8 @@ impl World {
     ) -> Result<()> {
         let index = check_index(index)?;
         viewpoint.map(|viewpoint| viewpoint.check(&self.entities)).transpose()?;
+        self.unresolved
+            .cancel(witness, |rule| matches!(*rule, Rule::Viewpoint(at, _) if at == index));
         self.interest.edit_sight(witness, |sight| sight.set_viewpoint(index, viewpoint))
     }
 

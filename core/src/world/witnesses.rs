@@ -54,6 +54,7 @@ impl World {
 
     /// Removes a witness, and leaves its entity. Its client is sent nothing more.
     pub fn remove_witness(&mut self, witness: WitnessId) -> Result<()> {
+        self.unresolved.rules.remove(&witness);
         self.interest.remove_witness(witness)
     }
 

@@ -51,8 +51,8 @@ fn a_client_notices_nothing_even_if_the_new_cell_has_never_heard_of_what_it_sees
 
     space.walk(1, 10.0, -10.0);
     assert_eq!(space.owners(1), [2]);
-    // The ghost that was there already needs no update either.
-    assert_eq!(space.sent(), [vec![], vec![], vec![3]]);
+    // The client holds both as they are, so it needs no update either.
+    assert_eq!(space.sent(), [[]; 3]);
     for tick in 0..20 {
         space.cuts.retain(|_| tick < 10);
         space.run(1);
@@ -79,6 +79,8 @@ fn what_a_client_has_not_acknowledged_is_sent_again_by_the_new_cell() {
     space.run(1);
     assert_eq!(space.sent(), [[3], [5], [4]]);
     space.walk(1, 10.0, 0.0);
+    space.cell(0).report_lost(1, 1).unwrap();
+    space.run(1);
     assert_eq!(space.sent(), [[3], [5], [4]]);
     let packet = space.hosts[1].output.packets().next().unwrap();
     assert_eq!(packet.number(), 2);

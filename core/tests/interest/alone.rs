@@ -101,16 +101,3 @@ fn a_world_without_updates_sends_only_enters_and_leaves() {
     rig.place(walker, 101.0);
     assert_eq!(rig.busy_tick(), sent(&[1], &[], &[]));
 }
-
-#[test]
-fn a_cell_refuses_a_listed_view() {
-    let config = handoff::Config::new(partition::Config::new());
-    let into_cell = |rig: Rig| Cell::new(rig.world, CellId(0), config.clone());
-    let mut rig = Rig::plain();
-    list(&mut rig, &[]);
-    assert!(into_cell(rig).unwrap_err().to_string().contains("listed"));
-    let rig = Rig::plain();
-    let witness = rig.witness;
-    let refusal = into_cell(rig).unwrap().world_mut().set_view(witness, Some(&[]));
-    assert!(refusal.unwrap_err().to_string().contains("listed"));
-}

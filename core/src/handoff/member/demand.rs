@@ -104,6 +104,7 @@ impl Member {
         let Some(peer) = self.peers.get(from) else { return };
         let old = std::mem::replace(&mut peer.reach.demand, demand);
         let new = &peer.reach.demand;
+        self.due.game_events = true;
         self.due.everything |=
             (old.strays, &old.interests.groups) != (new.strays, &new.interests.groups);
         let only_in = |(keys, others): (&[u64], &[u64])| -> Vec<u64> {
@@ -122,7 +123,7 @@ impl Member {
     pub(super) fn on_areas(&mut self, from: CellId, areas: Vec<Area>) -> Result<()> {
         check::count("areas of interest", areas.len(), MAX_AREAS)?;
         if let Some(peer) = self.peers.get(from).filter(|peer| peer.reach.areas != areas) {
-            (peer.reach.areas, self.due.everything) = (areas, true);
+            (peer.reach.areas, self.due.everything, self.due.game_events) = (areas, true, true);
         }
         Ok(())
     }

@@ -143,7 +143,7 @@ impl Member {
             Versioned { version: state.payload_version, bytes: state.payload.to_vec() };
         self.untrack(entity.index(), store);
         self.track(tracked, store);
-        self.note_relatives(entity.index());
+        self.note_relatives(entity.index(), store);
         self.events.push_back(Event::GhostAdded { entity, key });
         Ok(entity.index())
     }
@@ -164,7 +164,7 @@ impl Member {
         self.import(slot, &state, store)?;
         let known = &mut self.table[slot];
         if !state.stamp.looks_like(known.stamp) {
-            store.move_ghost(known.entity, known.motion)?;
+            store.move_ghost(known.entity, known.motion, true)?;
         }
         known.stamp = state.stamp;
         self.set_payload_of_ghost(slot, state.payload_version, state.payload);
@@ -177,12 +177,18 @@ impl Member {
         store.import(state.key, state.x, state.y, state.settings)?;
         self.table[slot].motion = store.motion(slot);
         self.table.read_settings(slot, store);
-        self.note_relatives(slot);
+        self.note_relatives(slot, store);
         Ok(())
     }
 
     /// A ghost that is a child needs its parent here, and one in a family takes the others along.
-    fn note_relatives(&mut self, slot: usize) {
+    fn note_relatives(&mut self, slot: usize, store: &mut impl Store) {
+        // Its owner may not have heard yet that the parent has despawned.
+        if let Some(parent) = self.table[slot].details.visibility.parent
+            && let Some(epoch) = self.ledger.despawned_at(parent)
+        {
+            store.drop_references(parent, epoch);
+        }
         let Tracked { has_parent, is_in_family, key, .. } = self.table[slot];
         self.due.demand |= has_parent || self.is_named(key);
         self.due.families |= has_parent || is_in_family;
@@ -224,7 +230,7 @@ impl Member {
     ) -> Result<()> {
         let Some(slot) = self.ghost_behind(from, &step, store) else { return Ok(()) };
         let tracked = &mut self.table[slot];
-        store.move_ghost(tracked.entity, step.motion)?;
+        store.move_ghost(tracked.entity, step.motion, step.is_marked)?;
         (tracked.stamp.version, tracked.stamp.changed_at) = (step.version, step.version);
         let before = std::mem::replace(&mut tracked.motion, step.motion);
         self.due.families |= tracked.is_in_family;
@@ -272,7 +278,8 @@ impl Member {
             self.set_payload_of_ghost(slot, payload_version, &payload);
             self.spare[0] = payload;
         }
-        let (Step { key, version, motion: Motion { x, y, .. } }, settings) = (step, patch.settings);
+        let (Step { key, version, motion: Motion { x, y, .. }, .. }, settings) =
+            (step, patch.settings);
         (stamp.version, stamp.changed_at) =
             (version, version.saturating_sub(patch.unseen_versions));
         if !settings.is_empty() {
@@ -282,7 +289,7 @@ impl Member {
         }
         let known = &mut self.table[slot];
         if !stamp.looks_like(known.stamp) {
-            store.move_ghost(known.entity, step.motion)?;
+            store.move_ghost(known.entity, step.motion, step.is_marked)?;
             known.motion = step.motion;
         }
         known.stamp = stamp;
@@ -365,6 +372,9 @@ impl Member {
             let Some((slot, _)) = self.unconfirmed(key, store) else { continue };
             if self.may_be_seen(slot, store) {
                 self.wanted_next_tick.push(key);
+            } else if store.keep_if_retained(slot) {
+                self.wanted.push(key);
+                self.due.demand = true;
             } else {
                 let state = self.table[slot].state(store, &mut self.encoded);
                 self.ledger.add_release(state, self.clock.era);

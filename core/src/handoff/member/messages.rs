@@ -9,7 +9,7 @@ use crate::base::ids::CellId;
 use crate::handoff::node::Node;
 use crate::handoff::store::Store;
 use crate::handoff::wire::{
-    ANSWER, AREAS, Body, MESSAGE, Motion, PATCH, PeerRecord, Record, STEPS, Step, Term,
+    ANSWER, AREAS, Body, GAME_EVENT, MESSAGE, Motion, PATCH, PeerRecord, Record, STEPS, Step, Term,
     apply_records, check_counters,
 };
 
@@ -21,7 +21,9 @@ impl Member {
         store: &mut impl Store,
     ) -> Result<()> {
         let outcome = self.take_message(now, bytes, store);
-        store.resolve_references();
+        if store.resolve_references() {
+            (self.due.demand, self.due.families) = (true, true);
+        }
         self.totals.messages_refused += u64::from(outcome.is_err());
         outcome
     }
@@ -72,6 +74,8 @@ impl Member {
         } else if extension.is(ANSWER) {
             let (key, epoch, answer) = MESSAGE.read(value)?;
             self.on_answer(key, epoch, answer, store)
+        } else if extension.is(GAME_EVENT) {
+            self.on_game_event(value, store)
         } else {
             MESSAGE.skip(extension)
         }
@@ -92,7 +96,7 @@ impl Member {
             PeerRecord::Step { key, version, x, y } => {
                 check_counters(MESSAGE, &[version])?;
                 let motion = Motion { x, y, ..Motion::default() };
-                self.on_step(from, Step { key, version, motion }, store)?;
+                self.on_step(from, Step { key, version, motion, is_marked: true }, store)?;
             }
             PeerRecord::Release(state) => self.on_release(from, state, store)?,
             PeerRecord::Jumped(state) => self.on_jumped(state, store)?,
@@ -133,10 +137,12 @@ impl Member {
     fn queue_what_is_due(&mut self, store: &mut impl Store) {
         self.mark_map_handoffs();
         self.review_demand(store);
-        self.tell_demand();
         self.remove_unwanted(store);
+        self.review_demand(store);
+        self.tell_demand();
         self.ask_for_wanted(store);
         self.share(store);
+        self.share_game_events(store);
     }
 
     fn write_next_message(&mut self, bytes: &mut Vec<u8>) -> Option<Node> {

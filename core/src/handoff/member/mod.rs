@@ -1,11 +1,13 @@
 //! A cell's half of the protocol.
 //!
-//! `state` joins the plain structures (`table`, `peers`, `ledger`, `lease`, `saving`, `reach`)
+//! `state` joins the plain structures (`table`, `peers`, `ledger`, `lease`, `saving`, `reach`,
+//! `recent_events`)
 //! into a [`Member`], and each of the other files adds one of its activities.
 
 mod demand;
 mod diff;
 mod durable;
+mod game_events;
 mod ghosts;
 mod lease;
 mod ledger;
@@ -13,6 +15,7 @@ mod messages;
 mod outputs;
 mod peers;
 mod reach;
+mod recent_events;
 mod routing;
 mod saving;
 mod share;

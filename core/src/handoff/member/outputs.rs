@@ -87,7 +87,7 @@ pub enum Event {
         key: u64,
     },
     /// An owned entity's parent was cleared, because changes that were made in two cells at once
-    /// formed a cycle, or too long a line of ancestors.
+    /// formed a cycle, or too long a line of ancestors, or because no cell has the parent any more.
     #[non_exhaustive]
     ParentCleared {
         /// Its handle here.
@@ -138,4 +138,7 @@ pub struct Stats {
     pub messages_refused: u64,
     /// Total of hosts' messages to entities that got this far and no farther.
     pub undelivered: u64,
+    /// Total of times that a game event did not reach a cell or an arriving witness, because a
+    /// queue was full or the cell is too old.
+    pub game_events_dropped: u64,
 }

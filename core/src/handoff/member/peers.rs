@@ -36,6 +36,8 @@ pub(super) struct Peer {
     pub(super) handed_in_frame: FxHashSet<u64>,
     /// How much of this cell's news, counted from the start, it has been told with a view.
     pub(super) news_told: u64,
+    /// The host has been told that it gets no game events.
+    pub(super) is_too_old_for_events: bool,
 }
 
 /// By ascending id.
@@ -105,6 +107,7 @@ impl Peer {
             viewed_in_frame: FxHashSet::default(),
             handed_in_frame: FxHashSet::default(),
             news_told: 0,
+            is_too_old_for_events: false,
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::base::ids::CellId;
 use crate::handoff::config::Config;
 use crate::handoff::store::Store;
 use crate::handoff::wire::{Area, Demand};
+use crate::interest::EmittedEvent;
 use crate::partition::Map;
 
 /// Where a cell's witnesses may stand, and what else they see.
@@ -56,6 +57,11 @@ impl Reach {
             || interests.keys.binary_search(&tracked.key).is_ok()
             || visibility.has_groups && store.is_visible_to(slot, &interests.groups)
             || self.areas.iter().any(sees)
+    }
+
+    pub(super) fn hears(&self, &EmittedEvent { at: [x, y, _], radius, .. }: &EmittedEvent) -> bool {
+        // The extra covers rounding, as witnesses do other arithmetic.
+        self.lookouts().any(|(rect, _)| is_near(rect, x, y, radius * 1.001))
     }
 
     /// Each rectangle in which a witness or a viewpoint may be, and how far it sees from there.

@@ -120,7 +120,7 @@ impl Member {
         if std::mem::take(&mut owned.has_unsent_step) {
             for (place, index) in set_bits(bits).zip(holders(bits)) {
                 let peer = &mut self.peers.0[index];
-                tracked.step().append(&mut peer.steps);
+                tracked.step(false).append(&mut peer.steps);
                 self.totals.ghost_updates_sent += 1;
                 if peer.steps.len() >= peer.link.room_bytes() {
                     peer.flush_steps();
@@ -214,7 +214,8 @@ impl Member {
     fn send_owed(&mut self, slot: usize, owed: u8, index: usize, store: &impl Store) {
         let (peer, tracked) = (&mut self.peers.0[index], &mut self.table[slot]);
         self.totals.ghost_updates_sent += 1;
-        let (step, is_new) = (tracked.step(), owed & owed::WHOLE_STATE != 0);
+        let step = tracked.step(owed & (owed::MARK | owed::PAYLOAD) != 0);
+        let (is_new, owed) = (owed & owed::WHOLE_STATE != 0, owed & !owed::MARK);
         if owed == owed::STEP && peer.version >= 2 {
             step.append(&mut peer.steps);
         } else if owed == owed::STEP && step.motion.is_flat() {

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::lease::Uplink;
 use super::ledger::Ledger;
-use super::outputs::{Event, Stats};
+use super::outputs::{Event, Stats, Status};
 use super::peers::Peers;
 use super::reach::Reach;
+use super::recent_events::RecentEvents;
 use super::saving::Checkpoints;
 use super::table::{Table, Tracked};
 use crate::base::check;
@@ -33,6 +34,8 @@ pub(super) struct Due {
     pub(super) everything: bool,
     /// Look at children and attached families again, as a ghost among them may have changed.
     pub(super) families: bool,
+    /// Look again at which cells need this tick's game events.
+    pub(super) game_events: bool,
 }
 
 /// The peers that may need ghosts of plain entities inside this cell's home.
@@ -52,6 +55,8 @@ pub(crate) struct Member {
     pub(super) address: Address,
     pub(super) config: Config,
     pub(super) now: Duration,
+    /// When the last tick began.
+    ticked_at: Duration,
     pub(super) clock: Clock,
     pub(super) uplink: Uplink,
     pub(super) peers: Peers,
@@ -59,6 +64,7 @@ pub(crate) struct Member {
     pub(super) table: Table,
     pub(super) ledger: Ledger,
     pub(super) checkpoints: Checkpoints,
+    pub(super) game_events: RecentEvents,
     pub(super) needs: Needs,
     /// This cell's own, with everything that it needs.
     pub(super) reach: Reach,
@@ -102,6 +108,7 @@ impl Member {
             id,
             address: Address { space, node: Node::Cell(id) },
             now: Duration::ZERO,
+            ticked_at: Duration::ZERO,
             clock: Clock::default(),
             uplink: Uplink::new(&config),
             peers: Peers::default(),
@@ -109,6 +116,7 @@ impl Member {
             table: Table::default(),
             ledger: Ledger::default(),
             checkpoints: Checkpoints::default(),
+            game_events: RecentEvents::default(),
             needs: Needs::default(),
             reach: Reach::new(&config),
             told: Reach::new(&config),
@@ -144,6 +152,7 @@ impl Member {
 
     /// The protocol's part of a tick's first half, once the host's changes are in the world.
     pub(crate) fn tick(&mut self, report: Option<&mut Report>, store: &mut impl Store) {
+        self.clear_overdue_parents(store);
         self.scan(store);
         self.offers_this_tick = 0;
         self.list_offloads(store);
@@ -153,6 +162,20 @@ impl Member {
         self.wanted.append(&mut self.wanted_next_tick);
         self.prepare_checkpoint(store);
         self.report(report);
+    }
+
+    /// A child waits for its parent only while news of that can come.
+    fn clear_overdue_parents(&mut self, store: &mut impl Store) {
+        let elapsed = self.now - std::mem::replace(&mut self.ticked_at, self.now);
+        let hears_all = self.status() == Status::Active
+            && !self.uplink.cluster.is_recovering
+            && !self.peers.0.iter().any(|peer| peer.link.is_congested(self.now));
+        let elapsed = elapsed.min(self.config.resend_after) * u32::from(hears_all);
+        let patience = (self.config.stall_time(), self.config.lease);
+        for entity in store.clear_overdue_parents(elapsed, patience) {
+            let cleared = store.occupant(entity.index());
+            self.events.extend(cleared.map(|(entity, key)| Event::ParentCleared { entity, key }));
+        }
     }
 
     pub(crate) fn poll_event(&mut self) -> Option<Event> {

@@ -96,6 +96,8 @@ pub(super) mod owed {
     pub(crate) const SETTINGS: u8 = 2;
     pub(crate) const PAYLOAD: u8 = 4;
     pub(crate) const WHOLE_STATE: u8 = 8;
+    /// The step is for more than motion.
+    pub(crate) const MARK: u8 = 16;
 }
 
 impl Tracked {
@@ -151,8 +153,8 @@ impl Tracked {
         }
     }
 
-    pub(super) fn step(&self) -> Step {
-        Step { key: self.key, version: self.stamp.version, motion: self.motion }
+    pub(super) fn step(&self, is_marked: bool) -> Step {
+        Step { key: self.key, version: self.stamp.version, motion: self.motion, is_marked }
     }
 
     pub(super) fn state<'a>(

@@ -86,7 +86,7 @@ impl Member {
         }
         if store.is_changed(slot) {
             tracked.mark_changed();
-            owed |= owed::STEP;
+            owed |= if store.is_marked(slot) { owed::STEP | owed::MARK } else { owed::STEP };
         } else if owed != 0 {
             tracked.stamp.version += 1;
         }

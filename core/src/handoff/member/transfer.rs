@@ -222,9 +222,11 @@ impl Member {
         (holders, view): (&[u32], &[u8]),
         store: &mut impl Store,
     ) -> Result<()> {
-        if let Some((entity, key)) =
-            self.take_in(saved.open(MESSAGE)?, holders, Some(view), store)?
-        {
+        let saved = saved.open(MESSAGE)?;
+        if let Some((entity, key)) = self.take_in(saved, holders, Some(view), store)? {
+            if !view.is_empty() {
+                self.offer_missed_events(entity, (from, saved.state.epoch), store);
+            }
             self.events.push_back(Event::Arrived { entity, key, from });
             self.totals.handoffs_received += 1;
         }
@@ -293,7 +295,7 @@ impl Member {
             Some(view) => Arrival::Handoff { view, drift },
             None => Arrival::Restore { recovery: saved.state.epoch / EPOCH_LEAP },
         };
-        let owed_leaves = store.promote(entity, saved.owner_state, arrival)?;
+        let absent_keys = store.promote(entity, saved.owner_state, arrival)?;
         // The host hears of an arrival, not of the ghost that it was for a moment.
         let removal =
             self.events.drain(events_before..).find(|it| matches!(it, Event::GhostRemoved { .. }));
@@ -303,8 +305,9 @@ impl Member {
         self.table[slot].details.payload = saved.payload.to_vec();
         self.due.demand |= store.has_witness(entity);
         self.ledger.forget(key);
-        for key in owed_leaves {
+        for key in absent_keys {
             if let Some(epoch) = self.ledger.despawned_at(key) {
+                store.drop_references(key, epoch);
                 self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
             }
         }

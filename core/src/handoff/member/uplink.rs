@@ -206,6 +206,7 @@ impl Member {
             self.reach.follow(&map, self.id, &self.config);
             (self.uplink.map, self.uplink.is_map_new) = (Some(map), true);
             (self.due.demand, self.due.everything, self.is_demand_owed) = (true, true, true);
+            self.due.game_events = true;
             self.find_outsiders();
             self.list_offloads(store);
         }

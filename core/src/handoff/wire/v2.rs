@@ -32,6 +32,8 @@ pub(crate) const PATCH: Tag = Tag::required(2, "patches");
 pub(crate) const AREAS: Tag = Tag::required(3, "viewpoints");
 /// The witness's key, an epoch as in a routed request, and an [`Answer`].
 pub(crate) const ANSWER: Tag = Tag::optional(4);
+/// The sender's epoch, and a game event.
+pub(crate) const GAME_EVENT: Tag = Tag::required(5, "events");
 
 /// Where an entity is, and how clients extrapolate it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -51,13 +53,15 @@ impl Motion {
 
 /// A ghost has moved, or was marked as changed.
 ///
-/// It is written as the key, the version shifted left by two, x and y. A height follows if the
-/// version's lowest bit is set, and a velocity if the next one is.
+/// It is written as the key, the version shifted left by three, x and y. A height follows if the
+/// version's lowest bit is set, and a velocity if the next one is. The third is `is_marked`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Step {
     pub(crate) key: u64,
     pub(crate) version: u64,
     pub(crate) motion: Motion,
+    /// More than its motion has changed.
+    pub(crate) is_marked: bool,
 }
 
 impl Step {
@@ -65,7 +69,9 @@ impl Step {
     pub(crate) fn append(&self, bytes: &mut Vec<u8>) {
         let Motion { x, y, z, velocity } = self.motion;
         let (has_height, has_velocity) = (z != 0.0, velocity != [0.0; 3]);
-        let version = self.version << 2 | u64::from(has_velocity) << 1 | u64::from(has_height);
+        let flags =
+            u8::from(self.is_marked) << 2 | u8::from(has_velocity) << 1 | u8::from(has_height);
+        let version = self.version << 3 | u64::from(flags);
         append(&(self.key, version, x, y), bytes);
         if has_height {
             append(&z, bytes);
@@ -85,7 +91,7 @@ impl Step {
         if version & 2 != 0 {
             (motion.velocity, rest) = postcard::take_from_bytes(rest)?;
         }
-        Ok((Self { key, version: version >> 2, motion }, rest))
+        Ok((Self { key, version: version >> 3, motion, is_marked: version & 4 != 0 }, rest))
     }
 }
 

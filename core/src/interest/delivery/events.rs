@@ -10,7 +10,7 @@ use crate::entities::Entities;
 use crate::interest::context::{Shared, Turn};
 use crate::interest::packet::outbox::Batch;
 use crate::interest::visibility::sight::PairVisibility;
-use crate::interest::witness::WitnessState;
+use crate::interest::witness::{Extras, WitnessState};
 
 impl WitnessState {
     /// Takes an event on if it is in range, and says whether that had to be refused for want of room.
@@ -34,8 +34,14 @@ impl WitnessState {
         if rule == Some(&PairVisibility::Hidden) {
             return false;
         }
+        let Extras { events: pending, last_events, .. } =
+            &mut **self.extras.get_or_insert_default();
+        if last_events.covers(event.serial) {
+            return false;
+        }
+        // A cell's events come in order, and its count will wrap.
+        last_events.forget(event.serial);
         self.is_settled = false;
-        let pending = &mut self.extras.get_or_insert_default().events;
         let is_full = pending.len() >= MAX_EVENTS;
         pending.extend((!is_full).then(|| PendingEvent::new(event.clone(), tick)));
         is_full

@@ -8,4 +8,4 @@ pub(super) mod leave;
 mod leaves;
 pub(super) mod retained;
 
-pub(crate) use event::EmittedEvent;
+pub(crate) use event::{EmittedEvent, LastEvents};
