@@ -44,6 +44,12 @@ pub trait Host {
         self.save(entity, key, payload);
     }
 
+    /// The entities whose state has changed since the last call, new ones included, so that a
+    /// checkpoint saves only those. By default it is `None`, and every checkpoint saves all.
+    fn take_changed(&mut self) -> Option<Vec<EntityId>> {
+        None
+    }
+
     /// Hears that the entity has gone to another cell, with the state that was just saved.
     fn handed_off(&mut self, entity: EntityId, key: u64) {
         let _ = (entity, key);
@@ -88,12 +94,16 @@ impl Cell {
     ///
     /// If a payload is over the limit.
     pub fn checkpoint_with(&mut self, host: &mut impl Host) -> Result<Checkpoint> {
-        let mut payload = Vec::new();
-        for (entity, key) in self.owned().collect::<Vec<_>>() {
+        let entities = host.take_changed();
+        let entities = entities.unwrap_or_else(|| self.owned().map(|(entity, _)| entity).collect());
+        let (mut payload, mut outcome) = (Vec::new(), Ok(()));
+        for entity in entities {
+            // A changed entity may have despawned or left since.
+            let Ok(slot) = self.world().owned_slot(entity) else { continue };
             payload.clear();
-            host.save(entity, key, &mut payload);
-            self.set_payload(entity, &payload)?;
+            host.save(entity, self.world().entities.identities[slot].key, &mut payload);
+            outcome = outcome.and(self.set_payload(entity, &payload));
         }
-        Ok(self.checkpoint())
+        outcome.map(|()| self.checkpoint())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::hosted::Hosted;
 use super::records::owner::OwnerState;
-use super::records::shared::{SharedState, append_motion, newer_setting};
+use super::records::shared::{Movement, SharedState, newer_setting};
 use super::witnesses::rules;
 use crate::base::check;
 use crate::base::error::Result;
@@ -137,9 +137,14 @@ impl Store for Hosted {
     }
 
     fn keep_if_retained(&mut self, slot: usize) -> bool {
-        let World { entities, interest, .. } = &self.world;
-        let key = entities.identities[slot].key;
-        let is_retained = entities.flags[slot] & flag::RETAINED != 0 && interest.is_retained(key);
+        let World { entities, rules, interest, .. } = &self.world;
+        if entities.flags[slot] & flag::RETAINED == 0 {
+            return false;
+        }
+        // A witness that has it in view is about to leave it.
+        let (key, mut viewers) = (entities.identities[slot].key, Vec::new());
+        interest.find_viewers(slot, entities, rules, &mut viewers);
+        let is_retained = !viewers.is_empty() || interest.is_retained(key);
         self.retained_keys.extend(is_retained.then_some(key));
         is_retained
     }
@@ -184,13 +189,14 @@ impl Store for Hosted {
         state.write(bytes);
     }
 
-    fn export_motion(&self, entity: EntityId, settings: &mut Vec<u8>) {
+    fn export_motion(&self, entity: EntityId, marked_at: u64, settings: &mut Vec<u8>) {
         let Motion { z, velocity, .. } = self.motion(entity.index());
-        append_motion(z, velocity, settings);
+        Movement { height: z, velocity, marked_at }.append(settings);
     }
 
-    fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<EntityId> {
-        let ((state, z, velocity), known) = (SharedState::read(settings)?, self.find(key));
+    fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<(EntityId, u64)> {
+        let (state, Movement { height: z, velocity, marked_at }) = SharedState::read(settings)?;
+        let known = self.find(key);
         let mut new = Entity::at(x, y).height(z).key(key);
         new.settings = state.settings;
         let entity = known.map_or_else(|| self.world.spawn(new), Ok)?;
@@ -207,7 +213,7 @@ impl Store for Hosted {
                 self.may_resolve = true;
             }
         }
-        outcome.map(|()| entity)
+        outcome.map(|()| (entity, marked_at))
     }
 
     #[inline]

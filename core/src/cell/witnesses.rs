@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::ids::{EntityId, WitnessId};
 use crate::base::limits::MAX_VIEWPOINTS;
 use crate::handoff::{Area, Arrival, Drift, Needs};
-use crate::interest::{Sight, Viewpoint};
+use crate::interest::{SavedView, Sight, Viewpoint};
 use crate::world::{Reference, Rule, Witness, World};
 
 /// The keys that clients retain are listed anew this often, to let go of those they have dropped.
@@ -79,10 +79,11 @@ impl Hosted {
         }
         self.apply_or_keep(witness, saved.rules);
         match how {
-            Arrival::Handoff { view, drift } => self.import_view(witness, view, drift)?,
+            Arrival::Handoff { view, drift } => {
+                self.import_view(witness, view::read(view)?, drift)?
+            }
             Arrival::Restore { recovery } => {
-                let (session, first_packet) = view::restored_session(recovery);
-                self.world.interest.start_session(witness, Some(session), first_packet)?;
+                self.import_view(witness, view::restored(recovery), &|_| None)?;
             }
         }
         Ok(witness)
@@ -144,15 +145,15 @@ impl Hosted {
     fn import_view(
         &mut self,
         witness: WitnessId,
-        bytes: &[u8],
+        view: SavedView,
         drift: &dyn Fn(u64) -> Option<Drift>,
     ) -> Result<()> {
-        let (view, World { interest, entities, rules, .. }) = (view::read(bytes)?, &mut self.world);
-        let resolve = |key: u64| match drift(key) {
+        let World { interest, entities, rules, .. } = &mut self.world;
+        let is_newer = |key: u64| match drift(key) {
             Some(Drift::Replaced) => None,
-            drift => Some((entities.slot_of(key)?, drift.is_some())),
+            drift => Some(drift.is_some()),
         };
-        interest.import_view(witness, view, (entities, rules), resolve)
+        interest.import_view(witness, view, (entities, rules), is_newer)
     }
 
     /// The name of something of a witness's that version 1 lacks.

@@ -160,8 +160,13 @@ impl Entities {
     }
 
     /// See [`flag::WITHHELD`].
+    #[inline]
+    pub(crate) fn is_withheld(&self, slot: usize) -> bool {
+        self.flags[slot] & flag::WITHHELD != 0
+    }
+
     pub(crate) fn set_withheld(&mut self, slot: usize, is_withheld: bool) {
-        if is_withheld != (self.flags[slot] & flag::WITHHELD != 0) {
+        if is_withheld != self.is_withheld(slot) {
             self.flags[slot] = self.flags[slot] ^ flag::WITHHELD | flag::REVIEW;
         }
     }
@@ -210,7 +215,7 @@ impl Entities {
     /// The layers that it is in, which are none while it is withheld.
     #[inline]
     pub(crate) fn layers(&self, slot: usize) -> u32 {
-        if self.flags[slot] & flag::WITHHELD == 0 { self.settings[slot].layers } else { 0 }
+        if self.is_withheld(slot) { 0 } else { self.settings[slot].layers }
     }
 
     #[inline]
@@ -244,7 +249,7 @@ impl Entities {
     }
 
     /// Notes that this tick is the first to show a change of a retained entity.
-    pub(super) fn date_change(&mut self, slot: usize, tick: u64) {
+    pub(crate) fn date_change(&mut self, slot: usize, tick: u64) {
         *reach(&mut self.changed_at, slot) = tick;
     }
 

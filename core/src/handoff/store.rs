@@ -75,7 +75,7 @@ pub(crate) trait Store {
     fn is_visible_to(&self, slot: usize, groups: &[u64]) -> bool;
     fn has_witness(&self, entity: EntityId) -> bool;
     fn add_needs(&self, needs: &mut Needs);
-    /// Whether a client here retains a copy of the entity. If so, it is among the needs from now on.
+    /// Whether a client here may retain a copy of the entity. If so, it is among the needs now.
     fn keep_if_retained(&mut self, slot: usize) -> bool;
     /// Appends the slots of what the entity cannot arrive without: its ancestors, and what its
     /// witness sees or has rules for. They need not be live.
@@ -90,10 +90,11 @@ pub(crate) trait Store {
 
     /// Replaces `bytes` with the settings that a ghost shares with its owner.
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>);
-    /// Adds the entity's height and velocity to its exported settings.
-    fn export_motion(&self, entity: EntityId, settings: &mut Vec<u8>);
-    /// Spawns a ghost, or updates the one with this key.
-    fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<EntityId>;
+    /// Adds the entity's height and velocity to its exported settings, and the version of its last
+    /// change other than motion.
+    fn export_motion(&self, entity: EntityId, marked_at: u64, settings: &mut Vec<u8>);
+    /// Spawns a ghost, or updates the one with this key. Gives `marked_at` too, or more if unknown.
+    fn import(&mut self, key: u64, x: f32, y: f32, settings: &[u8]) -> Result<(EntityId, u64)>;
     /// Moves a ghost and has witnesses update it. `is_marked` says that more than motion changed.
     fn move_ghost(&mut self, entity: EntityId, motion: Motion, is_marked: bool) -> Result<()>;
     fn remove(&mut self, entity: EntityId);

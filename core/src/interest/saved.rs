@@ -26,9 +26,13 @@ use crate::base::limits::MAX_PARENT_DEPTH;
 use crate::entities::index::Source;
 use crate::entities::{Entities, Identity, Rules, flag};
 
+/// The level of a retained copy that is no longer good. It is only listed to be dropped in time.
+const OUTDATED: u8 = u8::MAX;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedView {
     pub(crate) session: u32,
+    pub(crate) owes_session: bool,
     pub(crate) next_packet: u64,
     pub(crate) pairs: Vec<SavedPair>,
     pub(crate) leaves: Vec<SavedEntity>,
@@ -58,7 +62,7 @@ pub(crate) struct SavedEntity {
 pub(crate) struct SavedPair {
     pub(crate) entity: SavedEntity,
     pub(crate) detail: u8,
-    /// The detail level of its baseline, if it has one.
+    /// The detail level of the state that its client holds, plus 4 if the host cannot name it.
     pub(crate) held_detail: Option<u8>,
     pub(crate) baseline_age: u16,
     /// How far its anchor is behind the witness's clock.
@@ -203,6 +207,7 @@ impl Interest {
 
         let mut view = SavedView {
             session: witness.session,
+            owes_session: witness.owes_session,
             next_packet: witness.next_packet,
             ..SavedView::default()
         };
@@ -238,7 +243,8 @@ impl Interest {
         if let Some(extras) = &witness.extras {
             for (&key, &Kept { entity, left_at, level }) in &extras.retained {
                 if entities.slots.contains(entity) {
-                    let is_good = entities.changed_at(entity.index()) <= left_at
+                    let is_good = level != OUTDATED
+                        && entities.changed_at(entity.index()) <= left_at
                         && !has_changed(entity.index());
                     view.retained.push((key, is_good.then_some(level)));
                 } else if !view.leaves.iter().any(|leave| leave.key == key) {
@@ -279,17 +285,34 @@ impl Interest {
         Ok(view)
     }
 
+    /// A copy is retained only if the client has its last change. A ghost that is new here does not
+    /// know when that was, but an update in flight does.
+    fn date_updates_in_flight(&self, view: &SavedView, entities: &mut Entities) {
+        for flight in &view.flights {
+            let sent_at = self.tick.saturating_sub(flight.age.into());
+            for item in &flight.updates {
+                let is_retained = |&slot: &usize| entities.flags[slot] & flag::RETAINED != 0;
+                if let Some(slot) = entities.slot_of(item.key).filter(is_retained) {
+                    entities.date_change(slot, entities.changed_at(slot).max(sent_at));
+                }
+            }
+        }
+    }
+
     /// Gives a new witness its view, whose values may be anything.
     ///
-    /// `resolve` gives the slot of the entity that a key meant in the other world, if it is here, and
-    /// whether this world has a change of it that the other had not.
+    /// For a key, `is_newer` says whether this world has a change of it that the other had not, or
+    /// gives `None` if the key has passed to another entity.
     pub(crate) fn import_view(
         &mut self,
         id: WitnessId,
         view: SavedView,
-        (entities, rules): (&Entities, &Rules),
-        resolve: impl Fn(u64) -> Option<(usize, bool)>,
+        (entities, rules): (&mut Entities, &Rules),
+        is_newer: impl Fn(u64) -> Option<bool>,
     ) -> Result<()> {
+        self.date_updates_in_flight(&view, entities);
+        let entities = &*entities;
+        let resolve = |key: u64| entities.slot_of(key).zip(is_newer(key));
         self.start_session(id, Some(view.session), view.next_packet)?;
         self.witnesses.far_sighted.insert(id);
         let Self { witnesses, index, pools, policy, .. } = self;
@@ -297,7 +320,10 @@ impl Interest {
         let (is_acknowledged, keeps_baselines) =
             (witness.flights.is_some(), witness.settings.keeps_baselines);
         let level = |level: u8| level.min(policy.levels as u8 - 1);
-        let held = |detail: Option<u8>| detail.filter(|_| keeps_baselines).map(level);
+        let unnamed = if keeps_baselines { 0 } else { Levels::UNNAMED };
+        let held = |detail: Option<u8>| {
+            detail.map(|it| level(it & !Levels::UNNAMED) | it & Levels::UNNAMED | unnamed)
+        };
         let source = Source { entities, rules, curves: policy.curves.traits(), tick: tick + 1 };
         let (pairs, mut places, mut leaves) =
             (&mut witness.pairs, FxHashMap::default(), view.leaves);
@@ -352,9 +378,8 @@ impl Interest {
 
         for (key, detail) in view.retained {
             match resolve(key).filter(|&(slot, _)| entities.flags[slot] & flag::RETAINED != 0) {
-                // A copy that is coarser than any level is only kept to be dropped in time.
                 Some((slot, is_newer)) => {
-                    let level = detail.filter(|_| !is_newer).map_or(u8::MAX, level);
+                    let level = detail.filter(|_| !is_newer).map_or(OUTDATED, level);
                     let kept = Kept { entity: entities.identities[slot].id, left_at: tick, level };
                     witness.extras.get_or_insert_default().retained.insert(key, kept);
                 }
@@ -409,7 +434,7 @@ impl Interest {
         leaves.retain(|leave| !seen.contains(&leave.key));
         leaves.sort_by_key(|leave| std::cmp::Reverse(leave.depth));
         witness.leave_queue(pools).extend(leaves.into_iter().map(SavedEntity::leave));
-        witness.must_review = true;
+        (witness.must_review, witness.owes_session) = (true, view.owes_session);
         Ok(())
     }
 }

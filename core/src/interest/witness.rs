@@ -71,6 +71,8 @@ pub(super) struct WitnessState {
     pub(super) is_open: bool,
 
     pub(super) session: u32,
+    /// Its client may not know of the session yet, so it is sent even an empty packet.
+    pub(super) owes_session: bool,
     pub(super) next_packet: u64,
     pub(super) leaves: Option<Box<LeaveQueue>>,
     /// On an acknowledged link, the packets that await an answer.
@@ -103,6 +105,7 @@ impl WitnessState {
             is_capped: false,
             is_open: false,
             session: 0,
+            owes_session: false,
             next_packet: 0,
             leaves: None,
             flights: (settings.delivery == Delivery::Acknowledged).then(Box::default),

@@ -1,5 +1,5 @@
 use worldcell::handoff::{CoordinatorEvent, Dismissal, Event, Status};
-use worldcell::{CellId, Delivery, Entity, Witness};
+use worldcell::{CellId, Entity, Witness};
 
 use crate::space::*;
 
@@ -60,31 +60,6 @@ fn a_client_notices_nothing_even_if_the_new_cell_has_never_heard_of_what_it_sees
     }
     space.walk(3, -300.0, 10.0);
     assert_eq!(space.sent()[0], [3]);
-}
-
-#[test]
-fn what_a_client_has_not_acknowledged_is_sent_again_by_the_new_cell() {
-    let mut space = Space::new(2, config());
-    let eye = space.spawn(0, 1, -10.0, 0.0);
-    let witness = Witness::on(eye).radius(80.0).delivery(Delivery::Acknowledged);
-    let witness = space.cell(0).world_mut().add_witness(witness).unwrap();
-    let [_, leaver, changer] = [2, 3, 4].map(|key| space.spawn(0, key, -20.0, 0.0));
-    space.run(1);
-    space.cell(0).world_mut().acknowledge(witness, 0).unwrap();
-    space.run(2);
-
-    space.cell(0).world_mut().despawn(leaver).unwrap();
-    space.cell(0).world_mut().mark_changed(changer).unwrap();
-    space.spawn(0, 5, -20.0, 0.0);
-    space.run(1);
-    assert_eq!(space.sent(), [[3], [5], [4]]);
-    space.walk(1, 10.0, 0.0);
-    space.cell(0).report_lost(1, 1).unwrap();
-    space.run(1);
-    assert_eq!(space.sent(), [[3], [5], [4]]);
-    let packet = space.hosts[1].output.packets().next().unwrap();
-    assert_eq!(packet.number(), 2);
-    assert_eq!(packet.updates().next().unwrap().baseline(), None);
 }
 
 #[test]

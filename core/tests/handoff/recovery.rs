@@ -5,17 +5,10 @@ use worldcell::{CellId, PairVisibility, Witness};
 
 use crate::space::*;
 
-const RECOVERY_TICKS: u32 = LEASE_TICKS * 5 / 4 + 5;
-
 /// Runs until cell 0 has a checkpoint of what it owns now, and lets it store no more.
 fn save_for_the_last_time(space: &mut Space) {
     space.run(21);
     space.hosts[0].stores_checkpoints = false;
-}
-
-fn kill(space: &mut Space, at: usize) {
-    space.hosts[at].is_running = false;
-    space.run(RECOVERY_TICKS);
 }
 
 /// Who acts on the key, from now until a recovery has had time to end.
@@ -53,7 +46,7 @@ fn a_dead_cells_entities_return_from_its_checkpoint_under_a_newer_epoch() {
     space.cell(0).set_payload(entity, b"unsaved").unwrap();
     space.walk(7, -600.0, 0.0);
     let epoch = space.cell(0).epoch(entity).unwrap();
-    kill(&mut space, 0);
+    space.kill(0);
 
     let [Event::Restored { entity, key: 7, .. }] = space.hosts[1].events[..] else { panic!() };
     let cell = space.cell(1);
@@ -78,7 +71,7 @@ fn what_it_had_handed_away_or_despawned_since_is_not_restored_and_a_new_spawn_is
     let handed_then_despawned = space.find(1, 2).unwrap();
     space.cell(1).world_mut().despawn(handed_then_despawned).unwrap();
     space.run(100);
-    kill(&mut space, 0);
+    space.kill(0);
 
     assert_eq!(space.cell(1).owned().map(|(_, key)| key).collect::<Vec<_>>(), [1]);
     assert!(matches!(
@@ -100,7 +93,7 @@ fn a_handoff_that_the_dead_receiver_never_saved_returns_from_the_senders_copy() 
     space.walk(7, -500.0, 0.0);
     space.run(200);
     assert_eq!((space.owners(7), space.find(1, 7)), (vec![0], None));
-    kill(&mut space, 0);
+    space.kill(0);
     let entity = space.find(1, 7).unwrap();
     assert_eq!(space.cell(1).payload(entity), Ok(&b"as handed over"[..]));
 }
@@ -148,7 +141,7 @@ fn a_coordinator_with_a_stale_state_learns_the_truth_before_it_publishes() {
     let stale = space.coordinator.save();
     space.spawn(0, 7, -500.0, 0.0);
     save_for_the_last_time(&mut space);
-    kill(&mut space, 0);
+    space.kill(0);
     space.start(3, config());
     space.run(30);
     let (map, owners) = (space.coordinator.map().clone(), space.owners(7));
@@ -195,7 +188,7 @@ fn a_truncated_corrupt_newer_or_foreign_checkpoint_is_refused_and_recovery_waits
     space.spawn(0, 7, -500.0, 0.0);
     save_for_the_last_time(&mut space);
     space.provides_checkpoints = false;
-    kill(&mut space, 0);
+    space.kill(0);
 
     let good = space.store[&CellId(0)].clone();
     let foreign = [
@@ -248,7 +241,7 @@ fn a_restored_epoch_is_above_those_that_the_dead_cell_used_unheard() {
         space.run(1);
     }
     let unheard = space.cell(0).epoch(entity).unwrap();
-    kill(&mut space, 0);
+    space.kill(0);
     assert!(space.hosts[1].cell.epoch(space.find(1, 7).unwrap()).unwrap() > unheard);
 }
 
@@ -283,7 +276,7 @@ fn a_senders_copy_does_not_undo_a_saved_despawn_whichever_roster_only_the_dead_c
 
         space.coordinator = Coordinator::restore(&saved, config.clone(), 2).unwrap();
         space.cuts.clear();
-        kill(&mut space, 0);
+        space.kill(0);
         space.run(5);
         assert_eq!((space.owners(7), deaths(&space)), (vec![], 1), "after {delay} ticks");
     }

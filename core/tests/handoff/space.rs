@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Event, Node, Status};
 use worldcell::partition::{self, Map};
-use worldcell::{Cell, CellId, Entity, EntityId, Rect, SpaceId, TickOutput, World};
+use worldcell::{
+    Cell, CellId, Entity, EntityId, Packet, Rect, Result, SpaceId, TickOutput, WitnessId, World,
+};
 
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 pub(crate) const LEASE_TICKS: u32 = 30;
+pub(crate) const RECOVERY_TICKS: u32 = LEASE_TICKS * 5 / 4 + 5;
 
 /// Splits stay where they are: with two cells, cell 0 has x < 0. The keep margin is 10.
 pub(crate) fn config() -> Config {
@@ -59,6 +62,10 @@ pub(crate) struct Space {
 
 impl Space {
     pub(crate) fn new(cells: usize, config: Config) -> Self {
+        Self::with_worlds(cells, config, world)
+    }
+
+    pub(crate) fn with_worlds(cells: usize, config: Config, world: impl Fn() -> World) -> Self {
         let mut space = Self {
             coordinator: Coordinator::new(map(cells), config.clone(), 1).unwrap(),
             hosts: Vec::new(),
@@ -69,7 +76,9 @@ impl Space {
             messages: Vec::new(),
             now: Duration::ZERO,
         };
-        (0..cells as u32).for_each(|id| space.start(id, config.clone()));
+        for id in (0..cells as u32).map(CellId) {
+            space.host(Cell::new(world(), id, config.clone()).unwrap());
+        }
         space.run(2);
         space
     }
@@ -105,12 +114,72 @@ impl Space {
         (0..self.hosts.len()).filter(|&at| owns(&self.hosts[at])).collect()
     }
 
-    /// Moves an entity in the cell that owns it, and runs a tick.
+    pub(crate) fn cell_at(&self, x: f32, y: f32) -> usize {
+        self.coordinator.map().cell_at(x, y).0 as usize
+    }
+
+    pub(crate) fn centre(&self, at: usize) -> (f32, f32) {
+        let rect = self.coordinator.map().rect(CellId(at as u32)).unwrap();
+        ((rect.min_x + rect.max_x) / 2.0, (rect.min_y + rect.max_y) / 2.0)
+    }
+
+    /// Spawns an entity in the cell that has this point.
+    pub(crate) fn place(&mut self, entity: Entity, x: f32, y: f32) -> (&mut World, EntityId) {
+        let world = self.cell(self.cell_at(x, y)).world_mut();
+        let entity = world.spawn(entity).unwrap();
+        (world, entity)
+    }
+
+    fn owner(&mut self, key: u64) -> (&mut World, EntityId) {
+        let world = self.cell(self.owners(key)[0]).world_mut();
+        let entity = world.entity_by_key(key).unwrap();
+        (world, entity)
+    }
+
+    /// Makes a call in the cell that owns the key.
+    pub(crate) fn edit<T>(
+        &mut self,
+        key: u64,
+        call: impl FnOnce(&mut World, EntityId) -> Result<T>,
+    ) -> T {
+        let (world, entity) = self.owner(key);
+        call(world, entity).unwrap()
+    }
+
+    pub(crate) fn witness(&mut self, key: u64) -> (&mut World, WitnessId) {
+        let (world, entity) = self.owner(key);
+        let witness = world.witness_of(entity).unwrap().unwrap();
+        (world, witness)
+    }
+
+    /// The keys that the witness on this key sees, in order.
+    pub(crate) fn view(&mut self, key: u64) -> Vec<u64> {
+        let (world, witness) = self.witness(key);
+        let mut keys =
+            Vec::from_iter(world.view(witness).unwrap().map(|it| world.key(it).unwrap()));
+        keys.sort_unstable();
+        keys
+    }
+
+    pub(crate) fn put(&mut self, key: u64, x: f32, y: f32) {
+        self.edit(key, |world, entity| world.set_position(entity, x, y));
+    }
+
+    /// Moves an entity, and runs a tick.
     pub(crate) fn walk(&mut self, key: u64, x: f32, y: f32) {
-        let at = self.owners(key)[0];
-        let entity = self.find(at, key).unwrap();
-        self.cell(at).world_mut().set_position(entity, x, y).unwrap();
+        self.put(key, x, y);
         self.run(1);
+    }
+
+    /// Stops a cell, and runs until its entities are restored.
+    pub(crate) fn kill(&mut self, at: usize) {
+        self.hosts[at].is_running = false;
+        self.run(RECOVERY_TICKS);
+    }
+
+    /// This tick's, in all running cells.
+    pub(crate) fn packets(&self) -> impl Iterator<Item = Packet<'_>> {
+        self.hosts.iter().filter(|host| host.is_running).flat_map(|host| host.output.packets())
     }
 
     pub(crate) fn run(&mut self, ticks: u32) {
@@ -180,7 +249,7 @@ impl Space {
     /// The keys of this tick's leaves, enters and updates, in all cells together.
     pub(crate) fn sent(&self) -> [Vec<u64>; 3] {
         let mut sent = [(); 3].map(|()| Vec::new());
-        for packet in self.hosts.iter().flat_map(|host| host.output.packets()) {
+        for packet in self.packets() {
             sent[0].extend(packet.leaves().map(|item| item.key()));
             sent[1].extend(packet.enters().map(|item| item.key()));
             sent[2].extend(packet.updates().map(|item| item.key()));

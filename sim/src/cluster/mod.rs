@@ -226,6 +226,11 @@ impl Cluster {
         self.hosts.iter()
     }
 
+    /// One of the cells, for changes that no frame describes.
+    pub fn cell_mut(&mut self, id: CellId) -> Option<&mut Cell> {
+        find(&mut self.hosts, id).map(|host| &mut host.cell)
+    }
+
     /// The coordinator, for the map and each cell's load and load bounds.
     pub fn coordinator(&self) -> &Coordinator {
         &self.coordinator

@@ -2,7 +2,8 @@
 
 use super::v1;
 use super::v2::{
-    DETAIL_BYTES, HEIGHT, PARENT, RANGE, REQUIRED_LAYERS, RETAINED, SPAWN_EPOCH, VELOCITY,
+    DETAIL_BYTES, HEIGHT, MARKED_AT, PARENT, RANGE, REQUIRED_LAYERS, RETAINED, SPAWN_EPOCH,
+    VELOCITY,
 };
 use crate::base::error::Result;
 use crate::base::format::append;
@@ -17,6 +18,22 @@ pub(in crate::cell) struct SharedState {
     pub(in crate::cell) settings: EntitySettings,
     pub(in crate::cell) groups: Vec<GroupId>,
     pub(in crate::cell) link: Option<ParentLink>,
+}
+
+/// What follows a shared state. Steps change these, so they are no part of its settings.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::cell) struct Movement {
+    pub(in crate::cell) height: f32,
+    pub(in crate::cell) velocity: [f32; 3],
+    pub(in crate::cell) marked_at: u64,
+}
+
+impl Movement {
+    pub(in crate::cell) fn append(self, bytes: &mut Vec<u8>) {
+        HEIGHT.append_if(self.height != 0.0, &self.height, bytes);
+        VELOCITY.append_if(self.velocity != [0.0; 3], &self.velocity, bytes);
+        MARKED_AT.append(&self.marked_at, bytes);
+    }
 }
 
 impl SharedState {
@@ -60,8 +77,8 @@ impl SharedState {
         RETAINED.append_if(retained, &(), bytes);
     }
 
-    /// Also gives the height and the velocity. The caller checks the values.
-    pub(in crate::cell) fn read(bytes: &[u8]) -> Result<(Self, f32, [f32; 3])> {
+    /// The caller checks the values.
+    pub(in crate::cell) fn read(bytes: &[u8]) -> Result<(Self, Movement)> {
         let (record, more) = MESSAGE.read_extended::<v1::Settings>(bytes, &[])?;
         let (required_layers, layers) = more.get(REQUIRED_LAYERS)?.unwrap_or((0, record.layers));
         let coarse: [Option<(u32, u32)>; 3] = more.get(DETAIL_BYTES)?.unwrap_or_default();
@@ -86,14 +103,13 @@ impl SharedState {
             groups: record.groups.into_iter().map(GroupId).collect(),
             link: record.parent.map(link),
         };
-        Ok((state, more.get(HEIGHT)?.unwrap_or(0.0), more.get(VELOCITY)?.unwrap_or_default()))
+        let movement = Movement {
+            height: more.get(HEIGHT)?.unwrap_or(0.0),
+            velocity: more.get(VELOCITY)?.unwrap_or_default(),
+            marked_at: more.get(MARKED_AT)?.unwrap_or(u64::MAX),
+        };
+        Ok((state, movement))
     }
-}
-
-/// Adds to a written state. Steps carry these too, so they are no part of its settings.
-pub(in crate::cell) fn append_motion(height: f32, velocity: [f32; 3], bytes: &mut Vec<u8>) {
-    HEIGHT.append_if(height != 0.0, &height, bytes);
-    VELOCITY.append_if(velocity != [0.0; 3], &velocity, bytes);
 }
 
 /// The name of a setting that version 1 lacks.

@@ -20,6 +20,8 @@ pub(super) const DETAIL_BYTES: Tag = Tag::optional(5);
 pub(super) const RETAINED: Tag = Tag::optional(6);
 pub(super) const HEIGHT: Tag = Tag::optional(7);
 pub(super) const VELOCITY: Tag = Tag::optional(8);
+/// The version of its last change other than motion. If it is missing, any change may be one.
+pub(super) const MARKED_AT: Tag = Tag::optional(9);
 
 // After an owner's state.
 

@@ -7,12 +7,13 @@ use crate::base::format::to_bytes;
 use crate::handoff::MESSAGE;
 use crate::interest::{SavedEntity, SavedPair, SavedView};
 
-/// The session of a witness that this recovery restores, and the number of its first packet.
+/// The empty view of a witness that this recovery restores.
 ///
-/// Both are above any that it can have had. Sessions differ in their low bits too, for hosts that
-/// send only those.
-pub(in crate::cell) fn restored_session(recovery: u64) -> (u32, u64) {
-    ((recovery as u32).wrapping_mul(0x1_009D), recovery << 32)
+/// Its session and packet number are above any that it can have had. Sessions differ in their low
+/// bits too, for hosts that send only those.
+pub(in crate::cell) fn restored(recovery: u64) -> SavedView {
+    let (session, next_packet) = ((recovery as u32).wrapping_mul(0x1_009D), recovery << 32);
+    SavedView { session, next_packet, owes_session: true, ..SavedView::default() }
 }
 
 /// For a cell that speaks this version of the protocol.
@@ -57,7 +58,7 @@ pub(in crate::cell) fn read(bytes: &[u8]) -> Result<SavedView> {
         mirror: None,
     };
     Ok(SavedView {
-        session: restored_session(record.next_packet >> 32).0,
+        session: restored(record.next_packet >> 32).session,
         next_packet: record.next_packet,
         pairs: record.pairs.into_iter().map(pair).collect(),
         leaves: record.leaves.into_iter().map(entity).collect(),

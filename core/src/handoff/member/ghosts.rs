@@ -137,8 +137,10 @@ impl Member {
         }
         let state = self.ledger.freshest(state);
         state.check(MESSAGE)?;
-        let (entity, key) = (store.import(state.key, state.x, state.y, state.settings)?, state.key);
+        let key = state.key;
+        let (entity, marked_at) = store.import(key, state.x, state.y, state.settings)?;
         let mut tracked = Tracked::new(entity, key, state.stamp, state.epoch, Role::Ghost(ghost));
+        tracked.details.marked_at = marked_at.min(state.stamp.changed_at);
         tracked.details.ghost_payload =
             Versioned { version: state.payload_version, bytes: state.payload.to_vec() };
         self.untrack(entity.index(), store);
@@ -164,7 +166,9 @@ impl Member {
         self.import(slot, &state, store)?;
         let known = &mut self.table[slot];
         if !state.stamp.looks_like(known.stamp) {
-            store.move_ghost(known.entity, known.motion, true)?;
+            let is_marked = state.stamp.born != known.stamp.born
+                || known.details.marked_at > known.stamp.version;
+            store.move_ghost(known.entity, known.motion, is_marked)?;
         }
         known.stamp = state.stamp;
         self.set_payload_of_ghost(slot, state.payload_version, state.payload);
@@ -174,7 +178,8 @@ impl Member {
 
     /// Gives a ghost the position and settings of a state.
     fn import(&mut self, slot: usize, state: &GhostState, store: &mut impl Store) -> Result<()> {
-        store.import(state.key, state.x, state.y, state.settings)?;
+        let (_, marked_at) = store.import(state.key, state.x, state.y, state.settings)?;
+        self.table[slot].details.marked_at = marked_at.min(state.stamp.changed_at);
         self.table[slot].motion = store.motion(slot);
         self.table.read_settings(slot, store);
         self.note_relatives(slot, store);
@@ -232,6 +237,9 @@ impl Member {
         let tracked = &mut self.table[slot];
         store.move_ghost(tracked.entity, step.motion, step.is_marked)?;
         (tracked.stamp.version, tracked.stamp.changed_at) = (step.version, step.version);
+        if step.is_marked {
+            tracked.note_mark();
+        }
         let before = std::mem::replace(&mut tracked.motion, step.motion);
         self.due.families |= tracked.is_in_family;
         self.note_jump(slot, before, store);
@@ -293,6 +301,9 @@ impl Member {
             known.motion = step.motion;
         }
         known.stamp = stamp;
+        if step.is_marked {
+            known.note_mark();
+        }
         self.due.families |= known.is_in_family;
         self.note_jump(slot, before, store);
         Ok(())

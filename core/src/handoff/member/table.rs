@@ -25,6 +25,8 @@ pub(super) struct Tracked {
 #[derive(Debug, Default)]
 pub(super) struct Details {
     pub(super) epoch: u64,
+    /// No less than the version of its last change other than motion.
+    pub(super) marked_at: u64,
     pub(super) visibility: Visibility,
     pub(super) ghost_payload: Versioned,
     // A ghost has none of the rest.
@@ -125,6 +127,11 @@ impl Tracked {
         self.stamp.changed_at = self.stamp.version;
     }
 
+    /// Notes that its latest change is more than motion.
+    pub(super) fn note_mark(&mut self) {
+        self.details.marked_at = self.stamp.version;
+    }
+
     /// Adds to what every holder is owed.
     pub(super) fn owe(&mut self, owed: u8) {
         self.details.holders.iter_mut().for_each(|holder| holder.owed |= owed);
@@ -163,7 +170,7 @@ impl Tracked {
         settings: &'a mut Vec<u8>,
     ) -> GhostState<'a> {
         store.export_settings(self.entity, settings);
-        store.export_motion(self.entity, settings);
+        store.export_motion(self.entity, self.details.marked_at, settings);
         let Self { key, stamp, motion: Motion { x, y, .. }, .. } = *self;
         let Versioned { version: payload_version, bytes: ref payload } = self.details.ghost_payload;
         let epoch = self.details.epoch;

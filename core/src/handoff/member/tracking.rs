@@ -86,7 +86,11 @@ impl Member {
         }
         if store.is_changed(slot) {
             tracked.mark_changed();
-            owed |= if store.is_marked(slot) { owed::STEP | owed::MARK } else { owed::STEP };
+            owed |= owed::STEP;
+            if store.is_marked(slot) {
+                tracked.note_mark();
+                owed |= owed::MARK;
+            }
         } else if owed != 0 {
             tracked.stamp.version += 1;
         }
@@ -255,6 +259,7 @@ impl Member {
         details.ghost_payload.version = version;
         bytes.clone_into(&mut details.ghost_payload.bytes);
         tracked.mark_changed();
+        tracked.note_mark();
         tracked.owe(owed::PAYLOAD);
         self.note_change(slot);
         Ok(())

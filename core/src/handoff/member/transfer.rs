@@ -159,9 +159,10 @@ impl Member {
         self.encode_entity(slot, store);
         let saved = EncodedEntity(self.spare[0].clone());
         let details = &mut *self.table[slot].details;
-        let (visibility, ghost_payload) =
-            (details.visibility, std::mem::take(&mut details.ghost_payload));
-        let as_ghost = Details { epoch, visibility, ghost_payload, ..Details::default() };
+        let Details { marked_at, visibility, .. } = *details;
+        let ghost_payload = std::mem::take(&mut details.ghost_payload);
+        let as_ghost =
+            Details { epoch, marked_at, visibility, ghost_payload, ..Details::default() };
         let mut holders = vec![self.id.0];
         for holder in std::mem::replace(details, as_ghost).holders.iter().filter(|it| it.cell != to)
         {

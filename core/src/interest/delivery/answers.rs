@@ -75,6 +75,7 @@ impl Turn<'_> {
     #[inline]
     fn settle(&mut self, flight: &mut Flight, flights: &mut Flights) {
         let arrived = flight.answer == Some(true);
+        self.witness.owes_session &= !arrived;
         for leave in flight.load.leaves.drain(..) {
             flights.count(&leave, false);
             self.sheet

@@ -22,8 +22,7 @@ pub(crate) struct Carried {
     /// How far sending moved the pair's anchor, and how long its change had waited.
     pub(crate) step: i32,
     pub(crate) wait: i16,
-    /// The detail level that the client holds once it arrives. It is `None` if another world sent
-    /// it, and the host could not name its state.
+    /// The detail level that the client holds once it arrives, as in a pair's levels.
     pub(crate) held: Option<u8>,
 }
 

@@ -7,6 +7,7 @@ use super::retained::Kept;
 use crate::entities::index::Tag;
 use crate::entities::{Identity, flag};
 use crate::interest::context::Turn;
+use crate::interest::pairs::Levels;
 use crate::interest::sheet::Mask;
 
 impl Turn<'_> {
@@ -49,7 +50,8 @@ impl Turn<'_> {
             && self.witness.settings.max_retained > 0;
         let (Identity { key, id }, retained) =
             (self.identity_at(lane), &mut self.witness.extras.get_or_insert_default().retained);
-        match pair.levels.held().filter(|_| is_current && is_kept) {
+        let held = pair.levels.held().map(|level| level & !Levels::UNNAMED);
+        match held.filter(|_| is_current && is_kept) {
             Some(level) => retained.insert(key, Kept { entity: id, left_at: shared.tick, level }),
             None => retained.swap_remove(&key),
         };

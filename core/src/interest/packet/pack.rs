@@ -46,7 +46,7 @@ impl Turn<'_> {
             events: end.events - start.events,
         };
         let sent = (header.leaves + header.enters + header.updates + header.events) as usize;
-        if sent > 0 {
+        if sent > 0 || self.witness.owes_session && self.awaits_no_answer() {
             self.post(header);
         }
         let (stats, deferred) =
@@ -59,6 +59,10 @@ impl Turn<'_> {
             && deferred == 0
             && self.witness.flights.as_ref().is_none_or(|flights| flights.is_clear())
             && self.witness.extras.as_ref().is_none_or(|extras| extras.events.is_empty())
+    }
+
+    fn awaits_no_answer(&self) -> bool {
+        self.witness.flights.iter().flat_map(|it| &it.packets).all(|flight| flight.is_overdue)
     }
 
     /// Whether leaves and events let the rest go first in this tick. Enters make more leaves, so a
@@ -95,6 +99,7 @@ impl Turn<'_> {
     fn post(&mut self, header: Header) {
         let Self { shared, witness, sheet, batch, .. } = self;
         (witness.next_packet, witness.is_open) = (header.number + 1, true);
+        witness.owes_session &= witness.flights.is_some();
         if let Some(flights) = &mut witness.flights {
             let items = batch.items[header.start.items as usize..].iter().map(|item| Carried {
                 slot: shared.seats.slot(item.word.seat()) as u32,

@@ -62,6 +62,8 @@ impl<'a> Packet<'a> {
     /// Changes when the client must forget all that it has: after
     /// [`reset_witness`](crate::World::reset_witness), and when the witness is restored after its
     /// cell died. A host that shortens packet numbers sends this too.
+    ///
+    /// A restored witness gets a packet even if it has no items, so that its client hears of this.
     #[inline]
     pub fn session(&self) -> u32 {
         self.header.session

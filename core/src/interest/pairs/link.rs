@@ -10,8 +10,10 @@ pub(crate) const FORGOTTEN_AGE: i64 = i16::MAX as i64;
 pub(crate) struct Levels(pub(crate) i16);
 
 impl Levels {
-    /// Coarser than any level, so that no update can build on it.
-    const NOTHING_HELD: u8 = 4;
+    /// Added to a held level if another world sent that state, so that the host cannot name it.
+    pub(crate) const UNNAMED: u8 = 4;
+    /// Like those, it is coarser than any level, so that no update can build on it.
+    const NOTHING_HELD: u8 = 8;
 
     #[inline]
     pub(crate) fn new(level: u8, held: Option<u8>) -> Self {
@@ -23,7 +25,7 @@ impl Levels {
         (self.0 & LEVEL_BITS) as u8
     }
 
-    /// `None` if the client holds the entity in no state that an update can name.
+    /// `None` if it is not known which state the client holds. It may be [`Self::UNNAMED`].
     #[inline]
     pub(crate) fn held(self) -> Option<u8> {
         Some((self.0 >> 2) as u8).filter(|&held| held != Self::NOTHING_HELD)

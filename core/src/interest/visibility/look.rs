@@ -149,7 +149,8 @@ impl Turn<'_> {
         let always =
             always.map(|(entity, _)| entity).take(if sight.shows_any() { usize::MAX } else { 0 });
         for &entity in always.chain(sight.listed.iter().flatten()) {
-            entities.slots.contains(entity).then(|| include(entity.index()));
+            let is_there = entities.slots.contains(entity) && !entities.is_withheld(entity.index());
+            is_there.then(|| include(entity.index()));
         }
         if sight.listed.is_some() {
             return;

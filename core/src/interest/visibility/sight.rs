@@ -124,6 +124,7 @@ pub(in crate::interest) fn bar(
 ) -> Option<Reason> {
     match sight.and_then(|sight| sight.visibilities.get(&entities.identities[slot].id)) {
         Some(PairVisibility::Hidden) => Some(Reason::Hidden),
+        _ if entities.is_withheld(slot) => layer_bar(layers, entities, slot),
         Some(PairVisibility::Always) => None,
         _ if sight.is_some_and(|sight| sight.listed.is_some()) => None,
         _ => layer_bar(layers, entities, slot),
