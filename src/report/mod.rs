@@ -13,6 +13,7 @@ mod series;
 mod setup;
 mod snapshots;
 mod splits;
+mod viewpoints;
 mod views;
 mod watchlist;
 

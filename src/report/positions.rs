@@ -11,6 +11,8 @@ pub(super) struct Positions(Vec<Vec<Placed>>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Placed {
+    /// Its handle in the world that it was found in.
+    pub(super) entity: EntityId,
     pub(super) key: u64,
     pub(super) position: [f32; 2],
 }
@@ -44,7 +46,11 @@ impl Positions {
 
 impl Placed {
     pub(super) fn of(world: &World, entity: EntityId) -> Option<Self> {
-        Some(Self { key: world.key(entity).ok()?, position: world.position(entity).ok()?.into() })
+        Some(Self {
+            entity,
+            key: world.key(entity).ok()?,
+            position: world.position(entity).ok()?.into(),
+        })
     }
 
     pub(super) fn distance_squared(self, [x, y]: [f32; 2]) -> f32 {

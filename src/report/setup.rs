@@ -13,6 +13,9 @@ pub(super) struct Setup {
     bounds: [Short; 4],
     curve: [Short; 2],
     window: Short,
+    /// The opening angle and range of the cone that witnesses have unless their group has its own.
+    cone: Option<[Short; 2]>,
+    height_scale: Short,
     update_bytes: [u32; 2],
     enter_bytes: u32,
     leave_bytes: u32,
@@ -31,6 +34,8 @@ impl Setup {
             bounds: corners(settings.bounds),
             curve: interest.curve.map(Short),
             window: Short(interest.window),
+            cone: interest.cone.map(|cone| cone.map(Short)),
+            height_scale: Short(interest.height_scale),
             update_bytes: [interest.update_bytes.low, interest.update_bytes.high],
             enter_bytes: interest.enter_bytes,
             leave_bytes: interest.leave_bytes,

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use worldcell::Packet;
+use worldcell::{Packet, Reason};
 use worldcell_sim::{Belief, Tick};
 
 use super::losses::Losses;
 use super::positions::{Placed, Points};
 use super::sampling::{Grid, MAX_ROWS, clipped_id};
+use super::viewpoints::ViewpointPicture;
 use super::watchlist::Followed;
 use crate::json::Short;
 use crate::session::Session;
@@ -45,6 +46,7 @@ struct ViewPicture {
     position: [i64; 2],
     radius: Short,
     hysteresis: Short,
+    viewpoints: Vec<ViewpointPicture>,
     budget: u32,
     bytes: u32,
     lost: bool,
@@ -73,6 +75,8 @@ struct Columns {
     /// From the true position to the client's, for the stale rows alone.
     error_x: Vec<i64>,
     error_y: Vec<i64>,
+    /// The rows that are in view for another reason than the witness's radius, by that reason.
+    reasons: BTreeMap<String, Vec<usize>>,
 }
 
 #[derive(Default)]
@@ -81,6 +85,7 @@ struct ViewRow {
     /// `None` after a despawn.
     placed: Option<Placed>,
     belief: Option<Belief>,
+    reason: Option<Reason>,
 }
 
 /// By entity key.
@@ -145,6 +150,11 @@ fn gather(
     for (&key, row) in &mut rows {
         row.flags |= if losses.has(witness.placed.key, key) { LOST } else { 0 };
         row.placed = world.entity_by_key(key).and_then(|entity| Placed::of(world, entity));
+        let in_view = row.placed.filter(|_| row.flags & IN_VIEW != 0);
+        let explanation = in_view.and_then(|it| world.explain(witness.id, it.entity).ok());
+        row.reason = explanation.map(|it| it.reason).filter(|&reason| {
+            reason.is_visible() && !matches!(reason, Reason::InRange | Reason::WithinHysteresis)
+        });
     }
     rows
 }
@@ -172,22 +182,20 @@ impl ViewPicture {
     ) -> Self {
         let Followed { placed: eye, view, .. } = *witness;
         let flagged = |flag| rows.values().filter(move |row| row.flags & flag != 0);
-        let in_view_and_range = flagged(IN_VIEW)
-            .filter_map(|row| row.placed)
-            .filter(|placed| placed.distance_squared(eye.position) <= view.radius * view.radius);
         Self {
             key: eye.key,
             cell: witness.cell.id.0,
             position: eye.position.map(|coordinate| grid.steps(coordinate)),
             radius: Short(view.radius),
             hysteresis: Short(view.hysteresis),
+            viewpoints: witness.viewpoints.iter().map(|it| it.picture(grid)).collect(),
             budget: view.budget_bytes,
             bytes: packet.map_or(0, Packet::bytes),
             lost: packet.is_some_and(|packet| tick.loses(packet)),
             counts: Counts {
                 rows: rows.len(),
                 in_view: flagged(IN_VIEW).count(),
-                waiting_to_enter: witness.in_range.saturating_sub(in_view_and_range.count()),
+                waiting_to_enter: witness.waiting_to_enter,
                 enters: flagged(ENTER).count(),
                 updates: flagged(UPDATE).count(),
                 leaves: flagged(LEAVE).count(),
@@ -203,6 +211,9 @@ impl Columns {
         for (&key, row) in rows {
             let step = seen[place..].partition_point(|&(other, _)| other < key);
             place += step;
+            if let Some(reason) = row.reason {
+                columns.reasons.entry(reason.to_string()).or_default().push(columns.step.len());
+            }
             columns.step.push(step);
             columns.flags.push(row.flags);
             columns.staleness.push(row.belief.map_or(-1, |belief| belief.staleness_ticks as i64));

@@ -12,6 +12,7 @@ use worldcell_sim::{CellTick, Tick, View};
 
 use super::positions::{Placed, Positions};
 use super::sampling::{MAX_ROWS, clipped_id, scatter};
+use super::viewpoints::{Sited, viewpoints_of};
 use crate::session::Session;
 
 /// The longest list that the page offers, however many witnesses come and go.
@@ -35,8 +36,9 @@ pub(super) struct Followed<'a> {
     pub(super) view: View,
     pub(super) id: WitnessId,
     pub(super) cell: &'a CellTick<'a>,
-    /// Other entities within its radius, in view or not.
-    pub(super) in_range: usize,
+    pub(super) viewpoints: Vec<Sited>,
+    in_view: usize,
+    pub(super) waiting_to_enter: usize,
 }
 
 #[derive(Serialize)]
@@ -71,8 +73,13 @@ impl Watchlist {
         let homes = homes(tick);
         let find = |&(key, view): &(u64, View)| {
             let &(cell_index, id, placed) = homes.get(&key)?;
-            let in_range = count_in_range(positions.residents(cell_index), placed, view.radius);
-            Some(Followed { placed, view, id, cell: &tick.cells[cell_index], in_range })
+            let cell = &tick.cells[cell_index];
+            let (viewpoints, in_view) =
+                (viewpoints_of(cell.world, id), cell.world.view(id).ok()?.count());
+            let found =
+                Followed { placed, view, id, cell, viewpoints, in_view, waiting_to_enter: 0 };
+            let waiting_to_enter = count_waiting(&found, positions.residents(cell_index));
+            Some(Followed { waiting_to_enter, ..found })
         };
         let mut found: Vec<_> = self.followed.iter().filter_map(find).collect();
         let mut rows: usize = found.iter().map(Followed::rows).sum();
@@ -108,7 +115,7 @@ impl Watchlist {
 
 impl Followed<'_> {
     fn rows(&self) -> usize {
-        HEADER_ROWS + self.in_range.min(MAX_ROWS)
+        HEADER_ROWS + (self.in_view + self.waiting_to_enter).min(MAX_ROWS)
     }
 }
 
@@ -126,7 +133,15 @@ fn homes(tick: &Tick<'_>) -> BTreeMap<u64, (usize, WitnessId, Placed)> {
     homes
 }
 
-fn count_in_range(residents: &[Placed], eye: Placed, radius: f32) -> usize {
-    let is_near = |other: &&Placed| other.distance_squared(eye.position) <= radius * radius;
-    residents.iter().filter(is_near).filter(|other| other.key != eye.key).count()
+/// The entities within a circle or viewpoint's reach that belong in the view and are not in it yet.
+fn count_waiting(witness: &Followed<'_>, residents: &[Placed]) -> usize {
+    let Followed { placed, view, id, cell, viewpoints, .. } = witness;
+    let circles = viewpoints.iter().map(|it| (it.position, it.viewpoint.radius));
+    let circles: Vec<_> = circles.chain([(placed.position, view.radius)]).collect();
+    let is_near = |other: &&Placed| {
+        circles.iter().any(|&(centre, radius)| other.distance_squared(centre) <= radius * radius)
+    };
+    let near = residents.iter().filter(is_near);
+    let explained = near.filter_map(|other| cell.world.explain(*id, other.entity).ok());
+    explained.filter(|it| it.reason.is_visible() && !it.in_view && !it.capped).count()
 }

@@ -57,7 +57,9 @@ pageTest(
   "a marked card names the cause, and its advice clears the mark",
   () => dance(`${ROOMY} --tick-rate 5`),
   async (page) => {
-    assert.equal(await page.locator(".advice").count(), 0);
+    // The tick's time depends on the machine.
+    const untimed = page.locator(".finding", { hasNotText: "The median tick" });
+    assert.equal(await untimed.locator(".advice").count(), 0);
     for (const [run, flags, headline, advice, remedy] of CASES) {
       await visit(page, run(flags).file);
       assert.match(await card(page, headline).textContent(), advice);

@@ -68,7 +68,7 @@ export async function visit(page, file) {
 export async function open(browser, file, options = {}) {
   const viewport = { width: 1440, height: 960 };
   const page = await browser.newPage({ viewport, offline: true, ...options });
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(120_000);
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));

@@ -2,13 +2,16 @@
 
 import { camera, screenX, screenY, toScreen } from "report/camera.js";
 import { run, units } from "report/data.js";
+import { sum } from "report/format.js";
 import { STROKES, circle, colour, paintStatus, paintWitness } from "report/paint.js";
-import { paintStaleness, polyline, stroke, wash } from "report/paint.js";
+import { paintStaleness, polyline, sector, stroke, tag, wash } from "report/paint.js";
 import { eyeOf, rowsOf } from "report/rows.js";
 import { chosenView, state } from "report/store.js";
 
 /** The area that a symbol needs for its staleness to be written beside it. */
 const PIXELS_A_NUMBER = 600;
+/** In a smaller view, the symbols would be one blot. */
+const MIN_VIEW_PIXELS = 2800;
 const MAX_ROUND_DOTS = 1500;
 
 /** @param {Pen} pen */
@@ -34,6 +37,29 @@ export function drawEntities(pen) {
   pen.globalAlpha = 1;
 }
 
+/** @type {(pen: Pen, viewpoint: Viewpoint, view: View) => void} */
+function drawViewpoint(pen, viewpoint, view) {
+  const { index, radius, cone } = viewpoint;
+  const { heading = 0, opening = 360, hysteresis = 0 } = cone ?? {};
+  const at = toScreen(eyeOf(viewpoint));
+  const [inner, outer] = [radius, radius + view.hysteresis].map((it) => it * camera.scale);
+  const trace = () => sector(pen, at, inner, heading, opening);
+  wash(pen, "purple", 0.08, trace);
+  stroke(pen, STROKES.viewpoint, trace);
+  stroke(pen, STROKES.viewpointHysteresis, () =>
+    sector(pen, at, outer, heading, opening + 2 * hysteresis),
+  );
+  const angle = ((cone ? heading : 90) * Math.PI) / 180;
+  const [x, y] = [Math.cos(angle), -Math.sin(angle)].map((it, axis) => at[axis] + it * inner);
+  tag(pen, `viewpoint ${index}`, [x, y], "purple");
+}
+
+/** @param {View} view In pixels. Overlaps count twice. */
+const areaOf = ({ radius, viewpoints }) =>
+  Math.PI *
+  camera.scale ** 2 *
+  (radius ** 2 + sum(viewpoints.map((it) => (it.radius ** 2 * (it.cone?.opening ?? 360)) / 360)));
+
 /** @type {(pen: Pen, view: View) => void} */
 function drawView(pen, view) {
   const eye = toScreen(eyeOf(view));
@@ -41,7 +67,8 @@ function drawView(pen, view) {
   wash(pen, "card", 0.55, () => circle(pen, eye, radius));
   stroke(pen, STROKES.radius, () => circle(pen, eye, radius));
   stroke(pen, STROKES.hysteresis, () => circle(pen, eye, radius + view.hysteresis * camera.scale));
-  if (radius > 30) drawRows(pen, rowsOf(state.snapshot, view), Math.PI * radius * radius);
+  for (const viewpoint of view.viewpoints) drawViewpoint(pen, viewpoint, view);
+  if (areaOf(view) > MIN_VIEW_PIXELS) drawRows(pen, rowsOf(state.snapshot, view), areaOf(view));
   paintWitness(pen, eye, true);
 }
 

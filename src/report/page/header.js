@@ -40,6 +40,8 @@ function settings() {
   return terms({
     Radius: String(summary.radius),
     Hysteresis: String(summary.hysteresis),
+    Cone: setup.cone && `${setup.cone[0]}° to ${setup.cone[1]}`,
+    "Height scale": setup.height_scale !== 1 && String(setup.height_scale),
     Budget: `${figure(summary.budget)} B`,
     Curve: setup.curve.join(" to "),
     Window: String(setup.window),

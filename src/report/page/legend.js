@@ -6,7 +6,7 @@ import { CHUNK_STATES, STROKES, blankPen, circle, darkMode, loadColour } from "r
 import { paintChunks, paintGhostMargin, paintStatus, paintWitness } from "report/paint.js";
 import { paintArrow, paintStaleness, polyline, stroke, tag, wash } from "report/paint.js";
 import { STATUSES } from "report/rows.js";
-import { state, subscribe, update } from "report/store.js";
+import { chosenView, state, subscribe, update } from "report/store.js";
 
 /** @type {[layer: Layer, label: string, applies: boolean][]} */
 const LAYERS = [
@@ -86,6 +86,8 @@ const LAYER_ENTRIES = {
     ),
 };
 
+const hasViewpoints = () => Boolean(chosenView()?.viewpoints.length);
+
 const statuses = /** @type {Status[]} */ (Object.keys(STATUSES)).filter(
   (status) => status !== "lost" || run.summary.link?.loss,
 );
@@ -99,6 +101,12 @@ const CHOICE_ENTRIES = {
     lineEntry("To where the client has it", STROKES.error),
     lineEntry("Radius", STROKES.radius),
     lineEntry("Hysteresis", STROKES.hysteresis),
+    ...(hasViewpoints()
+      ? [
+          lineEntry("Viewpoint or cone", STROKES.viewpoint),
+          lineEntry("Its hysteresis", STROKES.viewpointHysteresis),
+        ]
+      : []),
   ],
   split: () => [
     lineEntry("Picked split", STROKES.chosen),
@@ -118,7 +126,7 @@ function render() {
   const visible = layers
     .map(([layer]) => layer)
     .filter((it) => state.layers.has(it) || (it === "bounds" && kind === "cell"));
-  const showing = [kind, darkMode.matches, ...visible].join();
+  const showing = [kind, hasViewpoints(), darkMode.matches, ...visible].join();
   if (showing === shownFor) return;
   shownFor = showing;
   const entries = visible.flatMap((layer) => LAYER_ENTRIES[layer](kind));

@@ -47,7 +47,9 @@ function targetAt(point) {
   if (view) {
     const rows = rowsOf(snapshot, view);
     const row = nearest(rows, (it) => [it.position ? toScreen(it.position) : [-99, -99]], point);
-    return row && { label: [userText(row.id), ` · ${row.label}`] };
+    return (
+      row && { label: [userText(row.id), ` · ${row.label}`, row.reason ? ` · ${row.reason}` : ""] }
+    );
   }
   const witness = nearest(markedViews(), (it) => [toScreen(eyeOf(it))], point);
   if (witness) {

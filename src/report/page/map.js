@@ -26,13 +26,28 @@ export function afterDraw(listener) {
   onDrawn = listener;
 }
 
+/** @type {(view: View) => Rect} A cone counts as its whole circle, so that turning moves nothing. */
+function reachOf(view) {
+  const squares = [view, ...view.viewpoints].map((lens) => {
+    const [[x, y], reach] = [eyeOf(lens), (lens.radius + view.hysteresis) * 1.08];
+    return [x - reach, y - reach, x + reach, y + reach];
+  });
+  /** @param {number} side */
+  const edges = (side) => squares.map((square) => square[side]);
+  return [
+    Math.min(...edges(0)),
+    Math.min(...edges(1)),
+    Math.max(...edges(2)),
+    Math.max(...edges(3)),
+  ];
+}
+
 function aimCamera() {
   const view = chosenView();
   if (aim === "world") frame(run.setup.bounds);
   if (!view) return;
   const [x, y] = eyeOf(view);
-  const reach = (view.radius + view.hysteresis) * 1.08;
-  if (aim === "view") frame([x - reach, y - reach, x + reach, y + reach]);
+  if (aim === "view") frame(reachOf(view));
   if (aim === "eye") Object.assign(camera, { x, y });
 }
 

@@ -26,6 +26,8 @@ export const STROKES = {
   chunkLimit: { tint: "green", width: 2, dash: [2, 3] },
   radius: { tint: "blue", width: 1.5 },
   hysteresis: { tint: "blue", width: 1, dash: [4, 4] },
+  viewpoint: { tint: "purple", width: 1.5 },
+  viewpointHysteresis: { tint: "purple", width: 1, dash: [4, 4] },
   error: { tint: "orange", width: 1 },
 };
 
@@ -87,6 +89,16 @@ export function polyline(pen, first, ...others) {
 export function circle(pen, [x, y], radius) {
   pen.moveTo(x + radius, y);
   pen.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+/** @type {(pen: Pen, apex: Pair, radius: number, heading: number, opening: number) => void} In degrees. */
+export function sector(pen, [x, y], radius, heading, opening) {
+  if (opening >= 360) return circle(pen, [x, y], radius);
+  // The screen's y points down, so its angles run the other way.
+  const [middle, half] = [-heading, opening / 2].map((degrees) => (degrees * Math.PI) / 180);
+  pen.moveTo(x, y);
+  pen.arc(x, y, radius, middle - half, middle + half);
+  pen.closePath();
 }
 
 /** @type {(pen: Pen, text: string, centre: Pair, tint?: Tint) => void} Text on a plate. */

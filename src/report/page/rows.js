@@ -32,7 +32,7 @@ function statusOf(flags, staleness) {
   return { status: "lost", label: `${isUntold ? "Untold" : "Stale"}: packet lost` };
 }
 
-/** @type {(view: View) => Pair} */
+/** @type {(view: View | Viewpoint) => Pair} */
 export const eyeOf = ({ position }) => [units(position[0]), units(position[1])];
 
 /** @type {(snapshot: Snapshot, view: View) => Row[]} Nearest first. */
@@ -40,6 +40,9 @@ export function rowsOf({ seen }, view) {
   const { step, flags, staleness, error_x: errorX, error_y: errorY } = view.rows;
   const [eyeX, eyeY] = eyeOf(view);
   const gone = new Set(seen.gone);
+  const reasons = new Map(
+    Object.entries(view.rows.reasons).flatMap(([reason, rows]) => rows.map((row) => [row, reason])),
+  );
   let place = 0;
   let staleRows = 0;
   /** @type {Row[]} */
@@ -50,6 +53,7 @@ export function rowsOf({ seen }, view) {
     return {
       id: seen.id[place],
       ...statusOf(flag, staleness[row]),
+      reason: reasons.get(row),
       position: gone.has(place) ? null : [x, y],
       distance: gone.has(place) ? null : Math.hypot(x - eyeX, y - eyeY),
       staleness: staleness[row] < 0 ? null : staleness[row],

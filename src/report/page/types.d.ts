@@ -56,6 +56,8 @@ interface Setup {
   bounds: Rect;
   curve: Pair;
   window: number;
+  cone: Pair | null;
+  height_scale: number;
   update_bytes: Pair;
   enter_bytes: number;
   leave_bytes: number;
@@ -157,6 +159,15 @@ interface Split {
 
 type Reshape = { tick: number; rect: Rect; explanation: string };
 
+/** See viewpoints.rs. */
+interface Viewpoint {
+  index: number;
+  position: Pair;
+  radius: number;
+  boost: number;
+  cone: { heading: number; opening: number; hysteresis: number } | null;
+}
+
 /** See views.rs. Positions are in grid steps. */
 interface View {
   key: number;
@@ -164,11 +175,14 @@ interface View {
   position: Pair;
   radius: number;
   hysteresis: number;
+  viewpoints: Viewpoint[];
   budget: number;
   bytes: number;
   lost: boolean;
   counts: Record<"rows" | "in_view" | "waiting_to_enter" | "enters" | "updates" | "leaves", number>;
-  rows: Record<"step" | "flags" | "staleness" | "error_x" | "error_y", number[]>;
+  rows: Record<"step" | "flags" | "staleness" | "error_x" | "error_y", number[]> & {
+    reasons: Record<string, number[]>;
+  };
 }
 
 interface Snapshot {
@@ -190,6 +204,8 @@ interface Row {
   status: Status;
   /** The status in words, which also tell of a lost packet. */
   label: string;
+  /** Why it is in view, unless that is the witness's radius. */
+  reason?: string;
   /** Null after a despawn, like `distance`. */
   position: Pair | null;
   distance: number | null;

@@ -24,10 +24,23 @@ function behind(rows) {
   return `${figure(ages.length)}, by up to ${counted(oldest, "tick")} (${seconds(oldest)})`;
 }
 
+/** @type {(viewpoint: Viewpoint, view: View) => [string, string]} */
+function viewpointFact(viewpoint, view) {
+  const { index, radius, boost, cone } = viewpoint;
+  const isAway = String(viewpoint.position) !== String(view.position);
+  const parts = [
+    cone && `Cone of ${figure(cone.opening)}°, facing ${figure((cone.heading + 360) % 360)}°`,
+    `${cone ? "range" : "Radius"} ${figure(radius)}`,
+    isAway && `at ${eyeOf(viewpoint).map(coordinate).join(", ")}`,
+    boost !== 1 && `boost ${figure(boost)}`,
+  ];
+  return [`Viewpoint ${index}`, parts.filter(Boolean).join("; ")];
+}
+
 /** @param {Row} row */
-function tableRow({ id, status, label, distance, staleness, error }) {
+function tableRow({ id, status, label, reason, distance, staleness, error }) {
   return [
-    userText(id),
+    reason ? element("span", "", userText(id), element("small", "reason", reason)) : userText(id),
     distance === null ? "gone" : coordinate(distance),
     tinted(element("span", "tinted", label), STATUSES[status].tint),
     staleness === null ? "–" : figure(staleness),
@@ -53,6 +66,7 @@ export function witnessPanel({ id, ticks: [first, last] }, view) {
     facts({
       Position: `${eyeOf(view).map(coordinate).join(", ")}${hasCells ? ` in cell ${view.cell}` : ""}`,
       Radius: figure(view.radius),
+      ...Object.fromEntries(view.viewpoints.map((it) => viewpointFact(it, view))),
       "In view": counted(counts.in_view, "entity", "entities"),
       "Waiting to enter": figure(counts.waiting_to_enter),
       "Sent this tick": sent(view),
