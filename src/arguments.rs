@@ -1,37 +1,15 @@
-//! The command line. The doc comments are its help.
+//! The flags of `simulate` and `replay`, some of which the cluster commands share. The doc comments
+//! are their help.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use serde::{Deserialize, Serialize};
 use worldcell::Rect;
 use worldcell::limits::MAX_CELLS;
 use worldcell_sim::{Column, Columns, Link, Scenario, Step};
 
-use crate::cluster::ClusterCommand;
 use crate::values;
-
-#[derive(Debug, Parser)]
-#[command(name = "worldcell", version, about, propagate_version = true)]
-pub(crate) struct Arguments {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum Command {
-    /// Run a built-in world or a scenario file
-    #[command(allow_negative_numbers = true, args_override_self = true)]
-    #[command(
-        after_help = "Flags override the scenario. The defaults shown are those of `replay`."
-    )]
-    Simulate(Simulate),
-    /// Run a recording of times, ids and positions
-    #[command(allow_negative_numbers = true, args_override_self = true)]
-    Replay(Replay),
-    #[command(flatten)]
-    Cluster(ClusterCommand),
-}
 
 #[derive(Debug, Args)]
 pub(crate) struct Simulate {
@@ -91,6 +69,8 @@ pub(crate) struct RunFlags {
     #[command(flatten)]
     pub(crate) link: LinkFlags,
     #[command(flatten)]
+    pub(crate) replication: ReplicationFlags,
+    #[command(flatten)]
     pub(crate) cells: CellFlags,
     #[command(flatten)]
     pub(crate) streaming: StreamingFlags,
@@ -147,6 +127,18 @@ pub(crate) struct LinkFlags {
     #[arg(long, value_name = "TICKS")]
     #[arg(value_parser = value_parser!(u32).range(0..=i64::from(Link::MAX_LATENCY_TICKS)))]
     pub(crate) latency: Option<u32>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Replication")]
+pub(crate) struct ReplicationFlags {
+    /// Send positions in real datagrams to real clients, in steps of this many world units
+    #[arg(long, value_name = "PRECISION", value_parser = values::precision)]
+    pub(crate) replicate: Option<f32>,
+    /// How long those clients follow an entity's velocity; 0 holds its last position
+    #[arg(long, value_name = "TICKS", default_value_t = 60, requires = "replicate")]
+    #[arg(value_parser = value_parser!(u32).range(0..=127))]
+    pub(crate) extrapolate: u32,
 }
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -230,6 +222,9 @@ pub(crate) struct OutputFlags {
     /// Write each tick's packets, chunk requests and cells as JSON Lines; - is standard output
     #[arg(long, value_name = "FILE")]
     pub(crate) events: Option<PathBuf>,
+    /// Write each datagram of --replicate, with its witness and tick, as JSON Lines
+    #[arg(long, value_name = "FILE", requires = "replicate")]
+    pub(crate) capture: Option<PathBuf>,
     /// Print the summary as one JSON object
     #[arg(long)]
     pub(crate) json: bool,
@@ -239,7 +234,14 @@ pub(crate) struct OutputFlags {
 }
 
 impl OutputFlags {
-    pub(crate) fn events_to_stdout(&self) -> bool {
-        self.events.as_deref().is_some_and(|path| path == "-")
+    /// Each output that was asked for, with its flag.
+    pub(crate) fn paths(&self) -> Vec<(&'static str, &Path)> {
+        let all =
+            [("--events", &self.events), ("--capture", &self.capture), ("--report", &self.report)];
+        all.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect()
+    }
+
+    pub(crate) fn records_to_stdout(&self) -> bool {
+        self.paths().iter().any(|&(_, path)| path == "-")
     }
 }

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
+use worldcell_replica::MIN_BUDGET_BYTES;
 use worldcell_sim::{MAX_TICKS, Scenario, ScenarioError, TraceError};
 
-use crate::capacity::{MAX_CELLS, MAX_GHOSTS};
+use crate::capacity::OverCapacity;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,20 +28,17 @@ pub(crate) enum Error {
     #[error(transparent)]
     Engine(#[from] worldcell::Error),
     #[error(transparent)]
+    Replica(#[from] worldcell_replica::Error),
+    #[error(transparent)]
     Nats(#[from] worldcell_nats::Error),
     #[error(transparent)]
     Cluster(#[from] crate::cluster::ClusterError),
     #[error("on tick {tick}: {cause}")]
-    Tick { tick: u64, cause: worldcell::Error },
+    Tick { tick: u64, cause: worldcell_replica::Error },
     #[error("a run of {0} ticks is over the limit of {MAX_TICKS} (100 million)")]
     TooManyTicks(u128),
-    #[error("{0} cells is over the limit of {MAX_CELLS} that one process can run")]
-    TooManyCells(u32),
-    #[error(
-        "the cells need about {0} ghosts, over the limit of {MAX_GHOSTS} in one process; \
-         use fewer cells or a smaller radius"
-    )]
-    TooManyGhosts(u64),
+    #[error(transparent)]
+    OverCapacity(#[from] OverCapacity),
     #[error("--warmup {warmup} leaves none of the trace's {ticks} ticks to measure")]
     OnlyWarmup { warmup: u64, ticks: u64 },
     #[error("{flag} {} would overwrite the input file", path.display())]
@@ -49,8 +47,10 @@ pub(crate) enum Error {
     ConeWithoutFacing,
     #[error("--report needs a run of at least one tick")]
     EmptyReport,
-    #[error("--events and --report both name {}", .0.display())]
-    SharedOutput(PathBuf),
+    #[error("{} and {} both name {}", flags[0], flags[1], path.display())]
+    SharedOutput { flags: [&'static str; 2], path: PathBuf },
+    #[error("the budget is {0}, but --replicate needs at least {MIN_BUDGET_BYTES} bytes")]
+    BudgetTooSmall(u32),
     #[error("cannot write to {target}: {cause}")]
     Write { target: String, cause: io::Error },
 }

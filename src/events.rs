@@ -1,10 +1,10 @@
 //! `--events`: what each tick did, as JSON Lines.
 
 use serde::Serialize;
+use worldcell::Axis;
 use worldcell::partition::{Decision, Reshape};
 use worldcell::streaming::RequestKind;
-use worldcell::{Axis, Packet};
-use worldcell_sim::{CellTick, Tick};
+use worldcell_sim::{CellTick, Outgoing, Tick};
 
 use crate::error::Result;
 use crate::json::{Each, Id, Short, corners};
@@ -23,11 +23,14 @@ impl<'a> EventLog<'a> {
         Self { file, session }
     }
 
-    fn write_view(&mut self, tick: &Tick<'_>, packet: &Packet<'_>) -> Result<()> {
+    fn write_view(&mut self, tick: &Tick<'_>, packet: &Outgoing<'_>) -> Result<()> {
+        if packet.counts() == [0; 4] {
+            return Ok(());
+        }
         let session = self.session;
         self.file.write_json_line(&ViewRecord {
             tick: tick.number,
-            witness: session.id(packet.witness_key()),
+            witness: session.id(packet.witness_key),
             leave: Each(|| packet.leaves().map(|item| session.id(item.key()))),
             enter: Each(|| packet.enters().map(|item| session.id(item.key()))),
             update: Each(|| packet.updates().map(|item| session.id(item.key()))),
@@ -35,8 +38,8 @@ impl<'a> EventLog<'a> {
                 .map(|item| session.id(item.key()))
                 .collect(),
             events: packet.events().map(|event| event.id()).collect(),
-            bytes: packet.bytes(),
-            lost: session.has_loss.then(|| tick.loses(packet)),
+            bytes: packet.bytes,
+            lost: session.has_loss.then_some(packet.is_lost),
         })
     }
 
@@ -70,7 +73,7 @@ impl<'a> EventLog<'a> {
 
 impl Observer for EventLog<'_> {
     fn observe(&mut self, tick: &Tick<'_>) -> Result<()> {
-        tick.packets().try_for_each(|packet| self.write_view(tick, &packet))?;
+        tick.sent.iter().try_for_each(|packet| self.write_view(tick, packet))?;
         tick.cells.iter().try_for_each(|cell| self.write_chunks(tick, cell))?;
         if tick.cells.len() > 1 {
             self.write_cells(tick)?;

@@ -61,20 +61,23 @@ impl OutputFile {
     }
 }
 
-/// Refuses a report that cannot be written, or that is the input or the events. It empties no file.
-pub(crate) fn check_report(path: &Path, input: Option<&Path>, events: Option<&Path>) -> Result<()> {
-    if input.is_some_and(|input| is_same_file(path, input)) {
-        return Err(Error::WouldOverwriteInput { flag: "--report", path: path.into() });
+/// Refuses outputs that cannot be written, or that are the input or each other. It empties no file.
+pub(crate) fn check_all(outputs: &[(&'static str, &Path)], input: Option<&Path>) -> Result<()> {
+    for (place, &(flag, path)) in outputs.iter().enumerate() {
+        if path != "-" && input.is_some_and(|input| is_same_file(path, input)) {
+            return Err(Error::WouldOverwriteInput { flag, path: path.into() });
+        }
+        // Two paths can only be compared once they exist. A pipe is left alone: closing it would end it.
+        if path != "-" && !fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
+            let opened = File::options().append(true).create(true).open(path);
+            opened.map_err(|cause| Error::Write { target: path.display().to_string(), cause })?;
+        }
+        let is_shared = |other: &Path| (path == "-" && other == "-") || is_same_file(path, other);
+        if let Some(&(earlier, _)) = outputs[..place].iter().find(|(_, other)| is_shared(other)) {
+            return Err(Error::SharedOutput { flags: [earlier, flag], path: path.into() });
+        }
     }
-    // Two paths can only be compared once they exist. A pipe is left alone: closing it would end it.
-    if !fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-        let opened = File::options().append(true).create(true).open(path);
-        opened.map_err(|cause| Error::Write { target: path.display().to_string(), cause })?;
-    }
-    match events.is_some_and(|events| is_same_file(path, events)) {
-        true => Err(Error::SharedOutput(path.into())),
-        false => Ok(()),
-    }
+    Ok(())
 }
 
 /// Sees through symbolic and hard links. Only regular files are opened to compare them: a pipe

@@ -1,11 +1,13 @@
 //! Runs a session from its first tick to its summary.
 
 use std::io::{self, IsTerminal};
+use std::mem;
 
 use worldcell_sim::{Frame, Run};
 
 use crate::arguments::OutputFlags;
 use crate::capacity;
+use crate::capture::Capture;
 use crate::console::{self, Progress};
 use crate::error::{Error, Result};
 use crate::events::EventLog;
@@ -23,30 +25,34 @@ pub(crate) fn play(session: &Session, flags: &OutputFlags) -> Result<()> {
     let mut observers = observers(session, flags)?;
 
     let mut tally = Tally::new(session);
-    let mut frame = Frame::default();
+    let [mut frame, mut next] = <[Frame; 2]>::default();
+    frames.fill(&mut next);
     for number in 0..session.total_ticks() {
-        frames.fill(&mut frame);
-        let tick = run.step(&frame).map_err(|cause| Error::Tick { tick: number, cause })?;
+        mem::swap(&mut frame, &mut next);
+        let tick = run.step(&frame, || frames.fill(&mut next));
+        let tick = tick.map_err(|cause| Error::Tick { tick: number, cause })?;
         capacity::check_tick(&tick)?;
         tally.add(&tick);
         observers.iter_mut().try_for_each(|observer| observer.observe(&tick))?;
     }
 
-    let summary = tally.summary(session, run.quality());
+    let summary = tally.summary(session, &run);
     observers.into_iter().try_for_each(|mut observer| observer.finish(&summary))?;
     print(&summary, flags)
 }
 
 fn observers<'a>(session: &'a Session, flags: &OutputFlags) -> Result<Vec<Box<dyn Observer + 'a>>> {
     let mut observers: Vec<Box<dyn Observer>> = Vec::new();
-    if !flags.events_to_stdout() {
+    if !flags.records_to_stdout() {
         observers.push(Box::new(Progress::new(session.total_ticks())));
     }
-    if let Some(path) = &flags.report {
-        if session.total_ticks() == 0 {
-            return Err(Error::EmptyReport);
-        }
-        output_file::check_report(path, session.input.as_deref(), flags.events.as_deref())?;
+    if flags.report.is_some() && session.total_ticks() == 0 {
+        return Err(Error::EmptyReport);
+    }
+    output_file::check_all(&flags.paths(), session.input.as_deref())?;
+    if let Some(path) = &flags.capture {
+        let file = OutputFile::create("--capture", path, session.input.as_deref())?;
+        observers.push(Box::new(Capture { file, session }));
     }
     if let Some(path) = &flags.events {
         let file = OutputFile::create("--events", path, session.input.as_deref())?;
@@ -63,7 +69,7 @@ fn print(summary: &Summary, flags: &OutputFlags) -> Result<()> {
     for warning in &summary.warnings {
         console::note("warning", warning);
     }
-    let mut out = match flags.events_to_stdout() && !flags.json {
+    let mut out = match flags.records_to_stdout() && !flags.json {
         true => OutputFile::stderr(),
         false => OutputFile::stdout(),
     };

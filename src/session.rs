@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use worldcell::{Executor, Simd};
+use worldcell_replica::MIN_BUDGET_BYTES;
 use worldcell_sim::{
-    Frame, Frames, MAX_TICKS, RunSettings, Scenario, Trace, TraceFrames, TraceOptions,
+    Frame, Frames, MAX_TICKS, Replication, RunSettings, Scenario, Trace, TraceFrames, TraceOptions,
 };
 
 use crate::arguments::{
@@ -51,7 +52,8 @@ impl Session {
         if let Some(entities) = command.entities {
             scenario.set_entities(entities)?;
         }
-        let settings = overlay(RunSettings::for_scenario(scenario), &command.run)?;
+        let has_heights = scenario.has_heights();
+        let settings = overlay(RunSettings::for_scenario(scenario), &command.run, has_heights)?;
         let ticks = u128::from(settings.scenario.ticks) + u128::from(settings.scenario.warmup);
         if ticks > MAX_TICKS.into() {
             return Err(Error::TooManyTicks(ticks));
@@ -70,7 +72,8 @@ impl Session {
             console::note("warning", "--height-scale changes nothing without --height COLUMN");
         }
         let trace = read_trace(command)?;
-        let mut settings = overlay(RunSettings::for_trace(&trace), flags)?;
+        let mut settings =
+            overlay(RunSettings::for_trace(&trace), flags, command.height.is_some())?;
         let scenario = &mut settings.scenario;
         scenario.name = path.file_name().unwrap_or(path.as_os_str()).display().to_string();
         if let (Some(radius), None) = (flags.interest.radius, flags.interest.hysteresis) {
@@ -146,7 +149,7 @@ fn read_trace(command: &Replay) -> Result<Trace> {
     Ok(trace)
 }
 
-fn overlay(mut settings: RunSettings, flags: &RunFlags) -> Result<RunSettings> {
+fn overlay(mut settings: RunSettings, flags: &RunFlags, has_heights: bool) -> Result<RunSettings> {
     let scenario = &mut settings.scenario;
     set(&mut scenario.ticks, flags.ticks);
     set(&mut scenario.warmup, flags.warmup);
@@ -157,6 +160,11 @@ fn overlay(mut settings: RunSettings, flags: &RunFlags) -> Result<RunSettings> {
     overlay_streaming(scenario, &flags.streaming);
     overlay_link(scenario, &flags.link);
     set(&mut settings.bounds, flags.cells.bounds);
+    settings.replication = replication(flags, has_heights);
+    let budget = settings.scenario.interest.budget;
+    if settings.replication.is_some() && budget < MIN_BUDGET_BYTES {
+        return Err(Error::BudgetTooSmall(budget));
+    }
 
     let cores = || thread::available_parallelism().map_or(1, NonZero::get);
     settings.executor = match flags.engine.threads.map_or_else(cores, |threads| threads as usize) {
@@ -168,6 +176,15 @@ fn overlay(mut settings: RunSettings, flags: &RunFlags) -> Result<RunSettings> {
         SimdChoice::Portable => Simd::portable(),
     };
     Ok(settings)
+}
+
+fn replication(flags: &RunFlags, has_heights: bool) -> Option<Replication> {
+    let precision = flags.replication.replicate?;
+    let InterestFlags { update_bytes, enter_bytes, leave_bytes, .. } = flags.interest;
+    if update_bytes.or(enter_bytes).or(leave_bytes).is_some() {
+        console::note("warning", "item sizes are ignored, as --replicate counts real bytes");
+    }
+    Some(Replication { precision, extrapolation_ticks: flags.replication.extrapolate, has_heights })
 }
 
 pub(crate) fn overlay_interest(scenario: &mut Scenario, flags: &InterestFlags) {

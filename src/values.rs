@@ -17,6 +17,10 @@ pub(crate) fn distance(text: &str) -> Result<f32, String> {
     within(text, 0.0..=MAX_DISTANCE.into()).map(|number| number as f32)
 }
 
+pub(crate) fn precision(text: &str) -> Result<f32, String> {
+    within(text, 1e-6..=1e6).map(|number| number as f32)
+}
+
 pub(crate) fn height_scale(text: &str) -> Result<f32, String> {
     within(text, 0.0..=MAX_HEIGHT_SCALE.into()).map(|number| number as f32)
 }

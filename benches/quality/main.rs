@@ -186,8 +186,8 @@ impl Judge<'_> {
                             .filter(move |item| item.kind == kind)
                             .map(|item| item.entity.into())
                     });
-                let letter = quality.write(packet[0].witness.into(), leaves, enters, updates);
-                quality.deliver(letter.expect("every witness is followed"));
+                let written = quality.write(packet[0].witness.into(), leaves, enters, updates);
+                quality.deliver(written.expect("every witness is followed"));
             }
             if tick >= self.scenario.warmup {
                 quality.measure();

@@ -1,9 +1,11 @@
 //! Playing frames into one world, or into the worlds of several cells.
 
+use worldcell::limits::MAX_EVENT_PAYLOAD_BYTES;
 use worldcell::streaming::Anchor;
-use worldcell::{CellId, Delivery, EntityId, Result, World};
+use worldcell::{CellId, Delivery, EntityId, World};
+use worldcell_replica::{Result, Server};
 
-use crate::frame::{Frame, Spawn};
+use crate::frame::{Emission, Frame, Spawn};
 use crate::scenario::Scenario;
 
 /// A frame that breaks its own rules is a fault in the code that made it, not bad input.
@@ -13,8 +15,9 @@ const ALIVE: &str = "a frame names only living entities";
 pub trait Worlds {
     /// The cell in which an entity at this position spawns.
     fn cell_at(&self, x: f32, y: f32) -> CellId;
-    /// The world of a cell that owns an entity or was named by [`cell_at`](Self::cell_at).
-    fn world_mut(&mut self, cell: CellId) -> &mut World;
+    /// The world of a cell that owns an entity or was named by [`cell_at`](Self::cell_at), and
+    /// the server that replicates it, if one does.
+    fn host_mut(&mut self, cell: CellId) -> (&mut World, Option<&mut Server>);
 }
 
 impl Worlds for World {
@@ -22,8 +25,8 @@ impl Worlds for World {
         CellId(0)
     }
 
-    fn world_mut(&mut self, _: CellId) -> &mut World {
-        self
+    fn host_mut(&mut self, _: CellId) -> (&mut World, Option<&mut Server>) {
+        (self, None)
     }
 }
 
@@ -101,11 +104,7 @@ impl Feed {
                 self.scenario.aim(self.scenario.group(turn.group), turn.facing, witness, world)?;
             }
         }
-        for emission in &frame.events {
-            let (world, entity) = self.find(emission.index, worlds);
-            self.scenario.event(emission.group, entity).map_or(Ok(()), |it| world.emit(it))?;
-        }
-        Ok(())
+        frame.events.iter().try_for_each(|emission| self.emit(emission, worlds))
     }
 
     /// The living entity at this index, in the cell that owns it.
@@ -129,18 +128,22 @@ impl Feed {
 
     fn find<'a>(&self, index: u32, worlds: &'a mut impl Worlds) -> (&'a mut World, EntityId) {
         let (cell, entity) = self.place(index).expect(ALIVE);
-        (worlds.world_mut(cell), entity)
+        (worlds.host_mut(cell).0, entity)
     }
 
     fn spawn(&mut self, spawn: &Spawn, worlds: &mut impl Worlds) -> Result<()> {
         let cell = worlds.cell_at(spawn.x, spawn.y);
-        let world = worlds.world_mut(cell);
+        let (world, mut server) = worlds.host_mut(cell);
         let entity = self.scenario.spawn_entity(spawn, world)?;
         self.set_place(spawn.index, cell, entity);
+        server.iter_mut().try_for_each(|server| server.insert(world, entity, 0))?;
 
         let Some(view) = spawn.view else { return Ok(()) };
         let witness = self.scenario.witness(spawn, view, entity).delivery(self.delivery);
-        let witness = world.add_witness(witness)?;
+        let witness = match server {
+            Some(server) => server.connect(world, witness)?,
+            None => world.add_witness(witness)?,
+        };
         self.scenario.equip(spawn, witness, world)?;
         if world.streamer().is_ok() {
             world.add_anchor(entity, self.anchor)?;
@@ -154,9 +157,24 @@ impl Feed {
         let Some((_, carrier)) = spawn.carrier.and_then(|it| self.place(it)) else { return Ok(()) };
         let (world, entity) = self.find(spawn.index, worlds);
         match self.scenario.group(spawn.group).attached_to {
-            _ if !world.contains(carrier) => Ok(()),
-            Some(_) => world.attach(entity, carrier),
-            None => world.set_parent(entity, Some(carrier)),
+            _ if !world.contains(carrier) => {}
+            Some(_) => world.attach(entity, carrier)?,
+            None => world.set_parent(entity, Some(carrier))?,
+        }
+        Ok(())
+    }
+
+    /// A replicated event carries as many zeros as its size.
+    fn emit(&self, emission: &Emission, worlds: &mut impl Worlds) -> Result<()> {
+        let (cell, entity) = self.place(emission.index).expect(ALIVE);
+        let Some((event, bytes)) = self.scenario.event(emission.group, entity) else {
+            return Ok(());
+        };
+        match worlds.host_mut(cell) {
+            (world, Some(server)) => {
+                server.emit(world, event, &vec![0; (bytes as usize).min(MAX_EVENT_PAYLOAD_BYTES)])
+            }
+            (world, None) => Ok(world.emit(event.bytes(bytes))?),
         }
     }
 
@@ -167,7 +185,10 @@ impl Feed {
         if let [Batch { entities, .. }] = &mut self.batches[..] {
             entities.clear();
             entities.extend(moves.indices.iter().map(|&index| handle(index)));
-            return worlds.world_mut(CellId(0)).set_positions(entities, &moves.xs, &moves.ys);
+            return Ok(worlds
+                .host_mut(CellId(0))
+                .0
+                .set_positions(entities, &moves.xs, &moves.ys)?);
         }
         for Batch { entities, xs, ys } in &mut self.batches {
             entities.clear();
@@ -182,7 +203,7 @@ impl Feed {
         }
         for (cell, Batch { entities, xs, ys }) in (0..).zip(&self.batches) {
             if !entities.is_empty() {
-                worlds.world_mut(CellId(cell)).set_positions(entities, xs, ys)?;
+                worlds.host_mut(CellId(cell)).0.set_positions(entities, xs, ys)?;
             }
         }
         Ok(())

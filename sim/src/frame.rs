@@ -1,5 +1,8 @@
 //! What happens to a world's entities in one tick, whether generated or recorded.
 
+/// The most ticks in one run, warm-up included.
+pub const MAX_TICKS: u64 = 100_000_000;
+
 /// One tick's changes, to be applied in the order of the fields.
 ///
 /// An entity has a `key`, which names it in the engine's outputs, and an `index`, which is a small

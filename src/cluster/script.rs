@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use worldcell::handoff::Event;
 use worldcell::partition::Map;
 use worldcell::{Cell, CellId, EntityId, Host};
-use worldcell_sim::{Feed, Frame, Frames, Spawn, Teleport};
+use worldcell_sim::{Feed, Frame, Frames, Spawn, Teleport, Turn};
 
 use super::description::Setup;
 use super::messages::Respawn;
@@ -85,6 +85,12 @@ impl Script {
                 let (state, _) = &mut self.latest[index as usize];
                 (state.x, state.y) = (x, y);
             }
+            for &(index, z) in &self.frame.heights {
+                self.latest[index as usize].0.z = z;
+            }
+            for turn in &self.frame.turns {
+                self.latest[turn.index as usize].0.facing = turn.facing;
+            }
         }
         self.tick == self.heard_tick
     }
@@ -100,9 +106,14 @@ impl Script {
             }
         }
         let applied_tick = self.applied_tick.replace(self.tick).unwrap_or(0);
+        // Only the latest tick's events happen, as the others' moment has passed.
+        self.changes.events.extend(self.frame.events.iter().filter(|event| {
+            let entity = cell.world().entity_by_key(key_of(&self.latest[event.index as usize].0));
+            applied_tick < self.tick && entity.is_some_and(|it| cell.owner(it) == Ok(cell.id()))
+        }));
         for (entity, key) in cell.owned() {
             let Some((state, jumped_at)) = self.latest.get(index_of(key)) else { continue };
-            let Spawn { index, x, y, .. } = *state;
+            let Spawn { index, x, y, z, group, facing, .. } = *state;
             if state.key > id_of(key) {
                 // Not through the feed, which knows one entity an index: the cell may own two.
                 if add_spawn(&mut self.changes, state, cell) {
@@ -111,6 +122,12 @@ impl Script {
                 continue;
             }
             self.feed.set_place(index, CellId(0), entity);
+            if cell.world().height(entity)? != z {
+                self.changes.heights.push((index, z));
+            }
+            if state.view.is_some() {
+                self.changes.turns.push(Turn { index, group, facing });
+            }
             match *jumped_at > applied_tick {
                 true => self.changes.teleports.push(Teleport { index, x, y }),
                 false => self.changes.moves.push(index, x, y),

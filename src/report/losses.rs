@@ -13,14 +13,11 @@ impl Losses {
         for despawn in &tick.frame.despawns {
             self.0.remove(&despawn.key);
         }
-        for packet in tick.packets().filter(|packet| tick.quality.follows(packet.witness_key())) {
+        for packet in tick.sent.iter().filter(|packet| tick.quality.follows(packet.witness_key)) {
             let items = packet.leaves().chain(packet.enters()).chain(packet.updates());
-            if tick.loses(&packet) {
-                self.0
-                    .entry(packet.witness_key())
-                    .or_default()
-                    .extend(items.map(|item| item.key()));
-            } else if let Some(lost) = self.0.get_mut(&packet.witness_key()) {
+            if packet.is_lost {
+                self.0.entry(packet.witness_key).or_default().extend(items.map(|item| item.key()));
+            } else if let Some(lost) = self.0.get_mut(&packet.witness_key) {
                 for item in items {
                     lost.remove(&item.key());
                 }

@@ -95,16 +95,16 @@ impl Point {
             loads: vec![0.0; if cells <= MAX_CHARTED_CELLS { cells } else { 0 }],
             ..Self::default()
         };
-        for packet in tick.packets() {
+        for packet in &tick.sent {
             point.packets += 1.0;
-            point.lost_packets += f64::from(tick.loses(&packet));
-            point.largest_packet = point.largest_packet.max(packet.bytes());
+            point.lost_packets += f64::from(packet.is_lost);
+            point.largest_packet = point.largest_packet.max(packet.bytes);
+            point.bytes += f64::from(packet.bytes);
         }
         for cell in &tick.cells {
             let (stats, chunks) = (cell.output.stats(), cell.chunks());
             point.witnesses += stats.witnesses as f64;
             point.deferring_witnesses += stats.deferring_witnesses as f64;
-            point.bytes += stats.bytes as f64;
             point.ghosts += cell.ghosts as f64;
             point.chunks_queued += chunks.queued as f64;
             point.unload_backlog += chunks.unload_backlog as f64;

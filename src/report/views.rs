@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use worldcell::{Packet, Reason};
-use worldcell_sim::{Belief, Tick};
+use worldcell::Reason;
+use worldcell_sim::{Belief, Outgoing, Tick};
 
 use super::losses::Losses;
 use super::positions::{Placed, Points};
@@ -99,13 +99,13 @@ impl<'a> Views<'a> {
         session: &'a Session,
         grid: Grid,
     ) -> Self {
-        let packets = tick.packets().filter(|packet| tick.quality.follows(packet.witness_key()));
-        let packets: BTreeMap<_, _> = packets.map(|sent| (sent.witness_key(), sent)).collect();
+        let packets = tick.sent.iter().filter(|packet| tick.quality.follows(packet.witness_key));
+        let packets: BTreeMap<_, _> = packets.map(|sent| (sent.witness_key, sent)).collect();
         let (mut views, mut listings) = (Vec::new(), Vec::new());
         for witness in followed {
-            let packet = packets.get(&witness.placed.key);
+            let packet = packets.get(&witness.placed.key).copied();
             let rows = gather(tick, witness, packet, losses);
-            views.push(ViewPicture::new(tick, witness, packet, &rows, grid));
+            views.push(ViewPicture::new(witness, packet, &rows, grid));
             listings.push(shorten(rows, witness.placed.position));
         }
 
@@ -131,7 +131,7 @@ impl<'a> Views<'a> {
 fn gather(
     tick: &Tick<'_>,
     witness: &Followed<'_>,
-    packet: Option<&Packet<'_>>,
+    packet: Option<&Outgoing<'_>>,
     losses: &Losses,
 ) -> Rows {
     let world = witness.cell.world;
@@ -173,13 +173,7 @@ fn shorten(rows: Rows, eye: [f32; 2]) -> Rows {
 }
 
 impl ViewPicture {
-    fn new(
-        tick: &Tick<'_>,
-        witness: &Followed<'_>,
-        packet: Option<&Packet<'_>>,
-        rows: &Rows,
-        grid: Grid,
-    ) -> Self {
+    fn new(witness: &Followed<'_>, packet: Option<&Outgoing<'_>>, rows: &Rows, grid: Grid) -> Self {
         let Followed { placed: eye, view, .. } = *witness;
         let flagged = |flag| rows.values().filter(move |row| row.flags & flag != 0);
         Self {
@@ -190,8 +184,8 @@ impl ViewPicture {
             hysteresis: Short(view.hysteresis),
             viewpoints: witness.viewpoints.iter().map(|it| it.picture(grid)).collect(),
             budget: view.budget_bytes,
-            bytes: packet.map_or(0, Packet::bytes),
-            lost: packet.is_some_and(|packet| tick.loses(packet)),
+            bytes: packet.map_or(0, |packet| packet.bytes),
+            lost: packet.is_some_and(|packet| packet.is_lost),
             counts: Counts {
                 rows: rows.len(),
                 in_view: flagged(IN_VIEW).count(),

@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use worldcell::limits::MAX_ACK_TIMEOUT_TICKS;
 use worldcell::streaming::RequestKind;
-use worldcell_sim::{Digest, Quality, Recorder, RunSettings, Tick, Trace};
+use worldcell_sim::{Recorder, Run, RunSettings, Tick, Trace};
 
-use super::{CellFigures, ChunkFigures, Clients, LinkFigures, Phases, Summary, TraceFigures};
+use super::figures::{
+    CellFigures, ChunkFigures, Clients, LinkFigures, Phases, ReplicationFigures, Summary,
+    TraceFigures,
+};
 use crate::json::{Short, corners};
 use crate::session::Session;
 
@@ -17,12 +20,13 @@ const MS_PER_NANOSECOND: f64 = 1e-6;
 pub(crate) struct Tally {
     /// The number of the tick in the middle of those measured.
     middle_tick: u64,
-    digest: Digest,
     entities: u64,
     peak_entities: u64,
     starting_load: f32,
     hit_pair_cap: bool,
     hit_chunk_cap: bool,
+    /// The first thing that was too large for any datagram.
+    refusal: Option<worldcell_replica::Error>,
     ticks: u64,
     tick_nanoseconds: Recorder,
     phases: [Duration; 3],
@@ -95,7 +99,6 @@ impl Tally {
     }
 
     pub(crate) fn add(&mut self, tick: &Tick<'_>) {
-        self.digest.add_tick(tick);
         self.entities += tick.frame.spawns.len() as u64;
         let alive = tick.cells.iter().map(|cell| cell.entities as u64).sum();
         self.peak_entities = self.peak_entities.max(alive);
@@ -105,6 +108,9 @@ impl Tally {
         for cell in &tick.cells {
             self.hit_pair_cap |= cell.output.stats().capped_witnesses > 0;
             self.hit_chunk_cap |= cell.chunks().anchors_without_room > 0;
+            if let Some([(_, cause), ..]) = cell.server.map(|server| server.refusals()) {
+                self.refusal.get_or_insert_with(|| cause.clone());
+            }
         }
         if tick.is_warmup {
             return;
@@ -118,8 +124,8 @@ impl Tally {
         self.cells.add(tick);
     }
 
-    pub(crate) fn summary(&self, session: &Session, quality: &Quality) -> Summary {
-        let (settings, views) = (&session.settings, &self.views);
+    pub(crate) fn summary(&self, session: &Session, run: &Run) -> Summary {
+        let (settings, views, quality) = (&session.settings, &self.views, run.quality());
         let scenario = &settings.scenario;
         let (measured, witnesses) = quality.sample();
         let witness_ticks = views.bytes_per_client.count().max(1);
@@ -157,13 +163,18 @@ impl Tally {
                 latency_ticks: link.latency_ticks,
                 packets_lost: views.packets_lost,
             }),
+            replication: settings.replication.map(|it| ReplicationFigures {
+                precision: Short(it.precision),
+                extrapolation_ticks: it.extrapolation_ticks,
+                heights: it.has_heights,
+            }),
             chunks: scenario.streaming.as_ref().map(|on| self.chunks.figures(on.chunk_size)),
             cells: (scenario.cells.count > 1).then(|| self.cell_figures(session)),
             tick_ms: self.tick_nanoseconds.spread(MS_PER_NANOSECOND).into(),
             phase_ms: Phases { input, first_half, second_half },
             simd: settings.simd.name(),
             threads: settings.executor.threads(),
-            digest: self.digest.to_string(),
+            digest: run.digest().to_string(),
             trace: session.trace.as_ref().map(trace_figures),
             warnings: self.warnings(settings),
         }
@@ -198,32 +209,45 @@ impl Tally {
             (self.hit_chunk_cap, "tracked chunks reached their cap, so some anchors got none"),
             (
                 answers_are_late,
-                "the round trip outlasts the engine's timeout, so all is sent again",
+                "the round trip outlasts the engine's timeout, so some items are sent twice",
             ),
         ];
         let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
-        warnings.map(|(_, text)| text.into()).chain(self.chunks.warnings(settings)).collect()
+        let refusal = self.refusal.iter().map(|cause| format!("something was not sent: {cause}"));
+        warnings
+            .map(|(_, text)| text.into())
+            .chain(refusal)
+            .chain(self.chunks.warnings(settings))
+            .collect()
     }
 }
 
 impl ViewTally {
     fn add(&mut self, tick: &Tick<'_>) {
+        let (mut witnesses, mut deferring) = (0, 0);
         for stats in tick.cells.iter().map(|cell| cell.output.stats()) {
             self.pairs += stats.visible_pairs as u64;
-            self.enters += stats.enters as u64;
-            self.leaves += stats.leaves as u64;
-            self.updates += stats.updates as u64;
-            self.events += stats.events as u64;
             self.deferred += stats.deferred as u64;
-            self.deferring_witnesses += stats.deferring_witnesses as u64;
-            self.packets += stats.packets as u64;
-            self.bytes += stats.bytes;
-            (stats.packets..stats.witnesses).for_each(|_| self.bytes_per_client.record(0));
+            witnesses += stats.witnesses;
+            deferring += stats.deferring_witnesses;
         }
-        for packet in tick.packets() {
-            self.packets_lost += u64::from(tick.loses(&packet));
-            self.bytes_per_client.record(packet.bytes().into());
+        let mut full_datagrams = 0;
+        for sent in &tick.sent {
+            let [leaves, enters, updates, events] = sent.counts().map(|count| count as u64);
+            self.leaves += leaves;
+            self.enters += enters;
+            self.updates += updates;
+            self.events += events;
+            self.packets += 1;
+            self.packets_lost += u64::from(sent.is_lost);
+            self.bytes += u64::from(sent.bytes);
+            self.bytes_per_client.record(sent.bytes.into());
+            self.deferred += sent.taken_back() as u64;
+            full_datagrams += usize::from(sent.taken_back() > 0);
         }
+        // The two sets overlap, and the world does not say which witnesses are in its own.
+        self.deferring_witnesses += deferring.max(full_datagrams) as u64;
+        (tick.sent.len()..witnesses).for_each(|_| self.bytes_per_client.record(0));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use indicatif::HumanCount;
 
-use super::{BandFigures, CellFigures, ChunkFigures, Percentiles, Summary};
+use super::figures::{BandFigures, CellFigures, ChunkFigures, Percentiles, Summary};
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -64,6 +64,15 @@ impl Summary {
         let kilobits = figure(f64::from(mean) * self.tick_rate * 8e-3);
         let (mean, p99) = (figure(mean), figure(p99));
         row!(f, "bytes a client", "{mean} a tick ({kilobits} kbit/s), p99 {p99}")?;
+        if let Some(replication) = &self.replication {
+            let ticks = counted(replication.extrapolation_ticks.into(), "tick", "ticks");
+            let precision = replication.precision.0;
+            row!(
+                f,
+                "replication",
+                "real datagrams; precision {precision}, extrapolated for {ticks}"
+            )?;
+        }
         let Some(link) = &self.link else { return Ok(()) };
         let latency = counted(link.latency_ticks.into(), "tick", "ticks");
         let (lost, packets) = (HumanCount(link.packets_lost), HumanCount(self.packets));
@@ -83,7 +92,7 @@ impl Summary {
             let (measured, all) = (HumanCount(clients.measured), HumanCount(self.witnesses));
             write!(f, ", in a sample of {measured} of the {all} witnesses")?;
         }
-        if clients.overall.staleness_ticks.max == 0.0 {
+        if clients.overall.staleness_ticks.max == 0.0 && self.replication.is_none() {
             writeln!(f)?;
             return row!(f, "staleness", "none; every entity that a client held was up to date");
         }

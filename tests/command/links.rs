@@ -49,3 +49,32 @@ fn clients_converge_once_the_world_is_still() {
         assert_eq!(Vec::from_iter(view), ["d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8", "d9"]);
     }
 }
+
+#[test]
+fn answers_that_outlast_the_timeout_still_count() {
+    let rows = (0..400).map(|tick| format!("{tick},me,0,0\n{tick},it,{},0\n", 1 + tick % 3));
+    let folder = Folder::with_trace(&rows.collect::<String>());
+    let summary = folder.summary("replay trace.csv --radius 5 --witnesses 1 --latency 65");
+    assert!(number(&summary["enters"]) <= 2.0 && number(&summary["updates"]) > 260.0, "{summary}");
+}
+
+#[test]
+fn leaves_do_not_hold_back_the_first_enter_after_a_teleport() {
+    let crowd = (0..100).map(|id| format!("0,c{id},1,1\n140,c{id},1,1\n")).collect::<String>();
+    let rows = "0,me,0,0\n120,me,900,0\n140,me,900,0\n0,host,901,0\n140,host,901,0\n";
+    let folder = Folder::with_trace(&format!("{rows}{crowd}"));
+    let run = folder.run("replay trace.csv --step 1 --witnesses 1 --radius 50 --budget 64");
+    let entered = run.records("view").find(|it| list(&it["enter"]).contains(&"host".into()));
+    assert!((120.0..=121.0).contains(&number(&entered.unwrap()["tick"])));
+    assert!(number(&run.summary["leaves"]) == 100.0);
+}
+
+#[test]
+fn cells_forward_late_answers_so_handoffs_cost_no_enters() {
+    let folder = Folder::with_trace(&dancers());
+    let [one, four] = [1, 4].map(|cells| {
+        folder.summary(&format!("replay trace.csv --radius 20 --latency 2 --cells {cells}"))
+    });
+    assert!(number(&four["handoffs"]) > 50.0);
+    assert!(number(&four["enters"]) <= 1.02 * number(&one["enters"]), "{one}\n{four}");
+}

@@ -9,7 +9,8 @@ pub use host::CellHost;
 use rustc_hash::FxHashMap;
 use worldcell::handoff::{self, Coordinator, Event, Node, Status};
 use worldcell::partition::{Advice, Map, Plan};
-use worldcell::{Cell, CellId, EntityId, Result, World};
+use worldcell::{Cell, CellId, EntityId, World};
+use worldcell_replica::{Result, Schema, Server};
 
 use crate::feed::{Feed, Worlds};
 use crate::frame::Frame;
@@ -31,6 +32,8 @@ pub struct ClusterSettings {
     pub chunk_load_ticks: u64,
     /// What plays the frames. By default its witnesses are reliable, and it knows no curves.
     pub feed: Feed,
+    /// Has each cell replicate its entities as the first kind of this schema. Default: none.
+    pub schema: Option<Schema>,
 }
 
 impl ClusterSettings {
@@ -43,16 +46,17 @@ impl ClusterSettings {
             elastic: false,
             chunk_load_ticks: 1,
             feed: Feed::new(&Scenario::default()),
+            schema: None,
         }
     }
 }
 
-type MakeWorld = dyn FnMut(CellId) -> Result<World>;
+type MakeWorld = dyn FnMut(CellId) -> worldcell::Result<World>;
 
 /// A space on several cells, which exchange messages until quiet between the halves of a tick.
 ///
-/// Nothing fails here, so checkpoints are made and dropped. [`run_faults`](crate::run_faults) is
-/// the unkind one.
+/// Nothing fails here, so checkpoints are made and dropped. For lost messages and dying cells,
+/// see [`run_faults`](crate::run_faults).
 pub struct Cluster {
     settings: ClusterSettings,
     make_world: Box<MakeWorld>,
@@ -73,7 +77,7 @@ impl Cluster {
     /// settings.
     pub fn new(
         settings: ClusterSettings,
-        make_world: impl FnMut(CellId) -> Result<World> + 'static,
+        make_world: impl FnMut(CellId) -> worldcell::Result<World> + 'static,
     ) -> Result<Self> {
         let mut cluster = Self {
             coordinator: Coordinator::new(settings.map.clone(), settings.handoff.clone(), 0)?,
@@ -95,8 +99,10 @@ impl Cluster {
     }
 
     fn start_cell(&mut self, id: CellId) -> Result<()> {
-        let world = (self.make_world)(id)?;
-        self.hosts.push(CellHost::new(Cell::new(world, id, self.settings.handoff.clone())?));
+        let (mut world, schema) = ((self.make_world)(id)?, self.settings.schema.as_ref());
+        let server = schema.map(|schema| Server::new(schema, &mut world)).transpose()?;
+        let cell = Cell::new(world, id, self.settings.handoff.clone())?;
+        self.hosts.push(CellHost::new(cell, server));
         Ok(())
     }
 
@@ -134,9 +140,7 @@ impl Cluster {
         self.follow_advice()?;
         self.now = now;
         for host in &mut self.hosts {
-            host.answer_chunk_requests(self.tick_number);
-            host.cell.begin_tick(now, &mut host.output)?;
-            host.start_chunk_requests(self.tick_number, self.settings.chunk_load_ticks);
+            host.begin_tick(now, self.tick_number, self.settings.chunk_load_ticks)?;
         }
         self.exchange()?;
         self.coordinator.tick(now)?;
@@ -151,8 +155,8 @@ impl Cluster {
     fn follow_advice(&mut self) -> Result<()> {
         match self.plan.take().and_then(|plan| plan.advice()).filter(|_| self.settings.elastic) {
             Some(Advice::AddCells(count)) => (0..count).try_for_each(|_| self.add_cell().map(drop)),
-            Some(Advice::Retire(cell)) => self.coordinator.retire_cell(cell),
-            Some(Advice::CancelRetirement(cell)) => self.coordinator.cancel_retirement(cell),
+            Some(Advice::Retire(cell)) => Ok(self.coordinator.retire_cell(cell)?),
+            Some(Advice::CancelRetirement(cell)) => Ok(self.coordinator.cancel_retirement(cell)?),
             _ => Ok(()),
         }
     }
@@ -160,14 +164,7 @@ impl Cluster {
     /// The second half of every cell's tick.
     pub fn finish_tick(&mut self) -> Result<()> {
         self.tick_number += 1;
-        for CellHost { cell, output, .. } in &mut self.hosts {
-            cell.finish_tick(output)?;
-            if cell.checkpoint_due() {
-                let number = cell.checkpoint().number();
-                cell.checkpoint_stored(number)?;
-            }
-        }
-        Ok(())
+        self.hosts.iter_mut().try_for_each(CellHost::finish_tick)
     }
 
     fn exchange(&mut self) -> Result<()> {
@@ -179,19 +176,18 @@ impl Cluster {
         Ok(())
     }
 
+    /// Events come first, as an entity that has just arrived may have to go on at once.
     fn hand_off(&mut self) -> Result<()> {
-        for CellHost { cell, .. } in &mut self.hosts {
-            while let Some(offload) = cell.poll_offload() {
-                cell.hand_off(offload.entity)?;
-            }
-            while let Some(event) = cell.poll_event() {
+        for host in &mut self.hosts {
+            while let Some(event) = host.poll_event()? {
                 if let Event::Arrived { entity, key, .. } = event {
                     self.handoffs += 1;
                     if let Some(&index) = self.indices.get(&key) {
-                        self.settings.feed.set_place(index, cell.id(), entity);
+                        self.settings.feed.set_place(index, host.id(), entity);
                     }
                 }
             }
+            host.hand_off()?;
         }
         Ok(())
     }
@@ -199,13 +195,13 @@ impl Cluster {
     /// Lets each node say all that it has to, and tells whether any did. The coordinator is last,
     /// so that cells hand over what a new map calls for before they share ghosts by it.
     fn deliver_all(&mut self) -> Result<bool> {
-        let mut is_lively = false;
+        let mut has_sent = false;
         for from in 0..=self.hosts.len() {
             while let Some(to) = match self.hosts.get_mut(from) {
                 Some(host) => host.cell.poll_transmit(&mut self.message),
                 None => self.coordinator.poll_transmit(&mut self.message),
             } {
-                is_lively = true;
+                has_sent = true;
                 match to {
                     Node::Coordinator => {
                         self.coordinator.handle_message(self.now, &self.message)?
@@ -218,7 +214,7 @@ impl Cluster {
                 }
             }
         }
-        Ok(is_lively)
+        Ok(has_sent)
     }
 
     /// The cells, by ascending id.
@@ -264,7 +260,13 @@ impl Cluster {
     /// As [`locate`](Self::locate), to change the entity.
     pub fn owner_mut(&mut self, key: u64) -> Option<(&mut Cell, EntityId)> {
         let (id, entity) = self.locate(key)?;
-        Some((&mut find(&mut self.hosts, id)?.cell, entity))
+        Some((self.cell_mut(id)?, entity))
+    }
+
+    /// The world that owns the entity with this key, and its server.
+    pub(crate) fn host_of(&mut self, key: u64) -> Option<(&mut World, Option<&mut Server>)> {
+        let (id, _) = self.locate(key)?;
+        Some(find(&mut self.hosts, id)?.parts_mut())
     }
 }
 
@@ -284,8 +286,8 @@ impl Worlds for MappedHosts<'_> {
         self.map.cell_at(x, y)
     }
 
-    fn world_mut(&mut self, cell: CellId) -> &mut World {
-        find(self.hosts, cell).expect("a cell with area or entities has a host").cell.world_mut()
+    fn host_mut(&mut self, cell: CellId) -> (&mut World, Option<&mut Server>) {
+        find(self.hosts, cell).expect("a cell with area or entities has a host").parts_mut()
     }
 }
 

@@ -10,9 +10,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use band::Band;
+pub use truth::Shown;
 
 use self::band::BandRecorder;
-use self::truth::{State, Truth};
+use self::truth::{State, Truth, apart};
 use crate::Frame;
 
 /// The number of equal distance bands.
@@ -21,7 +22,8 @@ pub const BANDS: usize = 4;
 /// Measures staleness and position error by distance.
 ///
 /// On each tick call [`advance`](Self::advance), then [`write`](Self::write) for each packet and
-/// [`deliver`](Self::deliver) for each that arrives, then [`measure`](Self::measure).
+/// [`deliver`](Self::deliver) for each that arrives, or else [`show`](Self::show) for each client,
+/// then [`measure`](Self::measure).
 #[derive(Debug)]
 pub struct Quality {
     truth: Truth,
@@ -42,7 +44,7 @@ struct Client {
 
 /// A packet's contents, as they were when it was sent.
 #[derive(Debug)]
-pub struct Letter {
+pub struct ModelPacket {
     witness: u64,
     leaves: Vec<u64>,
     enters: Vec<Rc<State>>,
@@ -101,8 +103,8 @@ impl Quality {
         leaves: impl IntoIterator<Item = u64>,
         enters: impl IntoIterator<Item = u64>,
         updates: impl IntoIterator<Item = u64>,
-    ) -> Option<Letter> {
-        self.follows(witness).then(|| Letter {
+    ) -> Option<ModelPacket> {
+        self.follows(witness).then(|| ModelPacket {
             witness,
             leaves: leaves.into_iter().collect(),
             enters: enters.into_iter().filter_map(|key| self.truth.state(key)).collect(),
@@ -110,25 +112,33 @@ impl Quality {
         })
     }
 
-    /// Hands a letter to its client, which ignores updates of entities that it does not hold.
-    /// A client's letters must arrive in order.
-    pub fn deliver(&mut self, letter: Letter) {
-        let Some(Client { known, .. }) = self.clients.get_mut(&letter.witness) else { return };
-        for key in letter.leaves {
+    /// Hands a packet to its client, which ignores updates of entities that it does not hold.
+    /// A client's packets must arrive in order.
+    pub fn deliver(&mut self, packet: ModelPacket) {
+        let Some(Client { known, .. }) = self.clients.get_mut(&packet.witness) else { return };
+        for key in packet.leaves {
             known.remove(&key);
         }
-        known.extend(letter.enters.into_iter().map(|state| (state.key, state)));
-        for state in letter.updates {
+        known.extend(packet.enters.into_iter().map(|state| (state.key, state)));
+        for state in packet.updates {
             known.entry(state.key).and_modify(|held| *held = state);
         }
     }
 
+    /// Replaces what a client holds with what a real one shows. An entity that has changed since
+    /// its newest state is stale for as long as it has been more than `tolerance` off, or for that
+    /// state's age if that is less.
+    pub fn show(&mut self, witness: u64, shown: impl IntoIterator<Item = Shown>, tolerance: f32) {
+        let Some(Client { known, .. }) = self.clients.get_mut(&witness) else { return };
+        let judge = |it: Shown| {
+            let before = known.get(&it.key).map(Rc::as_ref);
+            (it.key, Rc::new(self.truth.judge(it, before, tolerance)))
+        };
+        *known = shown.into_iter().map(judge).collect();
+    }
+
     /// Records, for each living entity that each client holds, how far behind the client is.
     pub fn measure(&mut self) {
-        let apart = |from: [f32; 3], to: [f32; 3]| {
-            let [dx, dy, dz] = [0, 1, 2].map(|axis| to[axis] - from[axis]);
-            (dx * dx + dy * dy + dz * dz).sqrt()
-        };
         // The records are integer counts, so the maps' order does not show in them.
         for (&witness, client) in &self.clients {
             let Some(eye) = self.truth.position(client.index, witness) else { continue };

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Frame;
 
 /// An entity as it was once sent. Everyone who got this state shares it, so that the entity's
-/// next change can date them all at once, letters still on their way included.
+/// next change can date them all at once, packets still on their way included.
 #[derive(Debug)]
 pub(super) struct State {
     pub(super) key: u64,
@@ -17,11 +17,23 @@ pub(super) struct State {
     outdated_on: Cell<Option<u64>>,
 }
 
+/// One entity, as a client that decodes and extrapolates shows it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shown {
+    /// The entity's key.
+    pub key: u64,
+    /// Where the client draws it now.
+    pub position: [f32; 3],
+    /// The ticks since its newest state was sent.
+    pub age_ticks: u64,
+}
+
 #[derive(Clone, Debug, Default)]
 struct Slot {
     /// `None` while the index is free.
     key: Option<u64>,
     position: [f32; 3],
+    changed_on: u64,
     /// The present state, if it has been sent.
     sent: Option<Rc<State>>,
 }
@@ -43,8 +55,12 @@ impl Truth {
         for spawn in &frame.spawns {
             let index = spawn.index as usize;
             self.slots.resize(self.slots.len().max(index + 1), Slot::default());
-            self.slots[index] =
-                Slot { key: Some(spawn.key), position: [spawn.x, spawn.y, spawn.z], sent: None };
+            self.slots[index] = Slot {
+                key: Some(spawn.key),
+                position: [spawn.x, spawn.y, spawn.z],
+                changed_on: self.tick,
+                sent: None,
+            };
             self.indices.insert(spawn.key, spawn.index);
         }
         let teleports = frame.teleports.iter().map(|jump| (jump.index, jump.x, jump.y));
@@ -65,6 +81,19 @@ impl Truth {
         Some(Rc::clone(sent.get_or_insert_with(fresh)))
     }
 
+    /// Dates a shown position, given what the client showed a tick before.
+    pub(super) fn judge(&self, shown: Shown, before: Option<&State>, tolerance: f32) -> State {
+        let Shown { key, position, age_ticks } = shown;
+        let (index, sent_on) = (self.indices.get(&key), self.tick.saturating_sub(age_ticks));
+        let is_wrong = index.map(|&index| &self.slots[index as usize]).is_none_or(|slot| {
+            slot.changed_on > sent_on && apart(slot.position, position) > tolerance
+        });
+        let wrong_since = before.map_or(0, |it| it.outdated_on.get().unwrap_or(self.tick));
+        let outdated_on = Cell::new(is_wrong.then(|| wrong_since.max(sent_on + 1).min(self.tick)));
+        // An entity that has despawned is at no index, and any other's key differs.
+        State { key, index: index.copied().unwrap_or(0), position, outdated_on }
+    }
+
     pub(super) fn position(&self, index: u32, key: u64) -> Option<[f32; 3]> {
         let slot = &self.slots[index as usize];
         (slot.key == Some(key)).then_some(slot.position)
@@ -82,9 +111,15 @@ impl Truth {
 
     fn outdate(&mut self, index: u32) -> &mut Slot {
         let slot = &mut self.slots[index as usize];
+        slot.changed_on = self.tick;
         if let Some(state) = slot.sent.take() {
             state.outdated_on.set(Some(self.tick));
         }
         slot
     }
+}
+
+pub(super) fn apart(from: [f32; 3], to: [f32; 3]) -> f32 {
+    let [dx, dy, dz] = [0, 1, 2].map(|axis| to[axis] - from[axis]);
+    (dx * dx + dy * dy + dz * dz).sqrt()
 }

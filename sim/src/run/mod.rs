@@ -1,48 +1,54 @@
 //! Plays frames through the engine as a game server would, and shows what each tick did.
 
+mod digest;
+mod model_clients;
+mod outgoing;
+mod replica_clients;
+mod replication;
 mod settings;
 mod space;
+mod threads;
 mod tick;
 mod wire;
 
 use std::time::{Duration, Instant};
 
-use worldcell::Result;
+use worldcell_replica::Result;
 
+pub use digest::Digest;
+pub use outgoing::Outgoing;
+pub use replication::Replication;
 pub use settings::RunSettings;
-pub use tick::{CellTick, PhaseTimes, Tick};
+pub use space::CellTick;
+pub use tick::{PhaseTimes, Tick};
 
+use self::model_clients::ModelClients;
+use self::replica_clients::ReplicaClients;
 use self::space::Space;
-use self::wire::Wire;
 use crate::frame::Frame;
 use crate::link::Link;
-use crate::quality::{Letter, Quality};
+use crate::quality::Quality;
 
-/// What became of one packet.
-#[derive(Clone, Copy, Debug)]
-struct Receipt {
-    witness_key: u64,
-    number: u64,
-    lost: bool,
-}
-
-/// What is in flight: letters to the model clients, and receipts back to the server.
-#[derive(Debug, Default)]
-struct Wires {
-    letters: Wire<Letter>,
-    receipts: Wire<Receipt>,
-}
+/// With fewer moves and packets than this in a tick, starting a thread costs more than it saves.
+const MIN_WORK_TO_SHARE: usize = 10_000;
 
 /// A server, its chunk loader, its network and its clients.
 pub struct Run {
     space: Space,
     link: Option<Link>,
-    wires: Wires,
+    clients: Clients,
     quality: Quality,
+    digest: Digest,
+    has_threads: bool,
     tick_rate: f64,
     warmup: u64,
     entity_load: f32,
     next_tick: u64,
+}
+
+enum Clients {
+    Models(ModelClients),
+    Replicas(ReplicaClients),
 }
 
 impl Run {
@@ -51,13 +57,22 @@ impl Run {
     /// # Errors
     /// If the engine refuses a setting.
     pub fn new(settings: &RunSettings) -> Result<Self> {
-        let scenario = &settings.scenario;
+        let (scenario, threads) = (&settings.scenario, settings.executor.threads());
         let share = Quality::affordable_share(settings.peak_witnesses(), settings.peak_entities);
+        let (link, has_windows) = (scenario.link(), scenario.link.is_some_and(|it| it.ack_windows));
+        let clients = match settings.replication {
+            Some(it) => {
+                Clients::Replicas(ReplicaClients::new(it.schema()?, it.precision, link, threads))
+            }
+            None => Clients::Models(ModelClients::new(link, has_windows)),
+        };
         Ok(Self {
             space: Space::new(settings)?,
-            link: scenario.link(),
-            wires: Wires::default(),
+            link,
+            clients,
             quality: Quality::new(settings.radius(), share),
+            digest: Digest::default(),
+            has_threads: threads > 1,
             tick_rate: scenario.tick_rate,
             warmup: scenario.warmup,
             entity_load: settings.entity_load(),
@@ -65,43 +80,48 @@ impl Run {
         })
     }
 
-    /// Runs one tick.
+    /// Runs one tick. Once the engine is done, `meanwhile` runs beside the clients, to make the
+    /// next frame.
     ///
     /// # Errors
     /// If the engine refuses something in the frame. The run cannot go on.
-    pub fn step<'a>(&'a mut self, frame: &'a Frame) -> Result<Tick<'a>> {
+    pub fn step<'a>(
+        &'a mut self,
+        frame: &'a Frame,
+        meanwhile: impl FnOnce() + Send,
+    ) -> Result<Tick<'a>> {
+        let Self { space, clients, quality, digest, .. } = self;
         let number = self.next_tick;
         self.next_tick += 1;
         let nanoseconds = (number as f64 * 1e9 / self.tick_rate).round() as u128;
         let now = Duration::from_nanos_u128(nanoseconds.min(Duration::MAX.as_nanos()));
-        let handoffs_before = self.space.handoffs();
+        let handoffs_before = space.handoffs();
 
         let times = PhaseTimes {
-            input: timed(|| self.take_receipts(number).and_then(|()| self.space.apply(frame)))?,
-            first_half: timed(|| self.space.begin_tick(now))?,
-            second_half: timed(|| self.space.finish_tick())?,
+            input: timed(|| clients.answer(number, space).and_then(|()| space.apply(frame)))?,
+            first_half: timed(|| space.begin_tick(now))?,
+            second_half: timed(|| space.finish_tick())?,
         };
 
-        let cells = self.space.cells(self.entity_load);
-        let is_warmup = number < self.warmup;
-        self.quality.advance(frame);
-        transmit(&cells, number, self.link, &mut self.wires, &mut self.quality);
-        if !is_warmup {
-            self.quality.measure();
-        }
-        Ok(Tick {
-            number,
-            now,
-            is_warmup,
-            times,
-            frame,
-            cells,
-            map: self.space.map(),
-            plan: self.space.plan(),
-            handoffs: self.space.handoffs() - handoffs_before,
-            quality: &self.quality,
-            link: self.link,
-        })
+        let (cells, plan) = (space.cells(self.entity_load), space.plan());
+        let sent = Outgoing::gather(&cells, self.link, number);
+        let (is_warmup, handoffs) = (number < self.warmup, space.handoffs() - handoffs_before);
+        let play_clients = || {
+            quality.advance(frame);
+            let received = clients.receive(number, frame, &sent, quality);
+            if !is_warmup {
+                quality.measure();
+            }
+            received
+        };
+        let is_large = frame.moves.indices.len() + sent.len() >= MIN_WORK_TO_SHARE;
+        let (received, ()) = threads::join(self.has_threads && is_large, play_clients, || {
+            digest.add_tick([number, handoffs], &cells, &sent, plan);
+            meanwhile();
+        });
+        received?;
+        let map = space.map();
+        Ok(Tick { number, now, is_warmup, times, frame, cells, sent, map, plan, handoffs, quality })
     }
 
     /// The model clients, and what has been measured since the warm-up.
@@ -109,43 +129,32 @@ impl Run {
         &self.quality
     }
 
-    fn take_receipts(&mut self, tick: u64) -> Result<()> {
-        while let Some(Receipt { witness_key, number, lost }) = self.wires.receipts.receive(tick) {
-            match self.space.witness_mut(witness_key) {
-                Some((world, witness)) if lost => world.report_lost(witness, number)?,
-                Some((world, witness)) => world.acknowledge(witness, number)?,
-                None => {}
-            }
-        }
-        Ok(())
+    /// A hash of every output so far, warm-up included.
+    pub fn digest(&self) -> Digest {
+        self.digest
     }
 }
 
-/// Puts this tick's packets on the wires, and hands the clients those that arrive.
-fn transmit(
-    cells: &[CellTick<'_>],
-    tick: u64,
-    link: Option<Link>,
-    wires: &mut Wires,
-    quality: &mut Quality,
-) {
-    let latency = link.map_or(0, |link| u64::from(link.latency_ticks));
-    for packet in cells.iter().flat_map(|cell| cell.output.packets()) {
-        let witness_key = packet.witness_key();
-        let lost = link.is_some_and(|link| link.loses(witness_key, tick));
-        if link.is_some() {
-            let receipt = Receipt { witness_key, number: packet.number(), lost };
-            wires.receipts.send(receipt, tick + 2 * latency);
-        }
-        let leaves = packet.leaves().map(|item| item.key());
-        let enters = packet.enters().map(|item| item.key());
-        let updates = packet.updates().map(|item| item.key());
-        if !lost && let Some(letter) = quality.write(witness_key, leaves, enters, updates) {
-            wires.letters.send(letter, tick + latency);
+impl Clients {
+    fn answer(&mut self, tick: u64, space: &mut Space) -> Result<()> {
+        match self {
+            Self::Models(clients) => Ok(clients.answer(tick, space)?),
+            Self::Replicas(clients) => clients.answer(tick, space),
         }
     }
-    while let Some(letter) = wires.letters.receive(tick) {
-        quality.deliver(letter);
+
+    fn receive(
+        &mut self,
+        tick: u64,
+        frame: &Frame,
+        sent: &[Outgoing<'_>],
+        quality: &mut Quality,
+    ) -> Result<()> {
+        match self {
+            Self::Models(clients) => clients.receive(tick, frame, sent, quality),
+            Self::Replicas(clients) => clients.receive(tick, frame, sent, quality)?,
+        }
+        Ok(())
     }
 }
 

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use worldcell::limits::{MAX_ACK_TIMEOUT_TICKS, MAX_COORDINATE, MAX_DISTANCE};
-use worldcell::{Config, Delivery, Executor, Rect, Result, Simd, SpaceId, partition, streaming};
+use worldcell::{
+    Config, Delivery, Executor, Rect, Result, Simd, SpaceId, World, partition, streaming,
+};
 
+use super::replication::Replication;
 use crate::{Scenario, Spawn, Streaming, Trace, View};
 
 /// How to run frames, whether a scenario or a trace yields them.
@@ -19,6 +22,8 @@ pub struct RunSettings {
     pub executor: Executor,
     /// Its instruction set.
     pub simd: Simd,
+    /// Sends real datagrams to real clients.
+    pub replication: Option<Replication>,
     pub(super) peak_entities: usize,
 }
 
@@ -29,6 +34,7 @@ impl RunSettings {
             bounds: with_area(scenario.bounds()),
             executor: Executor::serial(),
             simd: Simd::detect(),
+            replication: None,
             peak_entities: scenario.entities() as usize,
             scenario,
         }
@@ -156,6 +162,15 @@ impl RunSettings {
             Some(streaming) => config.streaming(streaming_config(&streaming, self.tick_length())),
             None => config,
         })
+    }
+
+    /// An empty world with those settings and the run's curves.
+    pub(super) fn world(&self) -> Result<World> {
+        let mut world = self.scenario.world(self.world_config()?)?;
+        if let Some(replication) = self.replication {
+            replication.add_curve(self.scenario.interest.curve, &mut world)?;
+        }
+        Ok(world)
     }
 
     /// The settings of balancing and ghosts.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use worldcell::partition::{LoadBounds, Map, Plan};
-use worldcell::streaming::{self, Streamer};
-use worldcell::{CellId, Packet, Rect, TickOutput, World};
+use worldcell::partition::{Map, Plan};
 
-use crate::{Frame, Link, Quality};
+use super::outgoing::Outgoing;
+use super::space::CellTick;
+use crate::frame::Frame;
+use crate::quality::Quality;
 
 /// A finished tick: everything that went in and came out, and the worlds as it left them.
 #[non_exhaustive]
@@ -23,6 +24,8 @@ pub struct Tick<'a> {
     pub frame: &'a Frame,
     /// The cells, by ascending id. A lone world is cell 0.
     pub cells: Vec<CellTick<'a>>,
+    /// What the clients were sent, cell by cell.
+    pub sent: Vec<Outgoing<'a>>,
     /// The splits after any balancing; `None` for a lone world.
     pub map: Option<&'a Map>,
     /// The plan that was applied, on a balancing tick.
@@ -31,47 +34,6 @@ pub struct Tick<'a> {
     pub handoffs: u64,
     /// The model clients, after this tick's deliveries.
     pub quality: &'a Quality,
-    pub(super) link: Option<Link>,
-}
-
-impl Tick<'_> {
-    /// Every cell's packets.
-    pub fn packets(&self) -> impl Iterator<Item = Packet<'_>> {
-        self.cells.iter().flat_map(|cell| cell.output.packets())
-    }
-
-    /// Whether the link loses one of this tick's packets.
-    pub fn loses(&self, packet: &Packet<'_>) -> bool {
-        self.link.is_some_and(|link| link.loses(packet.witness_key(), self.number))
-    }
-}
-
-/// One cell at the end of a tick, after any balancing and handoffs.
-#[non_exhaustive]
-pub struct CellTick<'a> {
-    /// Its id.
-    pub id: CellId,
-    /// Its world, for positions, views and chunk states.
-    pub world: &'a World,
-    /// Its packets, chunk requests and statistics.
-    pub output: &'a TickOutput,
-    /// Its part of the space.
-    pub rect: Rect,
-    /// The entities that it owns.
-    pub entities: usize,
-    /// The ghosts that it holds.
-    pub ghosts: usize,
-    /// The summed load of what it owns.
-    pub load: f32,
-    /// What it has and wants loaded; `None` for a lone world.
-    pub load_bounds: Option<LoadBounds>,
-}
-
-impl CellTick<'_> {
-    /// Its chunks by state; all 0 without streaming.
-    pub fn chunks(&self) -> streaming::Stats {
-        self.world.streamer().map(Streamer::stats).unwrap_or_default()
-    }
 }
 
 /// Wall-clock time spent in the engine. With several cells it is the sum over them, as they take
@@ -83,7 +45,7 @@ pub struct PhaseTimes {
     pub input: Duration,
     /// Streaming, load scans, balancing, ghosts and handoffs.
     pub first_half: Duration,
-    /// Finding who sees whom, and selecting what to send.
+    /// Finding who sees whom, selecting what to send, and encoding it.
     pub second_half: Duration,
 }
 

@@ -97,10 +97,10 @@ impl Scenario {
         group.cone.map_or(Ok(()), |it| cone(&key("cone"), it))?;
         let count = self.viewpoints_of(group).count();
         within(&key("the number of viewpoints, with the cone,"), count, 0..=MAX_VIEWPOINTS)?;
-        for camera in &group.viewpoints {
-            within(&key("a viewpoint's radius"), camera.radius, DISTANCE)?;
-            camera.cone.map_or(Ok(()), |it| angle(&key("a viewpoint's cone"), it))?;
-            for &part in camera.at.iter().flatten() {
+        for settings in &group.viewpoints {
+            within(&key("a viewpoint's radius"), settings.radius, DISTANCE)?;
+            settings.cone.map_or(Ok(()), |it| angle(&key("a viewpoint's cone"), it))?;
+            for &part in settings.at.iter().flatten() {
                 within(&key("a viewpoint's place"), part, COORDINATE)?;
             }
         }

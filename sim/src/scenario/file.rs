@@ -5,9 +5,9 @@ use std::io::Read;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Scenario, ScenarioError};
+use super::definition::{Scenario, VERSION};
+use super::error::ScenarioError;
 
-pub(super) const VERSION: u32 = 2;
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 /// Read on its own first, so that a newer file is called newer and not full of unknown keys.

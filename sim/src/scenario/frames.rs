@@ -170,10 +170,10 @@ impl Frames {
     }
 
     fn emit(&mut self, number: usize, frame: &mut Frame) {
-        let Herd { group, members, dice, .. } = &mut self.herds[number];
+        let Herd { group, members, random, .. } = &mut self.herds[number];
         let Some(events) = &group.events else { return };
         for _ in 0..portion(members.len() as f64 * events.rate, self.tick - 1) {
-            let index = members[dice.below(members.len())];
+            let index = members[random.below(members.len())];
             frame.events.push(Emission { index, group: number as u16 });
         }
     }
@@ -204,7 +204,7 @@ impl Frames {
         (walker.key, walker.spawned_at) = (key, self.tick);
 
         // Drawn for everyone, so that the number of witnesses does not change the movement.
-        let radius = herd.dice.between(herd.radius.low, herd.radius.high);
+        let radius = herd.random.between(herd.radius.low, herd.radius.high);
         let Interest { hysteresis, budget, update_bytes: sizes, enter_bytes, .. } = self.interest;
         let size_count = u64::from(sizes.high - sizes.low) + 1;
         Spawn {
@@ -234,12 +234,12 @@ impl Frames {
         let (mut walker, carrier) = (self.walkers[index as usize], self.carrier_of(index));
         let herd = &mut self.herds[usize::from(walker.herd)];
         let origin = carrier.or_else(|| {
-            let pick = (!herd.origins.is_empty()).then(|| herd.dice.below(herd.origins.len()));
+            let pick = (!herd.origins.is_empty()).then(|| herd.random.below(herd.origins.len()));
             Some(self.walkers[herd.origins[pick?] as usize])
         });
         let [home, position] = origin.map_or_else(|| herd.somewhere(), |it| [it.position; 2]);
         let speed = if walker.moves { herd.group.speed } else { 0.0 };
-        let direction = herd.dice.direction();
+        let direction = herd.random.direction();
         let velocity = direction.map(|part| (part * f64::from(speed)) as f32);
         (walker.home, walker.body) = (home, Body { position, velocity });
         walker.position = herd.position_of(walker.body);

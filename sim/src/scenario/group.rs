@@ -90,7 +90,7 @@ pub struct Group {
     #[serde(deserialize_with = "whole")]
     pub cone: Option<[f32; 2]>,
     /// Their other viewpoints.
-    pub viewpoints: Vec<Camera>,
+    pub viewpoints: Vec<ViewpointSettings>,
     /// The layers that they see.
     pub witness_layers: Option<Vec<u32>>,
     /// Whether each is sent its own entity.
@@ -165,7 +165,7 @@ impl Default for Group {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Camera {
+pub struct ViewpointSettings {
     /// Its place, as `[x, y, z]`. `None` is on the witness's own entity.
     #[serde(deserialize_with = "whole")]
     pub at: Option<[f32; 3]>,
@@ -177,7 +177,7 @@ pub struct Camera {
     pub cone: Option<f32>,
 }
 
-impl Default for Camera {
+impl Default for ViewpointSettings {
     fn default() -> Self {
         Self { at: None, radius: 100.0, boost: 1.0, cone: None }
     }

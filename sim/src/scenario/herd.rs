@@ -1,17 +1,17 @@
-//! A group, under way: where its members may go, and the dice that place them.
+//! A group, under way: where its members may go, and the random numbers that place them.
 
 use std::array;
 
 use super::Scenario;
-use super::dice::Dice;
 use super::group::Group;
 use super::motion::{Body, Walls};
+use super::random::Random;
 use super::settings::Span;
 
 #[derive(Clone, Debug)]
 pub(super) struct Herd {
     pub(super) group: Group,
-    pub(super) dice: Dice,
+    pub(super) random: Random,
     pub(super) curves: Vec<Option<u16>>,
     pub(super) radius: Span<f32>,
     /// Whether its witnesses have a cone, which turns with them.
@@ -32,9 +32,9 @@ impl Herd {
     pub(super) fn new(scenario: &Scenario, number: usize) -> Self {
         let group = &scenario.groups[number];
         let (walls, bounds) = (Walls::new(scenario.area_of(group)), Walls::new(scenario.bounds));
-        let mut dice = Dice::new(scenario.seed, number as u64);
+        let mut random = Random::new(scenario.seed, number as u64);
         let mut towns = group.towns_at.clone();
-        towns.extend((0..group.towns.min(group.entities)).map(|_| walls.anywhere(&mut dice)));
+        towns.extend((0..group.towns.min(group.entities)).map(|_| walls.anywhere(&mut random)));
         let mut curves: Vec<_> =
             group.curves.iter().map(|name| scenario.curve_named(name)).collect();
         if curves.is_empty() {
@@ -42,7 +42,7 @@ impl Herd {
         }
         Self {
             group: group.clone(),
-            dice,
+            random,
             curves,
             radius: scenario.radius_of(group),
             aims: scenario.viewpoints_of(group).any(|viewpoint| viewpoint.cone.is_some()),
@@ -95,7 +95,7 @@ impl Herd {
         let home = self.home();
         // Anywhere in its square, so that the crowd is as dense at the start as it will stay.
         match self.group.roam {
-            Some(_) => [home, self.walls_round(home).anywhere(&mut self.dice)],
+            Some(_) => [home, self.walls_round(home).anywhere(&mut self.random)],
             None => [home; 2],
         }
     }
@@ -104,9 +104,9 @@ impl Herd {
         let Span { low, high } = self.group.height;
         match self.group.floors {
             _ if low == high => low,
-            None => self.dice.between(low, high),
+            None => self.random.between(low, high),
             Some(floors) => {
-                let floor = self.dice.below(floors as usize) as f32;
+                let floor = self.random.below(floors as usize) as f32;
                 (low + (high - low) * floor / (floors - 1).max(1) as f32).min(high)
             }
         }
@@ -114,21 +114,21 @@ impl Herd {
 
     /// A member other than the `drawn` already drawn this tick: one step of a Fisher–Yates shuffle.
     pub(super) fn draw(&mut self, drawn: usize) -> u32 {
-        let pick = drawn + self.dice.below(self.members.len() - drawn);
+        let pick = drawn + self.random.below(self.members.len() - drawn);
         self.members.swap(drawn, pick);
         self.members[drawn]
     }
 
     fn home(&mut self) -> [f32; 2] {
         if self.towns.is_empty() {
-            return self.walls.anywhere(&mut self.dice);
+            return self.walls.anywhere(&mut self.random);
         }
         // Roaming adds its own variance, so the homes take less for the town to have its sigma.
         let Group { sigma, roam, .. } = self.group;
         let sigma = roam.map_or(sigma, |roam| (sigma * sigma - roam * roam / 3.0).max(0.0).sqrt());
-        let position = self.towns[self.dice.below(self.towns.len())];
+        let position = self.towns[self.random.below(self.towns.len())];
         // A step out from the centre folds a town that overlaps a wall, and leaves no pile on it.
-        let mut body = Body { position, velocity: self.dice.gaussian(sigma) };
+        let mut body = Body { position, velocity: self.random.gaussian(sigma) };
         body.step(self.walls);
         body.position
     }

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use super::dice::Dice;
+use super::random::Random;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Body {
@@ -40,7 +40,7 @@ impl Walls {
         array::from_fn(|axis| point[axis].max(self.low[axis]).min(self.high[axis]))
     }
 
-    pub(super) fn anywhere(self, dice: &mut Dice) -> [f32; 2] {
-        array::from_fn(|axis| dice.between(self.low[axis], self.high[axis]))
+    pub(super) fn anywhere(self, random: &mut Random) -> [f32; 2] {
+        array::from_fn(|axis| random.between(self.low[axis], self.high[axis]))
     }
 }

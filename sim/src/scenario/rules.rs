@@ -70,10 +70,10 @@ impl Scenario {
             world.set_group_member(witness, party, true)?;
         }
         let ([dx, dy], entity) = (spawn.facing, world.entity_of(witness)?);
-        for (index, camera) in (0..).zip(self.viewpoints_of(self.group(spawn.group))) {
-            let viewpoint = camera.at.map_or(Viewpoint::on(entity), Viewpoint::at);
-            let viewpoint = viewpoint.radius(camera.radius).boost(camera.boost);
-            let narrowed = camera.cone.map(|degrees| viewpoint.cone([dx, dy, 0.0], degrees));
+        for (index, settings) in (0..).zip(self.viewpoints_of(self.group(spawn.group))) {
+            let viewpoint = settings.at.map_or(Viewpoint::on(entity), Viewpoint::at);
+            let viewpoint = viewpoint.radius(settings.radius).boost(settings.boost);
+            let narrowed = settings.cone.map(|degrees| viewpoint.cone([dx, dy, 0.0], degrees));
             world.set_viewpoint(witness, index, narrowed.or(Some(viewpoint)))?;
         }
         Ok(())
@@ -93,12 +93,13 @@ impl Scenario {
         Ok(())
     }
 
-    /// An event of the group with this number, which is also its id.
-    pub(crate) fn event(&self, group: u16, entity: EntityId) -> Option<GameEvent> {
+    /// An event of the group with this number, which is also its id, and its size.
+    pub(crate) fn event(&self, group: u16, entity: EntityId) -> Option<(GameEvent, u32)> {
         let events = self.group(group).events.as_ref()?;
         let event = GameEvent::on(entity).id(group.into()).radius(events.radius);
-        let event = event.bytes(events.bytes).reliable(events.reliable);
+        let event = event.reliable(events.reliable);
         let event = events.lifetime_ticks.into_iter().fold(event, GameEvent::lifetime_ticks);
-        Some(events.layers.as_deref().map(mask).into_iter().fold(event, GameEvent::layers))
+        let event = events.layers.as_deref().map(mask).into_iter().fold(event, GameEvent::layers);
+        Some((event, events.bytes))
     }
 }

@@ -71,7 +71,7 @@ impl Group {
             stretch(area, factor);
         }
         stretch(self.towns_at.as_flattened_mut(), factor);
-        for at in self.viewpoints.iter_mut().filter_map(|camera| camera.at.as_mut()) {
+        for at in self.viewpoints.iter_mut().filter_map(|settings| settings.at.as_mut()) {
             stretch(&mut at[..2], factor);
         }
 

@@ -195,6 +195,8 @@ pub struct LinkSettings {
     pub loss: f64,
     /// The ticks that a packet takes, and its answer.
     pub latency: u32,
+    /// Whether clients answer with their newest packet and a bit field, and never report a loss.
+    pub ack_windows: bool,
 }
 
 /// Refuses an array that is too long. Read directly, `[x, y, z]` would pass for `[x, y]`.

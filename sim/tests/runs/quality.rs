@@ -38,19 +38,19 @@ fn staleness_counts_from_the_first_change_that_the_client_lacks() {
 fn a_letter_carries_the_state_of_the_tick_it_was_written_on() {
     let mut quality = pair();
     move_to(&mut quality, 31.0);
-    let letter = quality.write(0, [], [], [1]).unwrap();
+    let packet = quality.write(0, [], [], [1]).unwrap();
     for x in [31.0, 32.0, 33.0] {
         move_to(&mut quality, x);
     }
-    quality.deliver(letter);
+    quality.deliver(packet);
     assert_eq!(held(&quality), [(31.0, 2)]);
 }
 
 #[test]
 fn an_update_after_a_leave_is_ignored() {
     let mut quality = pair();
-    let letter = quality.write(0, [1], [], [1]).unwrap();
-    quality.deliver(letter);
+    let packet = quality.write(0, [1], [], [1]).unwrap();
+    quality.deliver(packet);
     assert_eq!(held(&quality), []);
 }
 

@@ -130,3 +130,19 @@ fn scaling_past_a_limit_is_refused_and_changes_nothing() {
     assert!(scenario.set_cells(0).is_err() && scenario.set_cells(4097).is_err());
     assert_eq!(scenario, built_in("crowd"));
 }
+
+#[test]
+fn shard_has_its_players_mounts_creatures_and_projectiles() {
+    let (scenario, frames) = (built_in("shard"), run(&built_in("shard"), 12));
+    let (all, last) = (&frames[0].spawns, &frames[11]);
+    let name = |index: u32| scenario.groups[usize::from(all[index as usize].group)].name.as_deref();
+    let players = Vec::from_iter(all.iter().filter(|spawn| spawn.view.is_some()));
+    assert_eq!((all.len(), players.len()), (529_220, 2_000));
+    assert!(players.iter().all(|it| name(it.index) == Some("players") && it.party.is_some()));
+    assert_eq!(players.iter().filter(|it| it.carrier.is_some()).count(), 200);
+    assert!([4.0, 8.0, 12.0, 16.0].iter().all(|&z| players.iter().any(|it| it.z == z)));
+
+    let moved = |group| last.moves.indices.iter().filter(|&&it| name(it) == Some(group)).count();
+    assert_eq!([moved("props"), moved("players"), last.spawns.len()], [0, 2_000, 200]);
+    assert!((6_600..6_750).contains(&moved("creatures")));
+}

@@ -79,6 +79,13 @@ fn a_value_out_of_range_is_refused_by_its_key() {
         ("", "moving = 10", "moving of group 2"),
         ("", "teleports = 0.6\nrespawns = 0.6", "teleports plus respawns"),
         ("", "drift = [1, 0]", "room to drift"),
+        ("link.loss = 2", "", "link.loss"),
+        ("interest.cone = [0, 9]", "", "angle of interest.cone"),
+        ("", "height = nan", "height of group 2"),
+        ("", "required_layers = [32]", "required_layers of group 2"),
+        ("", "attached_to = \"horses\"", "the name of an earlier group"),
+        ("", "viewpoints = [{}, {}, {}, {}, {}, {}, {}, {}, {}]", "number of viewpoints"),
+        ("", "lifetime_ticks = 5\nrespawns = 0.1", "left out with lifetime_ticks"),
         ("", "curves = [\"far\"]", "\"far\""),
     ] {
         let text = format!("version = 1\n{top}\n[[groups]]\nentities = 5\n[[groups]]\n{group}");

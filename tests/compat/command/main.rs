@@ -5,6 +5,7 @@
 
 mod broker;
 mod nats;
+mod real_game_0_2;
 mod reshaping_0_2;
 mod run;
 mod scripts;

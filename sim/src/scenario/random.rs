@@ -7,9 +7,9 @@ use rand::RngCore;
 use rand_pcg::Pcg32;
 
 #[derive(Clone, Debug)]
-pub(super) struct Dice(Pcg32);
+pub(super) struct Random(Pcg32);
 
-impl Dice {
+impl Random {
     pub(super) fn new(seed: u64, stream: u64) -> Self {
         Self(Pcg32::new(seed, stream))
     }
