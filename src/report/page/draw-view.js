@@ -10,8 +10,9 @@ import { chosenView, state } from "report/store.js";
 
 /** The area that a symbol needs for its staleness to be written beside it. */
 const PIXELS_A_NUMBER = 600;
-/** In a smaller view, the symbols would be one blot. */
+/** With less room than this for the view, and for each entity, the symbols would be one blot. */
 const MIN_VIEW_PIXELS = 2800;
+const PIXELS_A_SYMBOL = 100;
 const MAX_ROUND_DOTS = 1500;
 
 /** @param {Pen} pen */
@@ -68,7 +69,10 @@ function drawView(pen, view) {
   stroke(pen, STROKES.radius, () => circle(pen, eye, radius));
   stroke(pen, STROKES.hysteresis, () => circle(pen, eye, radius + view.hysteresis * camera.scale));
   for (const viewpoint of view.viewpoints) drawViewpoint(pen, viewpoint, view);
-  if (areaOf(view) > MIN_VIEW_PIXELS) drawRows(pen, rowsOf(state.snapshot, view), areaOf(view));
+  const area = areaOf(view);
+  if (area > Math.min(MIN_VIEW_PIXELS, PIXELS_A_SYMBOL * view.counts.rows)) {
+    drawRows(pen, rowsOf(state.snapshot, view), area);
+  }
   paintWitness(pen, eye, true);
 }
 
