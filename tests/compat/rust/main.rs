@@ -16,4 +16,5 @@ mod saving_0_2;
 mod space;
 mod streaming;
 mod types;
+mod viewpoint_fields_0_2;
 mod world;
