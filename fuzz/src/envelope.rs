@@ -27,7 +27,8 @@ pub fn damage_cargo(bytes: &mut Vec<u8>, input: &mut Input) {
     seal(bytes, &body);
 }
 
-fn edit(body: &mut Vec<u8>, input: &mut Input) {
+/// Edits bytes that have no envelope.
+pub fn edit(body: &mut Vec<u8>, input: &mut Input) {
     for _ in 0..=input.below(4) {
         let at = usize::from(u16::from_le_bytes(input.bytes())) % (body.len() + 1);
         let (removed, inserted) = match input.below(8) {

@@ -4,10 +4,12 @@ mod cluster;
 mod envelope;
 mod frames;
 mod input;
+mod replicas;
 mod space;
 
 pub use cluster::{Cluster, Weakness};
-pub use envelope::{damage, damage_cargo};
+pub use envelope::{damage, damage_cargo, edit};
 pub use frames::Population;
 pub use input::Input;
+pub use replicas::{Thing, play, read_all, schema};
 pub use space::{Space, check_map};

@@ -42,7 +42,8 @@ pub enum Change<'a> {
         /// Its key.
         key: u64,
     },
-    /// The server emitted an event in range. Each is given once.
+    /// The server emitted an event in range. Each is given once, except that one from just before
+    /// a cell's crash may come again after the restore.
     #[non_exhaustive]
     Event {
         /// The id that the game gave it.
@@ -217,7 +218,8 @@ impl Client {
     /// Moves the client's clock on by a frame's time, in ticks, and gives it: a smooth estimate of
     /// the tick of a datagram that would arrive now.
     ///
-    /// Draw [`Mirror::at`] this tick to extrapolate, or a few ticks earlier to interpolate.
+    /// Call it before the frame's datagrams. Draw [`Mirror::at`] this tick to extrapolate, or a few
+    /// ticks earlier to interpolate.
     pub fn advance(&mut self, elapsed_ticks: f64) -> f64 {
         let elapsed = if elapsed_ticks.is_finite() { elapsed_ticks.max(0.0) } else { 0.0 };
         let correction = self.clock_lag.clamp(-elapsed / 4.0, elapsed / 4.0);

@@ -1,6 +1,7 @@
 //! The same state as ghost, handoff and checkpoint payload.
 
 use worldcell::handoff::Event;
+use worldcell::limits::MAX_PAYLOAD_BYTES;
 use worldcell::{Cell, EntityId, World};
 
 use super::clients::MIN_BUDGET_BYTES;
@@ -11,38 +12,35 @@ use super::state::Server;
 use crate::error::{Result, ensure};
 use crate::schema::each_field;
 
-/// Cells. The server then uses both payloads of every replicated entity.
+/// Cells. The server then uses both payloads of every entity. A game that has a
+/// [`Host`](worldcell::Host) needs only [`commit_cell`](Self::commit_cell) and [`host`](Self::host).
 impl Server {
     /// As [`commit`](Self::commit), and passes changed fields on to ghosts. Call it once a tick,
     /// before [`Cell::begin_tick`].
     ///
     /// # Errors
     ///
-    /// As `commit`, or if the cell refuses a payload.
+    /// As `commit`, if the cell refuses a payload, or if the [`host`](Self::host) has met an error
+    /// since the last call.
     pub fn commit_cell(&mut self, cell: &mut Cell) -> Result<()> {
         let committed = self.commit(cell.world_mut());
+        self.connections.follow(cell.world());
         if self.unpublished.is_none() {
-            self.unpublished = Some(
-                self.rows
-                    .0
-                    .iter()
-                    .map(|row| row.entity)
-                    .filter(|&entity| entity != NOBODY)
-                    .collect(),
-            );
+            let entities = self.rows.0.iter().map(|row| row.entity);
+            self.unpublished = Some(entities.filter(|&entity| entity != NOBODY).collect());
         }
         while let Some(entity) = self.unpublished.as_mut().and_then(Vec::pop) {
             self.publish(cell, entity)?;
         }
-        committed
+        self.host_error.take().map_or(committed, Err)
     }
 
     fn publish(&mut self, cell: &mut Cell, entity: EntityId) -> Result<()> {
         if self.owned_row(cell.world(), entity).is_ok() {
             let row = &mut self.rows.0[entity.index()];
             row.is_unpublished = false;
-            payload::write_image(&mut self.payload, &self.schema, Some(row), true);
-            cell.set_ghost_payload(entity, &self.payload)?;
+            payload::write_image(&mut self.image, &self.schema, Some(row), true);
+            cell.set_ghost_payload(entity, &self.image)?;
         }
         Ok(())
     }
@@ -54,7 +52,8 @@ impl Server {
     ///
     /// If the entity is not owned here, or the payload is over the cell's limit.
     pub fn save(&mut self, cell: &mut Cell, entity: EntityId, extra: &[u8]) -> Result<()> {
-        self.pack(cell, entity, extra, false)
+        self.pack(entity, cell.world().key(entity)?, extra, false)?;
+        Ok(cell.set_payload(entity, &self.payload)?)
     }
 
     /// Hands over an entity that [`Cell::poll_offload`] gave, with its fields, its client's session
@@ -67,45 +66,43 @@ impl Server {
         if self.rows.get(entity).is_some_and(|row| row.is_unpublished) {
             self.publish(cell, entity)?;
         }
-        self.pack(cell, entity, extra, true)?;
+        self.pack(entity, cell.world().key(entity)?, extra, true)?;
+        cell.set_payload(entity, &self.payload)?;
         cell.hand_off(entity)?;
-        if self.rows.get(entity).is_some() {
-            self.rows.0[entity.index()].is_ghost = true;
-            self.follow(cell.world(), entity);
-        }
+        self.give_away(entity);
         Ok(())
     }
 
-    fn pack(
+    pub(super) fn give_away(&mut self, entity: EntityId) {
+        if self.rows.get(entity).is_some() {
+            self.gaits.give_away(&mut self.rows.0[entity.index()]);
+        }
+    }
+
+    /// Writes an entity's payload into `self.payload`.
+    pub(super) fn pack(
         &mut self,
-        cell: &mut Cell,
         entity: EntityId,
+        key: u64,
         extra: &[u8],
         has_journey: bool,
     ) -> Result<()> {
-        let witness = cell.world().witness_of(entity)?;
         let (mut client, mut journey) = (None, Vec::new());
-        if let Some(connection) = witness.and_then(|witness| self.connections.get_mut(witness)) {
+        if let Some(connection) = self.connections.on(key) {
             client = Some((connection.terms.clone(), connection.ledger.stream.session.generation));
             if has_journey {
-                let started = Journey::start(
-                    connection,
-                    &self.rows,
-                    &self.schema.layouts,
-                    self.encoded_tick + 1,
-                );
+                let next_tick = self.encoded_tick + 1;
+                let started =
+                    Journey::start(connection, &self.rows, &self.schema.layouts, next_tick);
                 payload::append(&mut journey, &started)?;
             }
         }
-        payload::write_image(&mut self.payload, &self.schema, self.rows.get(entity), false);
+        payload::write_image(&mut self.image, &self.schema, self.rows.get(entity), false);
         // A view too large to travel is sent afresh instead.
-        if self.payload.len() + extra.len() + journey.len() + (1 << 12)
-            > worldcell::limits::MAX_PAYLOAD_BYTES
-        {
+        if self.image.len() + extra.len() + journey.len() + (1 << 12) > MAX_PAYLOAD_BYTES {
             journey.clear();
         }
-        payload::append(&mut self.payload, &Luggage { client, extra, journey: &journey })?;
-        Ok(cell.set_payload(entity, &self.payload)?)
+        Luggage { image: &self.image, client, extra, journey: &journey }.write(&mut self.payload)
     }
 
     /// Acts on one of the cell's events, and for an entity that has arrived or was restored gives
@@ -113,13 +110,13 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If a payload is corrupt, or of another version or schema.
+    /// If a payload is corrupt, or of another version or schema. The entity is then in the world
+    /// but not replicated, until the game [inserts](Self::insert) it.
     pub fn handle_event(&mut self, cell: &mut Cell, event: &Event) -> Result<Vec<u8>> {
         match *event {
             Event::GhostAdded { entity, key, .. } | Event::GhostPayload { entity, key, .. } => {
                 // An event may be stale by now, and an entity that is not replicated has no payload.
                 if let Ok((_, mut bytes @ [_, ..])) = cell.ghost_payload(entity)
-                    && cell.owner(entity)? != cell.id()
                     && let Some(image) = payload::read_image(&mut bytes, &self.schema, key)?
                 {
                     self.adopt(cell.world(), entity, key, &image, true);
@@ -160,21 +157,21 @@ impl Server {
         if bytes.is_empty() {
             return Ok(bytes);
         }
-        let (mut rest, world) = (&bytes[..], cell.world_mut());
-        let image = payload::read_image(&mut rest, &self.schema, key)?;
-        let Luggage { client, extra, journey } = payload::read(rest)?;
-        if let Some(image) = image {
-            self.adopt(world, entity, key, &image, false);
+        let Luggage { mut image, client, extra, journey } = Luggage::read(&bytes)?;
+        // After a change of schema the values are lost, but the client is still served.
+        let (image, world) = (payload::read_image(&mut image, &self.schema, key), cell.world_mut());
+        if let Ok(Some(image)) = &image {
+            self.adopt(world, entity, key, image, false);
             self.tell_owner(world, entity);
+            self.unpublish(entity);
             if !may_go_on {
-                self.unpublish(entity);
                 world.mark_changed(entity)?;
             }
         }
         if let (Some((terms, generation)), Some(witness)) = (client, world.witness_of(entity)?) {
             let is_sound = terms.pace.budget_bytes >= MIN_BUDGET_BYTES && generation < u32::MAX - 1;
             ensure(is_sound, "the payload's connection is impossible")?;
-            let ledger = if may_go_on && !journey.is_empty() {
+            let ledger = if may_go_on && image.is_ok() && !journey.is_empty() {
                 let now = (self.round - 1, self.encoded_tick + 1);
                 payload::read::<Journey>(journey)?.end(
                     world,
@@ -189,6 +186,6 @@ impl Server {
             };
             self.connections.insert(Connection::new(witness, key, terms, ledger));
         }
-        Ok(extra.to_vec())
+        image.map(|_| extra.to_vec())
     }
 }

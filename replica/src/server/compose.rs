@@ -16,6 +16,10 @@ use crate::wire::{Channel, Tag, WINDOW};
 
 /// While an answer is due and there is nothing to send, an empty datagram goes this often.
 const PROBE_TICKS: u64 = 4;
+/// While the budget binds, a coarse step is about half of the usual miss, up to this many bits.
+const MAX_COARSENESS: u32 = 6;
+/// Updates whose memory is fetched together.
+const RUN_UPDATES: usize = 32;
 /// Below this, half a datagram holds too little, so errands go first in every other one.
 const SHARED_BITS: usize = 1024;
 
@@ -93,7 +97,7 @@ impl Connection {
         let (mut context, budget_bytes) = (ledger.stream.base_context, terms.pace.budget_bytes);
         context.tick = tick;
         let coarseness = match terms.pace.is_tight() {
-            true => context.order(Channel::Position, 0).saturating_sub(2).min(3),
+            true => context.order(Channel::Position, 0).saturating_sub(1).min(MAX_COARSENESS),
             false => 0,
         };
         let (out, lead) = (&mut outcome.datagram, ledger.stream.flights.len() as u32 + 1);
@@ -174,7 +178,7 @@ impl Draft<'_> {
             _ if self.number % 2 == 1 => self.limit_bits,
             _ => 0,
         });
-        let updates = packet.updates().take_while(|&item| self.show(item, false)).count();
+        let updates = self.updates(packet);
         let fitted = items + updates + events;
         if events == 0 {
             return (fitted, fitted);
@@ -182,6 +186,33 @@ impl Draft<'_> {
         // Only the end of a packet can be taken back, and its events are behind its updates.
         packet.updates().skip(updates).for_each(|item| _ = self.show(item, true));
         (items + packet.updates().len() + events, fitted)
+    }
+
+    /// Writes the updates that fit, and gives their number.
+    ///
+    /// A client's pairs are out of the cache by its next turn. Fetching a run of them in short loops
+    /// lets the misses overlap, which the long code for one record would not.
+    fn updates(&mut self, packet: &Packet) -> usize {
+        let (mut items, mut count, rows) = (packet.updates(), 0, self.source.rows);
+        while let Some(first) = items.next() {
+            let mut run = [(first, None); RUN_UPDATES];
+            let len = 1 + run[1..].iter_mut().zip(&mut items).map(|(it, item)| it.0 = item).count();
+            for (item, id) in &mut run[..len] {
+                *id = self.ledger.pairs.id(item.key());
+            }
+            for (item, id) in &run[..len] {
+                id.inspect(|&id| self.ledger.pairs.fetch(id));
+                rows.get(item.entity()).inspect(|row| row.fetch());
+            }
+            for &(item, id) in &run[..len] {
+                // An id that an earlier record has retired is no longer shown, and is looked up again.
+                if !self.show_as(item, id, false) {
+                    return count;
+                }
+                count += 1;
+            }
+        }
+        count
     }
 
     fn leave(&mut self, item: Item) -> bool {
@@ -202,14 +233,14 @@ impl Draft<'_> {
     }
 
     /// Writes an enter or an update, or with `is_put_off` makes it an errand. Says whether it did.
-    #[inline(always)]
     fn show(&mut self, item: Item, is_put_off: bool) -> bool {
+        self.show_as(item, self.ledger.pairs.id(item.key()), is_put_off)
+    }
+
+    #[inline(always)]
+    fn show_as(&mut self, item: Item, id: Option<u32>, is_put_off: bool) -> bool {
         let row = self.source.rows.get(item.entity());
-        let found = self
-            .ledger
-            .pairs
-            .id(item.key())
-            .map(|id| (id, &mut self.ledger.pairs.by_id[id as usize]));
+        let found = id.and_then(|id| Some((id, self.ledger.pairs.by_id.get_mut(id as usize)?)));
         let (Some(row), Some((id, pair))) = (row, found) else {
             return self.introduce(item, is_put_off);
         };

@@ -1,7 +1,8 @@
 //! All that the server knows of one client.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use worldcell::WitnessId;
+use worldcell::{WitnessId, World};
 
 use super::pace::Pace;
 use super::pairs::Pairs;
@@ -82,16 +83,46 @@ impl Connection {
 
 /// Indexed as the world's witnesses are.
 #[derive(Debug, Default)]
-pub(super) struct Connections(pub(super) Vec<Option<Box<Connection>>>);
+pub(super) struct Connections {
+    pub(super) slots: Vec<Option<Box<Connection>>>,
+    /// By the key of its entity. An entry may be out of date, but none is missing.
+    by_key: FxHashMap<u64, WitnessId>,
+}
 
 impl Connections {
     pub(super) fn get_mut(&mut self, witness: WitnessId) -> Option<&mut Connection> {
-        self.0.get_mut(witness.index())?.as_deref_mut().filter(|found| found.witness == witness)
+        self.slots.get_mut(witness.index())?.as_deref_mut().filter(|found| found.witness == witness)
     }
 
     pub(super) fn insert(&mut self, connection: Connection) {
         let index = connection.witness.index();
-        self.0.resize_with(self.0.len().max(index + 1), || None);
-        self.0[index] = Some(Box::new(connection));
+        self.by_key.insert(connection.key, connection.witness);
+        self.slots.resize_with(self.slots.len().max(index + 1), || None);
+        self.slots[index] = Some(Box::new(connection));
+    }
+
+    /// The connection whose witness is on the entity with this key.
+    pub(super) fn on(&mut self, key: u64) -> Option<&mut Connection> {
+        self.get_mut(*self.by_key.get(&key)?).filter(|found| found.key == key)
+    }
+
+    /// Drops those whose witnesses are gone, and notes those that have moved to another entity.
+    pub(super) fn follow(&mut self, world: &World) {
+        let (mut has_changed, mut count) = (false, 0);
+        for slot in &mut self.slots {
+            let Some(connection) = slot else { continue };
+            match world.entity_of(connection.witness).and_then(|entity| world.key(entity)) {
+                Ok(key) if key == connection.key => {}
+                Ok(key) => {
+                    (connection.key, connection.must_review, has_changed) = (key, true, true)
+                }
+                Err(_) => *slot = None,
+            }
+            count += usize::from(slot.is_some());
+        }
+        if has_changed || self.by_key.len() > 2 * count {
+            self.by_key.clear();
+            self.by_key.extend(self.slots.iter().flatten().map(|it| (it.key, it.witness)));
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::wire::{Context, Motion, Tag, Writer, width};
 /// A value goes in its entity's record up to this length, and up to a quarter of the budget.
 const INLINE_BYTES: usize = 128;
 /// An entity this many coarse steps away may be sent coarsely.
-const FAR_STEPS: u32 = 32;
+const FAR_STEPS: u32 = 4;
 
 /// What every client's datagram is made from.
 pub(super) struct Source<'a> {

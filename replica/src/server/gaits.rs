@@ -65,6 +65,11 @@ impl Gaits {
         }
     }
 
+    /// Notes that an entity is another cell's from now on.
+    pub(super) fn give_away(&mut self, row: &mut Row) {
+        (row.is_ghost, self.gaits[row.entity.index()].is_ghost) = (true, true);
+    }
+
     /// Takes each owned entity's move since the last commit as its velocity, and tells the world.
     /// Frees the rows of entities that are gone. The first position out of range is an error.
     pub(super) fn commit(

@@ -26,6 +26,8 @@ mod tick;
 
 mod cells;
 
+mod host;
+
 pub use clients::MIN_BUDGET_BYTES;
 pub use state::Server;
 pub use tick::Datagram;

@@ -13,6 +13,9 @@ const MAX_ESTIMATE_BYTES: u32 = 64;
 const TIGHT_DATAGRAMS: u8 = 4;
 
 /// The sizes of an update and an enter of a kind, at a detail level.
+///
+/// An enter's is about 3 bytes too low, which gives enters more than their share of a tight budget:
+/// a missing entity is worse than one that is extrapolated for longer.
 pub(super) fn estimates(layout: &Layout, detail: usize) -> (u32, u32) {
     let carried = layout.at_detail[detail] & !layout.for_owner;
     let bits = |field: usize| match layout.columns[field].field.form {
@@ -21,7 +24,7 @@ pub(super) fn estimates(layout: &Layout, detail: usize) -> (u32, u32) {
         _ => layout.columns[field].bits,
     };
     let all: u32 = crate::schema::each_field(carried).map(bits).sum();
-    ((3 + all / 24).min(MAX_ESTIMATE_BYTES), (7 + all / 8).min(MAX_ESTIMATE_BYTES))
+    ((3 + all / 24).min(MAX_ESTIMATE_BYTES), (4 + all / 8).min(MAX_ESTIMATE_BYTES))
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

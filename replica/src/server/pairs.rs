@@ -1,6 +1,7 @@
 //! What one client holds of each entity, under the small id by which the wire names it.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -92,6 +93,12 @@ impl Pairs {
     #[inline]
     pub(super) fn id(&self, key: u64) -> Option<u32> {
         self.ids.get(&key).copied()
+    }
+
+    /// Brings a pair into the cache.
+    #[inline]
+    pub(super) fn fetch(&self, id: u32) {
+        self.by_id.get(id as usize).map(|pair| black_box(*pair));
     }
 
     pub(super) fn shown(&self, key: u64) -> Option<&Pair> {
@@ -187,6 +194,7 @@ impl Pairs {
 
     /// Acts on the answer to the oldest flight.
     pub(super) fn settle(&mut self, flight: &Flight) {
+        self.sent.iter().take(flight.states as usize).for_each(|sent| self.fetch(sent.id));
         for _ in 0..flight.states {
             let Some(sent) = self.sent.pop_front() else { break };
             let Some(pair) = self.by_id.get_mut(sent.id as usize) else { continue };

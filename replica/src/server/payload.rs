@@ -1,7 +1,9 @@
 //! The bytes in which an entity, and its client's connection, pass between cells.
 //!
-//! A version and the schema's fingerprint come first. Values have fixed places, with bytes fields
-//! last, so that a change of one leaves the rest of a ghost's payload as it was.
+//! A ghost's payload is an image of the values. A version and the schema's fingerprint come first.
+//! Values have fixed places, with bytes fields last, so that a change of one leaves the rest as it was.
+//!
+//! A handoff's or a checkpoint's is the version and a [`Luggage`], which any schema can open.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,14 +26,30 @@ pub(super) struct Image<'a> {
     pub(super) blobs: [&'a [u8]; 63],
 }
 
-/// What follows the values in a handoff or a checkpoint.
+/// What goes with an entity in a handoff or a checkpoint.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Luggage<'a> {
+    pub(super) image: &'a [u8],
     /// The entity's client, and the generation of its session.
     pub(super) client: Option<(Terms, u32)>,
     pub(super) extra: &'a [u8],
     /// A [`Journey`], apart so that a checkpoint never depends on its form.
     pub(super) journey: &'a [u8],
+}
+
+impl<'a> Luggage<'a> {
+    pub(super) fn write(&self, out: &mut Vec<u8>) -> Result<()> {
+        out.clear();
+        out.push(VERSION);
+        append(out, self)
+    }
+
+    pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
+        match number(&mut bytes, 1)? as u8 {
+            VERSION => read(bytes),
+            found => Err(Error::Version { found, supported: VERSION }),
+        }
+    }
 }
 
 /// A session that goes on in another cell.

@@ -107,6 +107,13 @@ impl Row {
         1 << field
     }
 
+    /// Brings it into the cache.
+    #[inline]
+    pub(super) fn fetch(&self) {
+        let slot = self.slots.last().map(|slot| slot.changed);
+        std::hint::black_box((self.owner, self.group, self.motion, self.changed, self.kind, slot));
+    }
+
     /// The fields that changed after a round.
     #[inline]
     pub(super) fn changed_since(&self, round: u64) -> u64 {

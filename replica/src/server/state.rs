@@ -56,7 +56,10 @@ pub struct Server {
     pub(super) refusals: Vec<(WitnessId, Error)>,
     /// In a cell, the entities whose ghosts' payloads are out of date.
     pub(super) unpublished: Option<Vec<EntityId>>,
+    /// The first error in a callback of a host, for the next `commit_cell` to give.
+    pub(super) host_error: Option<Error>,
     pub(super) codes: Vec<u64>,
+    pub(super) image: Vec<u8>,
     pub(super) payload: Vec<u8>,
 }
 
@@ -96,7 +99,9 @@ impl Server {
             connections: Connections::default(),
             refusals: Vec::new(),
             unpublished: None,
+            host_error: None,
             codes: Vec::new(),
+            image: Vec::new(),
             payload: Vec::new(),
         })
     }

@@ -97,7 +97,12 @@ impl Server {
             );
             return Err(Error::Conflict { reason });
         }
-        self.call_roll(world);
+        self.refusals.clear();
+        self.connections.follow(world);
+        for connection in self.connections.slots.iter_mut().flatten() {
+            connection.outcome.packet = None;
+            connection.outcome.datagram.rewind(0);
+        }
         // A cell without a lease has not ticked.
         if std::mem::replace(&mut self.encoded_tick, world_tick) == world_tick {
             return Ok(());
@@ -116,7 +121,7 @@ impl Server {
             world_tick,
             largest_estimate: *largest_estimate,
         };
-        world.executor().for_each_chunk(&mut connections.0, BATCH_CONNECTIONS, |_, batch| {
+        world.executor().for_each_chunk(&mut connections.slots, BATCH_CONNECTIONS, |_, batch| {
             for connection in batch.iter_mut().flatten() {
                 let packet =
                     connection.outcome.packet.and_then(|index| output.packets_from(index).next());
@@ -125,22 +130,6 @@ impl Server {
         });
         self.round += 1;
         self.report(world, output)
-    }
-
-    /// Drops the connections whose witnesses are gone, and clears the last tick's outcomes.
-    fn call_roll(&mut self, world: &World) {
-        self.refusals.clear();
-        for slot in &mut self.connections.0 {
-            let Some(connection) = slot else { continue };
-            let Ok(key) = world.entity_of(connection.witness).and_then(|entity| world.key(entity))
-            else {
-                *slot = None;
-                continue;
-            };
-            connection.must_review |= std::mem::replace(&mut connection.key, key) != key;
-            connection.outcome.packet = None;
-            connection.outcome.datagram.rewind(0);
-        }
     }
 
     /// Tells the world what really went, and how much to offer next time.
@@ -154,7 +143,7 @@ impl Server {
                 world.acknowledge(packet.witness(), packet.number())?;
             }
         }
-        for connection in self.connections.0.iter_mut().flatten() {
+        for connection in self.connections.slots.iter_mut().flatten() {
             let (witness, bytes) = (connection.witness, connection.terms.pace.world_budget_bytes);
             if std::mem::replace(&mut connection.world_budget_bytes, bytes) != bytes {
                 world.set_budget_bytes(witness, bytes)?;
@@ -171,7 +160,7 @@ impl Server {
 
     /// The last tick's datagrams, at most one for each client.
     pub fn datagrams(&self) -> impl Iterator<Item = Datagram<'_>> + Clone + Send {
-        let all = self.connections.0.iter().flatten().map(|connection| Datagram {
+        let all = self.connections.slots.iter().flatten().map(|connection| Datagram {
             witness: connection.witness,
             witness_key: connection.key,
             bytes: connection.outcome.datagram.bytes(),

@@ -209,7 +209,7 @@ impl<'a> Reader<'a> {
 mod tests {
     use super::*;
 
-    /// The number code as docs/wire-format.md words it, a bit at a time.
+    /// The number code as docs/replication.md words it, a bit at a time.
     fn naive_number(value: u64, order: u32) -> Vec<bool> {
         let bits = |value: u64, count: u32| (0..count).map(move |bit| value >> bit & 1 == 1);
         let width = (0..=64).find(|&bits| u128::from(value) >> bits == 0).unwrap();

@@ -61,7 +61,7 @@ impl Header {
         }
         out.number((self.lead - 1).into(), 1);
         out.number(self.idle_ticks, 0);
-        out.put(self.coarseness.into(), 2);
+        out.put(self.coarseness.into(), 3);
     }
 
     /// Takes a running header's number to be the first at or after `newest` with its low bits.
@@ -76,7 +76,7 @@ impl Header {
         };
         let lead = input.number_to(1, (WINDOW - 1).into(), "the base is too far back")? as u32 + 1;
         let idle_ticks = input.number_to(0, MAX_TICK, "the tick is too great")?;
-        let coarseness = input.take(2) as u32;
+        let coarseness = input.take(3) as u32;
         input.check().map(|()| Self { address, lead, idle_ticks, coarseness })
     }
 

@@ -1,4 +1,4 @@
-//! The wire format, which docs/wire-format.md specifies. Each reader stands beside its writer.
+//! The wire format, which docs/replication.md specifies. Each reader stands beside its writer.
 //!
 //! A client applies only datagrams newer than its newest, and each acknowledgement covers all that
 //! is unanswered. So up to the newest acknowledged datagram, the *base*, both sides know exactly

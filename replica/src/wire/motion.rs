@@ -34,15 +34,23 @@ impl Motion {
         base: Option<(&Self, u32)>,
         shift: u32,
     ) -> Self {
-        code(context, grid, base, shift, |context, channel, axis, predicted| {
-            let truth = match channel {
-                Channel::Position | Channel::EnterPosition => self.position[axis],
-                _ => self.velocity[axis],
-            };
-            let difference = truth.wrapping_sub(predicted).wrapping_add(1 << shift >> 1) >> shift;
-            context.write(out, channel, axis, shift, difference.into());
-            difference
-        })
+        code(
+            context,
+            grid,
+            base,
+            shift,
+            #[inline(always)]
+            |context, channel, axis, predicted| {
+                let truth = match channel {
+                    Channel::Position | Channel::EnterPosition => self.position[axis],
+                    _ => self.velocity[axis],
+                };
+                let difference =
+                    truth.wrapping_sub(predicted).wrapping_add(1 << shift >> 1) >> shift;
+                context.write(out, channel, axis, shift, difference.into());
+                difference
+            },
+        )
     }
 
     pub(crate) fn read(
@@ -69,28 +77,26 @@ fn code(
 ) -> Motion {
     let mut motion = Motion::default();
     for axis in 0..grid.axes.min(3) {
-        let mut correct = |context: &mut Context, channel, predicted: i32| {
-            let miss = difference(context, channel, axis, predicted) << shift;
-            (predicted.wrapping_add(miss), miss)
-        };
         let (channel, velocity) = if let Some((base, age)) = base {
             let ticks = age.clamp(1, 255) as i32;
             let travelled = base.velocity[axis].wrapping_mul(ticks) >> VELOCITY_UNITS.ilog2();
-            let (position, miss) =
-                correct(context, Channel::Position, base.position[axis].wrapping_add(travelled));
-            motion.position[axis] = position;
+            let predicted = base.position[axis].wrapping_add(travelled);
+            let miss = difference(context, Channel::Position, axis, predicted) << shift;
+            motion.position[axis] = predicted.wrapping_add(miss);
             // The miss shows how much faster it has gone than its old velocity, unless it jumped.
             let gain =
                 if miss.unsigned_abs() < JUMP_STEPS { miss * VELOCITY_UNITS / ticks } else { 0 };
             (Channel::Velocity, base.velocity[axis].wrapping_add(gain))
         } else {
             let anchor = (context.anchor[axis] / grid.precision) as i32;
-            motion.position[axis] = correct(context, Channel::EnterPosition, anchor).0;
+            let miss = difference(context, Channel::EnterPosition, axis, anchor) << shift;
+            motion.position[axis] = anchor.wrapping_add(miss);
             context.anchor[axis] = motion.position[axis] as f32 * grid.precision;
             (Channel::EnterVelocity, 0)
         };
         if grid.extrapolation_ticks > 0 {
-            motion.velocity[axis] = correct(context, channel, velocity).0;
+            let miss = difference(context, channel, axis, velocity) << shift;
+            motion.velocity[axis] = velocity.wrapping_add(miss);
         }
     }
     motion

@@ -11,6 +11,7 @@ mod nats;
 mod nats_0_2;
 mod partition;
 mod recorded_run;
+mod replica_0_2;
 mod reshaping_0_2;
 mod saving_0_2;
 mod space;
