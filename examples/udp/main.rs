@@ -1,155 +1,144 @@
 //! A game server and its clients, over real UDP sockets on loopback.
 //!
 //! ```sh
-//! cargo run --example udp -- --bots 32 --loss 0.2
+//! cargo run --example udp -- --bots 32 --loss 0.2 --cells 2
 //! ```
 //!
 //! Bots walk among creatures for a few seconds while some datagrams are dropped. Then the game
 //! pauses, and every bot must end up knowing exactly what is around it.
 //!
-//! Start reading at `server.rs`, which is the tick. `network.rs` feeds the world from another
-//! thread, `wire.rs` is the encoding, `bot.rs` is the client, and `game.rs` stands in for your game.
+//! `game.rs` stands in for your game, `host.rs` is a server, `space.rs` its tick, and `bot.rs` a client.
 
 mod bot;
 mod game;
-mod network;
-mod server;
-mod wire;
+mod host;
+mod space;
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::time::Duration;
 
 use clap::{Parser, value_parser};
 
 use bot::Bot;
-use network::MAX_PLAYERS;
-use server::{ACK_TIMEOUT_TICKS, HYSTERESIS, Server, VIEW_RADIUS};
+use game::{Being, PRECISION};
+use host::Host;
+use space::Space;
 
-type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-/// How long to wait for the bots to join, and for them to catch up.
-const PATIENCE_TICKS: u32 = 1000;
+const TICK: Duration = Duration::from_millis(33);
 
 /// A worldcell server and bot clients over UDP on loopback.
 #[derive(Parser)]
 struct Options {
-    /// The number of clients.
-    #[arg(long, default_value_t = 16, value_parser = value_parser!(u64).range(1..=MAX_PLAYERS as u64))]
+    /// The number of bots.
+    #[arg(long, default_value_t = 16, value_parser = value_parser!(u64).range(..=200))]
     bots: u64,
     /// Ticks to play, at 30 a second.
     #[arg(long, default_value_t = 120)]
     ticks: u64,
-    /// The share of datagrams to drop in each direction, up to 0.7.
+    /// The share of the bots' datagrams to drop in each direction, up to 0.7.
     #[arg(long, default_value_t = 0.1, allow_negative_numbers = true)]
     loss: f64,
+    /// 2 splits the world between two cells, each with a socket of its own.
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..=2))]
+    cells: u32,
+    /// Clients of your own to wait for. What each should see is printed at the end.
+    #[arg(long, default_value_t = 0, value_parser = value_parser!(u64).range(..=50))]
+    guests: u64,
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse()) {
-        Ok(_) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    let result = run(&Options::parse());
+    result
+        .map_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
 }
 
-fn run(&Options { bots, ticks, loss }: &Options) -> Fallible<(Server, Vec<Bot>)> {
-    if !(0.0..=0.7).contains(&loss) {
-        return Err(format!("--loss is {loss}, but must be from 0 to 0.7").into());
+fn run(options: &Options) -> Fallible<(Space, Vec<Bot>)> {
+    if !(0.0..=0.7).contains(&options.loss) {
+        return Err(format!("--loss is {}, but must be from 0 to 0.7", options.loss).into());
     }
-    let mut server = Server::start()?;
-    println!("Serving {} entities on {}.", server.world.entity_count(), server.address);
+    let mut space = Space::new(options.cells)?;
+    let address = space.hosts()[0].0.socket.local_addr()?;
+    println!("Serving on {address}");
+    let bots = (0..options.bots).map(|seed| Bot::new(address, seed, options.loss));
+    let mut bots = bots.collect::<Fallible<Vec<_>>>()?;
 
-    let stop = Arc::new(AtomicBool::new(false));
-    let mut threads = Vec::new();
-    for seed in 1..=bots {
-        let (bot, stop) = (Bot::connect(server.address, seed, loss)?, stop.clone());
-        threads.push(thread::spawn(move || bot.run(ticks, &stop)));
+    // Wait for everyone, play, and then pause until the servers have had nothing to say for a while.
+    let (mut now, mut played, mut paused, mut quiet, mut sizes) =
+        (Duration::ZERO, 0, 0, 0, Vec::new());
+    while played < options.ticks || quiet < 30 {
+        let have_joined =
+            space.hosts()[0].0.addresses.len() as u64 >= options.bots + options.guests;
+        let is_playing = have_joined && played < options.ticks;
+        bots.iter_mut().try_for_each(|bot| bot.tick(is_playing))?;
+        space.tick(now, is_playing)?;
+        let earlier = sizes.len();
+        for (host, _) in space.hosts() {
+            sizes.extend(host.send()?);
+        }
+        quiet = if sizes.len() == earlier && have_joined && !is_playing { quiet + 1 } else { 0 };
+        *if is_playing { &mut played } else { &mut paused } += 1;
+        if paused > 2000 {
+            return Err("the clients did not join, or did not catch up, within a minute".into());
+        }
+        std::thread::sleep(TICK);
+        now += TICK;
     }
-    let played = play(&mut server, threads.len(), ticks);
-    stop.store(true, Ordering::Relaxed);
-    let bots = threads.into_iter().map(|thread| thread.join().expect("a bot panicked"));
-    let bots = bots.collect::<Fallible<Vec<_>>>()?;
-    played?;
-
-    let totals = server.totals;
+    let mean = sizes.iter().sum::<usize>() / sizes.len().max(1);
+    println!("Sent {} datagrams of {mean} bytes on average.", sizes.len());
+    check(&space, &bots)?;
     println!(
-        "Sent {} datagrams of {} bytes on average; {} were cut short to fit, and {} were lost.",
-        totals.datagrams,
-        totals.bytes / totals.datagrams.max(1),
-        totals.cut_short,
-        totals.lost,
+        "Every bot agrees with the server, on {} entities in all.",
+        bots.iter().map(|bot| bot.client.len()).sum::<usize>()
     );
-    bots.iter().try_for_each(|bot| check(&server, bot))?;
-    let in_view: usize = bots.iter().map(Bot::entities_in_view).sum();
-    println!("Every bot agrees with the server, on {in_view} entities in all.");
-    Ok((server, bots))
+    Ok((space, bots))
 }
 
-fn play(server: &mut Server, bots: usize, ticks: u64) -> Fallible {
-    pause_until(server, "join", |server| server.players.len() == bots)?;
-    println!("{bots} bots have joined. Playing {ticks} ticks.");
-    for _ in 0..ticks {
-        server.tick(false)?;
-    }
-
-    // An unanswered packet is sent again after the timeout, so a longer silence means all arrived.
-    let mut quiet_ticks = 0;
-    pause_until(server, "catch up", |server| {
-        quiet_ticks = if server.output.stats().packets == 0 { quiet_ticks + 1 } else { 0 };
-        quiet_ticks > ACK_TIMEOUT_TICKS + 2
-    })
-}
-
-fn pause_until(server: &mut Server, goal: &str, mut done: impl FnMut(&Server) -> bool) -> Fallible {
-    for _ in 0..PATIENCE_TICKS {
-        server.tick(true)?;
-        if done(server) {
-            return Ok(());
-        }
-    }
-    Err(format!("the bots did not {goal} within {PATIENCE_TICKS} ticks").into())
-}
-
-/// Compares what a bot knows with the game's state, by brute force.
-fn check(server: &Server, bot: &Bot) -> Fallible {
-    let Server { world, game, players, output, .. } = server;
-    let player = players.values().find(|player| player.address == bot.address);
-    let own = player.ok_or("a bot was dismissed")?.entity;
-    let (own_x, own_y) = world.position(own)?;
-
-    let mut agreed = 0;
-    for entity in world.entities().filter(|&entity| entity != own) {
-        let (key, (x, y)) = (world.key(entity)?, world.position(entity)?);
-        let squared = (x - own_x).powi(2) + (y - own_y).powi(2);
-        let truth = game.state(key, output.tick_number());
-        match bot.state_of(key) {
-            None if squared > VIEW_RADIUS.powi(2) => {}
-            Some(held) if held == truth && squared <= (VIEW_RADIUS + HYSTERESIS).powi(2) => {
-                agreed += 1
+/// Compares each bot's mirrors with what its witness sees, and prints what each guest's does.
+fn check(space: &Space, bots: &[Bot]) -> Fallible {
+    for (Host { server, addresses, .. }, world) in space.hosts() {
+        for witness in world.witnesses() {
+            let address = addresses[&world.key(world.entity_of(witness)?)?];
+            let bot =
+                bots.iter().find(|bot| bot.socket.local_addr().is_ok_and(|own| own == address));
+            for entity in world.view(witness)? {
+                let (key, truth) = (world.key(entity)?, server.get::<Being>(world, entity)?);
+                let Being { position: [x, y], health, .. } = truth;
+                let agrees = |held: &Being| {
+                    (held.position[0] - x).hypot(held.position[1] - y) < PRECISION
+                        && (held.heading, held.health) == (truth.heading, health)
+                };
+                match bot.map(|bot| bot.client.entity(key).and_then(|mirror| mirror.get())) {
+                    None => println!("Guest {address} sees {key} at {x} {y} with health {health}"),
+                    Some(Some(held)) if agrees(&held) => {}
+                    Some(held) => {
+                        return Err(format!("{address} holds {held:?} for {truth:?}").into());
+                    }
+                }
             }
-            held => {
-                let metres = squared.sqrt();
-                return Err(format!("a bot holds {held:?} for {truth:?}, {metres} m away").into());
+            if bot.is_some_and(|bot| {
+                bot.client.len() != world.view(witness).map_or(0, Iterator::count)
+            }) {
+                return Err(format!("{address} still holds entities that are gone").into());
             }
         }
     }
-    match bot.entities_in_view() - agreed {
-        0 => Ok(()),
-        dead => Err(format!("a bot still holds {dead} entities that are gone").into()),
-    }
+    Ok(())
 }
 
 #[test]
 fn every_bot_converges_though_three_datagrams_in_ten_are_dropped() {
-    let (mut server, bots) = run(&Options { bots: 8, ticks: 60, loss: 0.3 }).unwrap();
-    assert!(server.totals.lost > 0 && server.totals.cut_short > 0, "{:?}", server.totals);
-    assert!(bots.iter().all(|bot| bot.changes_applied > 0 && bot.entities_in_view() > 10));
+    for cells in [1, 2] {
+        let (mut space, bots) =
+            run(&Options { bots: 8, ticks: 60, loss: 0.3, cells, guests: 0 }).unwrap();
+        assert!(bots.iter().all(|bot| bot.client.len() > 10));
+        assert!(space.hosts().iter().all(|(_, world)| world.witness_count() > 0));
 
-    // The check can fail: the bots have stopped listening, and miss this tick.
-    server.tick(false).unwrap();
-    assert!(bots.iter().all(|bot| check(&server, bot).is_err()));
+        // The check can fail: the bots have stopped listening, and miss this tick.
+        let Space::Alone(_) = space else { continue };
+        space.tick(Duration::from_secs(1000), true).unwrap();
+        assert!(check(&space, &bots).is_err());
+    }
 }

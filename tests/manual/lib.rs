@@ -23,6 +23,7 @@ pages! {
     interest: "docs/interest.md",
     partitioning: "docs/partitioning.md",
     streaming: "docs/streaming.md",
+    tutorial: "docs/tutorial.md",
 }
 
 #[test]
