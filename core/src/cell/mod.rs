@@ -56,6 +56,18 @@ impl Cell {
     ///
     /// An id is used once: a process that restarts takes a new one. From here on, a witness is
     /// refused if its radius, its hysteresis and the offload margin exceed the ghost distance.
+    ///
+    /// ```
+    /// use worldcell::{Cell, CellId, Config, World, handoff};
+    ///
+    /// let cell = Cell::new(World::new(Config::new())?, CellId(0), handoff::Config::default())?;
+    /// assert_eq!(cell.status(), handoff::Status::Joining);
+    /// # Ok::<(), worldcell::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a setting is out of its range, a witness sees too far, or the world is in mid-tick, has
+    /// logical cells, has made up keys or lacks the streamer that `hold_chunks` needs.
     pub fn new(mut world: World, id: CellId, config: Config) -> Result<Self> {
         let reporter = Reporter::new(&config)?;
         config.check()?;
@@ -142,7 +154,11 @@ impl Cell {
     /// The first half of a tick: the world's own, then the load report, ghosts and offloads.
     ///
     /// Call it whatever the status, since it is what asks for a lease. Without one the world does
-    /// not tick, and `output` is left empty.
+    /// not tick, and `output` is left empty. Make the game's changes before it: taking
+    /// [`world_mut`](Self::world_mut) between the halves costs another look for changes.
+    ///
+    /// # Errors
+    /// If a tick is under way, or time has gone back.
     pub fn begin_tick(&mut self, now: Duration, output: &mut TickOutput) -> Result<()> {
         if self.half != Half::Between {
             return Err(Error::conflict("begin_tick was called twice without finish_tick"));
@@ -166,6 +182,9 @@ impl Cell {
     }
 
     /// The second half of a tick, which sees the ghosts and arrivals of every message so far.
+    ///
+    /// # Errors
+    /// If no tick is under way.
     pub fn finish_tick(&mut self, output: &mut TickOutput) -> Result<()> {
         match std::mem::replace(&mut self.half, Half::Between) {
             Half::Between => Err(Error::conflict("finish_tick was called without begin_tick")),
@@ -188,8 +207,10 @@ impl Cell {
 
     /// Takes in a message from another cell or the coordinator. Read `now` after receiving it.
     ///
-    /// One that is damaged, of a newer version or meant for another node is refused, and can be
-    /// dropped. If the world refuses an entity in it, the rest still takes effect.
+    /// # Errors
+    /// If it is damaged, of a newer version or meant for another node, or too many events have not
+    /// been polled. It can then be dropped. If the world refuses an entity in it, the rest still
+    /// takes effect.
     pub fn handle_message(&mut self, now: Duration, bytes: &[u8]) -> Result<()> {
         self.member.handle_message(now, bytes, &mut self.hosted)
     }
@@ -247,7 +268,8 @@ impl Cell {
         self.world().entities.slots.resolve(entity).map(|_| entity)
     }
 
-    /// The cell that owns an entity, as far as this one knows.
+    /// The cell that owns an entity, as far as this one knows. For a ghost whose entity is on its
+    /// way here, that is still the sender.
     pub fn owner(&self, entity: EntityId) -> Result<CellId> {
         Ok(self.member.owner(self.live(entity)?))
     }
@@ -266,12 +288,19 @@ impl Cell {
 
     /// Hands over an entity that [`poll_offload`](Self::poll_offload) gave, with its payload,
     /// witness and anchor. Its handle stays valid, as a ghost's.
+    ///
+    /// # Errors
+    /// If it is not owned here or not due to leave, this cell has no lease, or its new cell does not
+    /// answer or is too old for one of its features.
     pub fn hand_off(&mut self, entity: EntityId) -> Result<()> {
         self.member.hand_off(entity, &mut self.hosted)
     }
 
     /// Sets the state that goes with an owned entity in handoffs and checkpoints. It is enough to
     /// do so just before either.
+    ///
+    /// # Errors
+    /// If the entity is not owned here, or the bytes are [too many](MAX_PAYLOAD_BYTES).
     pub fn set_payload(&mut self, entity: EntityId, bytes: &[u8]) -> Result<()> {
         self.member.set_payload(entity, checked(bytes)?, &mut self.hosted)
     }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use worldcell_kernels::prefetch;
+
 use super::hosted::Hosted;
 use super::records::owner::OwnerState;
 use super::records::shared::{Movement, SharedState, newer_setting};
@@ -85,6 +87,12 @@ impl Store for Hosted {
 
     fn is_marked(&self, slot: usize) -> bool {
         self.world.entities.flags[slot] & flag::MARKED != 0
+    }
+
+    #[inline]
+    fn prefetch(&self, slot: usize) {
+        prefetch(&self.world.entities.xs[slot]);
+        prefetch(&self.world.entities.ys[slot]);
     }
 
     #[inline]
@@ -174,6 +182,10 @@ impl Store for Hosted {
         self.drop_references(self.world.entities.identities[entity.index()].key, u64::MAX);
     }
 
+    fn spawn_epoch_of(&self, entity: EntityId) -> u64 {
+        self.spawn_epoch(entity).unwrap_or(0)
+    }
+
     fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool {
         let theirs = SharedState::read(settings).map_or(0, |(state, ..)| state.spawn_epoch);
         theirs != 0 && self.spawn_epoch(entity).is_some_and(|own| own != 0 && own != theirs)
@@ -181,7 +193,7 @@ impl Store for Hosted {
 
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>) {
         let state = SharedState {
-            spawn_epoch: self.spawn_epoch(entity).unwrap_or(0),
+            spawn_epoch: self.spawn_epoch_of(entity),
             settings: self.world.entities.settings[entity.index()],
             groups: self.world.rules.groups(entity.index()).to_vec(),
             link: self.parent_link(entity.index()),

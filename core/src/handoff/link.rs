@@ -100,6 +100,16 @@ impl Link {
     /// Adds one of many records that need not arrive together.
     pub(super) fn push_listed(&mut self, record: &impl Serialize) {
         self.push(record);
+        self.seal_if_long();
+    }
+
+    /// As `push_listed`, for an extension.
+    pub(super) fn push_listed_extension(&mut self, tag: Tag, value: &impl Serialize) {
+        self.push_extension(tag, value);
+        self.seal_if_long();
+    }
+
+    fn seal_if_long(&mut self) {
         if self.open_frame.len() >= LIST_FRAME_BYTES {
             self.seal();
         }

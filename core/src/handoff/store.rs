@@ -62,6 +62,8 @@ pub(crate) trait Store {
     fn is_changed(&self, slot: usize) -> bool;
     /// Whether that is for more than its motion.
     fn is_marked(&self, slot: usize) -> bool;
+    /// Asks for the memory that moving the entity writes.
+    fn prefetch(&self, slot: usize);
     fn motion(&self, slot: usize) -> Motion;
     fn visibility(&self, slot: usize) -> Visibility;
     /// The farthest that it is seen by distance.
@@ -85,6 +87,8 @@ pub(crate) trait Store {
 
     /// Says in which epoch the host spawned the entity. That tells apart the bearers of one key.
     fn set_spawn_epoch(&mut self, entity: EntityId, epoch: u64);
+    /// That epoch, or 0 if it is unknown.
+    fn spawn_epoch_of(&self, entity: EntityId) -> u64;
     /// Whether these settings are known to be those of another bearer of the entity's key.
     fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool;
 

@@ -85,6 +85,22 @@ fn what_it_had_handed_away_or_despawned_since_is_not_restored_and_a_new_spawn_is
 }
 
 #[test]
+fn an_unsaved_entity_under_a_reused_key_is_named_and_the_earlier_one_stays_gone() {
+    let mut space = Space::new(2, config());
+    let entities = [(7, -10.0), (8, -500.0)].map(|(key, x)| (key, space.spawn(0, key, x, 0.0)));
+    save_for_the_last_time(&mut space);
+    for (key, entity) in entities {
+        space.cell(0).world_mut().despawn(entity).unwrap();
+        space.spawn(0, key, -500.0, 0.0);
+    }
+    space.run(1);
+    space.kill(0);
+    let lost = |it: &_| if let CoordinatorEvent::Lost { key, .. } = *it { Some(key) } else { None };
+    assert_eq!(Vec::from_iter(space.events.iter().filter_map(lost)), [7, 8]);
+    assert_eq!(space.cell(1).owned().count(), 0);
+}
+
+#[test]
 fn a_handoff_that_the_dead_receiver_never_saved_returns_from_the_senders_copy() {
     let mut space = Space::new(2, config());
     let entity = space.spawn(1, 7, 500.0, 0.0);

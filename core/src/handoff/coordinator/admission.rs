@@ -8,13 +8,19 @@ use crate::base::ids::CellId;
 use crate::base::limits::MAX_ENTITIES;
 use crate::handoff::era::ERAS_TO_SETTLE;
 use crate::handoff::node::Dismissal;
-use crate::handoff::wire::{CellRecord, ClusterState, CoordinatorRecord, MESSAGE, Offer, Record};
+use crate::handoff::wire::{
+    CellRecord, ClusterState, CoordinatorRecord, MESSAGE, Offer, Record, SPAWN_NOTE,
+};
 use crate::partition::{Controller, Map, Report};
 
 impl Coordinator {
     pub(super) fn hear(&mut self, cell: CellId, record: Record<CellRecord>) -> Result<()> {
-        let record = match record {
-            Record::Plain(record) => record,
+        let (record, spawned_at) = match record {
+            Record::Plain(record) => (record, 0),
+            Record::Extension(extension) if extension.is(SPAWN_NOTE) => {
+                let (key, epoch, after) = MESSAGE.read(extension.value)?;
+                (CellRecord::Note { key, despawned_at: None, after }, epoch)
+            }
             Record::Extension(extension) => return MESSAGE.skip(extension),
         };
         // An earlier record of the frame may have had the cell dismissed.
@@ -47,7 +53,9 @@ impl Coordinator {
                 self.on_report(cell, Report::from_bytes(bytes)?)?;
             }
             CellRecord::Note { key, despawned_at, after } if contact.notes.len() < MAX_ENTITIES => {
-                contact.notes.insert(key, Note { despawned_at, after_checkpoint: after });
+                contact
+                    .notes
+                    .insert(key, Note { despawned_at, spawned_at, after_checkpoint: after });
             }
             CellRecord::Synced(number) => contact.synced = number,
             CellRecord::Orphan { era, saved } => self.on_orphan(cell, era, saved)?,

@@ -12,6 +12,8 @@ use crate::handoff::wire::{Edition, Heartbeat};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Note {
     pub(super) despawned_at: Option<u64>,
+    /// The epoch of a spawn, or 0 if it is unknown.
+    pub(super) spawned_at: u64,
     pub(super) after_checkpoint: u64,
 }
 

@@ -64,10 +64,18 @@ impl Recovery {
         let state = saved.open(MESSAGE)?.state;
         let (best, rank) =
             (self.candidates.entry(state.key).or_default(), (state.epoch, is_owners));
-        if best.saved.is_none() || best.rank < rank {
+        if best.rank < rank || best.rank == rank && best.saved.is_none() {
             *best = Candidate { rank, saved: Some(saved.clone()) };
         }
         Ok(())
+    }
+
+    /// Notes a spawn, which makes void whatever was saved of the key's earlier entities.
+    pub(super) fn offer_spawn(&mut self, key: u64, epoch: u64) {
+        let best = self.candidates.entry(key).or_default();
+        if best.rank.0 < epoch {
+            *best = Candidate { rank: (epoch, false), saved: None };
+        }
     }
 
     pub(super) fn account_for(&mut self, key: u64, epoch: u64) {

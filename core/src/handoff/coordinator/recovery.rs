@@ -176,7 +176,7 @@ impl Coordinator {
             for (&key, note) in &dead.notes {
                 match note.despawned_at {
                     Some(epoch) => despawned.push((key, epoch)),
-                    None => _ = recovery.candidates.entry(key).or_default(),
+                    None => recovery.offer_spawn(key, note.spawned_at),
                 }
             }
             let Some(contents) = dead.contents().filter(|it| !is_obsolete(it)) else { continue };

@@ -13,7 +13,7 @@ use crate::handoff::checkpoint::Checkpoint;
 use crate::handoff::node::Node;
 use crate::handoff::store::Store;
 use crate::handoff::wire::{
-    CellRecord, CheckpointHead, CheckpointTail, EncodedEntity, MESSAGE, SavedEntity,
+    CellRecord, CheckpointHead, CheckpointTail, EncodedEntity, MESSAGE, SPAWN_NOTE, SavedEntity,
 };
 
 /// Checkpoints that the host may be storing at once. Storing an older one has no effect.
@@ -154,11 +154,31 @@ impl Member {
     /// Lets the coordinator name a lost entity, and not revive a despawned one, should this cell
     /// die before its next checkpoint is stored.
     pub(super) fn send_note(&mut self, key: u64, despawned_at: Option<u64>) {
-        let link = &mut self.uplink.link;
-        let has_room = link.queued_bytes() < MAX_QUEUE_BYTES;
-        if has_room && self.config.checkpoint_every.is_some() {
+        if self.sends_notes() {
             let after = self.checkpoints.latest.number;
-            link.push_listed(&CellRecord::Note { key, despawned_at, after });
+            self.uplink.link.push_listed(&CellRecord::Note { key, despawned_at, after });
+        }
+    }
+
+    /// With the epoch, word of the key's earlier entities does not pass for word of this one.
+    pub(super) fn send_spawn_note(&mut self, key: u64, epoch: u64) {
+        if self.uplink.version < 2 {
+            self.send_note(key, None);
+        } else if self.sends_notes() {
+            let note = (key, epoch, self.checkpoints.latest.number);
+            self.uplink.link.push_listed_extension(SPAWN_NOTE, &note);
+        }
+    }
+
+    fn sends_notes(&self) -> bool {
+        self.config.checkpoint_every.is_some() && self.uplink.link.queued_bytes() < MAX_QUEUE_BYTES
+    }
+
+    /// A coordinator that has just agreed on version 2 has had notes without epochs.
+    pub(super) fn repeat_spawn_notes(&mut self, store: &impl Store) {
+        let note = |it: &Tracked| (it.key, store.spawn_epoch_of(it.entity));
+        for (key, epoch) in self.table.owned().map(note).collect::<Vec<_>>() {
+            self.send_spawn_note(key, epoch);
         }
     }
 

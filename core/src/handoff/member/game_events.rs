@@ -11,8 +11,10 @@ use super::outputs::Event;
 use super::recent_events::RecentEvent;
 use super::state::Member;
 use crate::base::error::Result;
+use crate::base::geometry::Rect;
 use crate::base::ids::{CellId, EntityId};
 use crate::base::limits::MAX_EVENTS;
+use crate::handoff::era::EPOCH_LEAP;
 use crate::handoff::node::Node;
 use crate::handoff::store::Store;
 use crate::handoff::wire::{GAME_EVENT, MESSAGE};
@@ -41,8 +43,10 @@ impl Member {
         }
         for RecentEvent { event, epoch, sent_to, .. } in &mut self.game_events.coming {
             let Some(sent_to) = sent_to else { continue };
-            for peer in self.peers.0.iter_mut().filter(|peer| peer.reach.hears(event)) {
-                if sent_to.contains(&peer.id) {
+            for peer in &mut self.peers.0 {
+                // A cell without area may have just been given some, in a map that is on its way.
+                let may_hear = peer.reach.home == Rect::NOWHERE || peer.reach.hears(event);
+                if !may_hear || sent_to.contains(&peer.id) {
                     continue;
                 }
                 sent_to.push(peer.id);
@@ -104,7 +108,9 @@ impl Member {
     ) {
         let Some(sender) = self.peers.get(from).filter(|peer| peer.version >= 2) else { return };
         for recent in &self.game_events.delivered {
+            // A restored witness no longer knows which events it had before the recovery.
             if recent.expires_at > self.game_events.tick
+                && recent.epoch / EPOCH_LEAP >= epoch / EPOCH_LEAP
                 && (recent.epoch >= epoch || sender.reach.hears(&recent.event))
             {
                 let is_refused = store.offer_game_event(entity, &recent.event).is_err();

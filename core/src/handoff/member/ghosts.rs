@@ -3,6 +3,8 @@
 //! One owner's records arrive in order, but those of an old and a new owner race. The epoch
 //! settles every such race, and a ghost is only ever removed on the word of its latest owner.
 
+use arrayvec::ArrayVec;
+
 use super::diff;
 use super::outputs::Event;
 use super::state::Member;
@@ -13,6 +15,8 @@ use crate::handoff::store::{Drift, Store};
 use crate::handoff::wire::{
     GhostState, MESSAGE, Motion, Patch, PeerRecord, Request, Step, check_counters,
 };
+
+const STEP_BATCH: usize = 32;
 
 impl Member {
     pub(super) fn on_ghost(
@@ -217,23 +221,37 @@ impl Member {
     ) -> Result<()> {
         let mut outcome = Ok(());
         while !steps.is_empty() {
-            let step;
-            (step, steps) = Step::take(steps).map_err(|error| MESSAGE.corrupt(error))?;
-            if let Err(error) = self.on_step(from, step, store) {
-                outcome = outcome.and(Err(error));
+            // One stage at a time for a whole batch, so that the cache misses overlap.
+            let mut batch = ArrayVec::<(Step, Option<usize>), STEP_BATCH>::new();
+            while !steps.is_empty() && !batch.is_full() {
+                let step;
+                (step, steps) = Step::take(steps).map_err(|error| MESSAGE.corrupt(error))?;
+                batch.push((step, None));
+            }
+            batch.iter_mut().for_each(|(step, slot)| *slot = self.table.slot_of(step.key));
+            for slot in batch.iter().filter_map(|&(_, slot)| slot) {
+                self.table.prefetch(slot);
+                store.prefetch(slot);
+            }
+            for &(step, slot) in &batch {
+                if let Err(error) = self.on_step(from, step, slot, store) {
+                    outcome = outcome.and(Err(error));
+                }
             }
         }
         outcome
     }
 
+    /// `slot` is that of the step's key.
     #[inline]
     pub(super) fn on_step(
         &mut self,
         from: CellId,
         step: Step,
+        slot: Option<usize>,
         store: &mut impl Store,
     ) -> Result<()> {
-        let Some(slot) = self.ghost_behind(from, &step, store) else { return Ok(()) };
+        let Some(slot) = self.ghost_behind(from, &step, slot, store) else { return Ok(()) };
         let tracked = &mut self.table[slot];
         store.move_ghost(tracked.entity, step.motion, step.is_marked)?;
         (tracked.stamp.version, tracked.stamp.changed_at) = (step.version, step.version);
@@ -248,8 +266,14 @@ impl Member {
 
     /// The slot of the ghost that a step or a patch applies to, if it is news from its owner.
     #[inline]
-    fn ghost_behind(&mut self, from: CellId, step: &Step, store: &impl Store) -> Option<usize> {
-        let Some(slot) = self.table.slot_of(step.key) else {
+    fn ghost_behind(
+        &mut self,
+        from: CellId,
+        step: &Step,
+        slot: Option<usize>,
+        store: &impl Store,
+    ) -> Option<usize> {
+        let Some(slot) = slot else {
             // The ghost has expired or was refused, so the sender must start over with a whole state.
             if store.find(step.key).is_none() && self.ledger.despawned_at(step.key).is_none() {
                 self.ask_for(step.key, 0, from);
@@ -271,7 +295,8 @@ impl Member {
     ) -> Result<()> {
         let (old_version, payload_version) = patch.payload_versions;
         check_counters(MESSAGE, &[payload_version])?;
-        let Some(slot) = self.ghost_behind(from, &step, store) else { return Ok(()) };
+        let slot = self.table.slot_of(step.key);
+        let Some(slot) = self.ghost_behind(from, &step, slot, store) else { return Ok(()) };
         let known = &self.table[slot];
         let (before, mut stamp, epoch) = (known.motion, known.stamp, known.details.epoch);
         if known.details.ghost_payload.version != old_version {

@@ -96,7 +96,8 @@ impl Member {
             PeerRecord::Step { key, version, x, y } => {
                 check_counters(MESSAGE, &[version])?;
                 let motion = Motion { x, y, ..Motion::default() };
-                self.on_step(from, Step { key, version, motion, is_marked: true }, store)?;
+                let step = Step { key, version, motion, is_marked: true };
+                self.on_step(from, step, self.table.slot_of(key), store)?;
             }
             PeerRecord::Release(state) => self.on_release(from, state, store)?,
             PeerRecord::Jumped(state) => self.on_jumped(state, store)?,

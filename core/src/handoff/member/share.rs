@@ -28,7 +28,10 @@ impl Member {
         if std::mem::take(&mut self.due.everything) {
             (0..self.table.slots()).for_each(|slot| self.share_one(slot, store));
         } else {
-            slots.iter().for_each(|&slot| self.share_one(slot as usize, store));
+            for (at, &slot) in slots.iter().enumerate() {
+                self.table.prefetch_ahead(&slots, at);
+                self.share_one(slot as usize, store);
+            }
         }
         slots.clear();
         self.due.slots = slots;

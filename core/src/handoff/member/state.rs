@@ -198,7 +198,8 @@ impl Member {
     }
 
     pub(crate) fn owner(&self, entity: EntityId) -> CellId {
-        self.table.of(entity).and_then(Tracked::ghost).map_or(self.id, |ghost| ghost.owner)
+        let ghost = self.table.of(entity).and_then(Tracked::ghost);
+        ghost.map_or(self.id, |it| if it.owner == self.id { it.source } else { it.owner })
     }
 
     pub(crate) fn epoch(&self, entity: EntityId) -> u64 {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
+use worldcell_kernels::prefetch;
 
 use crate::base::ids::{CellId, EntityId};
 use crate::handoff::store::{Store, Visibility};
@@ -202,6 +203,17 @@ impl Table {
     #[inline]
     pub(super) fn slot_of(&self, key: u64) -> Option<usize> {
         self.by_key.get(&key).map(|&slot| slot as usize)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, slot: usize) {
+        self.slots.get(slot).into_iter().for_each(prefetch);
+    }
+
+    /// In a pass over a list of slots, asks for one that comes a little after `at`.
+    #[inline]
+    pub(super) fn prefetch_ahead(&self, slots: &[u32], at: usize) {
+        slots.get(at + 12).into_iter().for_each(|&slot| self.prefetch(slot as usize));
     }
 
     #[inline]

@@ -15,7 +15,8 @@ impl Member {
         let mut slots = std::mem::take(&mut self.listed_slots);
         slots.clear();
         store.changed_slots(&mut self.table.revisions, &mut slots);
-        for &slot in &slots {
+        for (at, &slot) in slots.iter().enumerate() {
+            self.table.prefetch_ahead(&slots, at);
             self.refresh(slot as usize, store);
         }
         self.listed_slots = slots;
@@ -164,7 +165,7 @@ impl Member {
         let epoch = self.clock.next_epoch();
         store.set_spawn_epoch(entity, epoch);
         self.ledger.forget(key);
-        self.send_note(key, None);
+        self.send_spawn_note(key, epoch);
         let role = Role::Owned(Owned::default());
         self.track(Tracked::new(entity, key, Stamp::new(epoch), epoch, role), store);
         self.note_change(slot);

@@ -132,7 +132,7 @@ impl Member {
     fn obey(&mut self, record: Record<CoordinatorRecord>, store: &mut impl Store) -> Result<()> {
         let record = match record {
             Record::Plain(record) => record,
-            Record::Extension(it) if it.is(VERSIONS) => return self.on_versions(it.value),
+            Record::Extension(it) if it.is(VERSIONS) => return self.on_versions(it.value, store),
             Record::Extension(extension) => return MESSAGE.skip(extension),
         };
         match record {
@@ -173,10 +173,13 @@ impl Member {
         sent.map(|sent| sent.epoch).max(self.ledger.despawned_at(key))
     }
 
-    fn on_versions(&mut self, value: &[u8]) -> Result<()> {
+    fn on_versions(&mut self, value: &[u8], store: &impl Store) -> Result<()> {
         let versions: Vec<(u32, u16)> = MESSAGE.read(value)?;
         let own = versions.iter().find(|&&(cell, _)| cell == self.id.0).map_or(1, |&(_, it)| it);
-        self.uplink.version = own.clamp(1, self.config.protocol_version);
+        let own = own.clamp(1, self.config.protocol_version);
+        if std::mem::replace(&mut self.uplink.version, own) < own {
+            self.repeat_spawn_notes(store);
+        }
         for (cell, version) in versions {
             // A process never changes its version, so one that is known outlasts the coordinator.
             let version = version.min(self.uplink.version);

@@ -22,6 +22,11 @@ pub(crate) const NEEDS: Tag = Tag::optional(1);
 /// Each admitted cell's id and agreed version. Two cells speak the lower of theirs.
 pub(crate) const VERSIONS: Tag = Tag::optional(1);
 
+// In a frame to the coordinator.
+
+/// The key, the spawn's epoch and the checkpoint's number, in place of a `Note` of a spawn.
+pub(crate) const SPAWN_NOTE: Tag = Tag::optional(1);
+
 // In a frame from one cell to another.
 
 /// Any number of [`Step`]s, one after another.
