@@ -3,6 +3,7 @@
 // These files cannot follow a later lint or deprecation.
 #![allow(deprecated, clippy::all)]
 
+mod cells_0_2;
 mod formats;
 mod game_server;
 mod handoff;
