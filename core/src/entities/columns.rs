@@ -155,8 +155,11 @@ impl Entities {
         self.loads[slot] = settings.load;
         // Hosts set loads in every tick, and no witness minds.
         let matters = EntitySettings { load: settings.load, ..before } != *settings;
-        let retained = u8::from(settings.retained) * flag::RETAINED;
-        self.revise(slot, (u8::from(matters) * flag::REVIEW) | retained);
+        self.revise(slot, u8::from(matters) * flag::REVIEW);
+        // Its changes so far have no dates, so no client is known to have the last.
+        if settings.retained && self.flags[slot] & flag::RETAINED == 0 {
+            self.flags[slot] |= flag::RETAINED | flag::CHANGED | flag::MARKED;
+        }
     }
 
     /// See [`flag::WITHHELD`].

@@ -77,12 +77,13 @@ impl Interest {
             .unwrap_or_default();
         let curve = priority.curve.unwrap_or(entities.curve(slot));
         let delta = |lens: &Lens| match reason {
-            Reason::Own => curves.coincident_delta(),
+            _ if slot == witness.slot as usize => curves.coincident_delta(),
             _ => curves.delta(curve, lens.distance_squared(at).sqrt(), lens.radius),
         };
+        let is_listed = witness.sight.as_ref().is_some_and(|sight| sight.listed.is_some());
         let seeing = witness
             .viewpoints(&lens, entities)
-            .filter(|(_, lens, _)| judge.reaches(lens, slot, pair.is_some()));
+            .filter(|(_, lens, _)| !is_listed && judge.reaches(lens, slot, pair.is_some()));
         let kept = witness.extras.as_ref().and_then(|extras| extras.retained.get(&identity.key));
         Ok(Explanation {
             in_view: pair.is_some(),

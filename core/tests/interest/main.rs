@@ -3,6 +3,7 @@
 mod alone;
 mod bad_input;
 mod budget;
+mod combinations;
 mod delivery;
 mod inbox;
 mod priority;

@@ -9,7 +9,7 @@ use crate::base::limits::MAX_EVENTS;
 use crate::entities::Entities;
 use crate::interest::context::{Shared, Turn};
 use crate::interest::packet::outbox::Batch;
-use crate::interest::visibility::sight::PairVisibility;
+use crate::interest::visibility::sight::{PairVisibility, Sight};
 use crate::interest::witness::{Extras, WitnessState};
 
 impl WitnessState {
@@ -28,10 +28,17 @@ impl WitnessState {
         {
             return false;
         }
-        let rule = self.sight.as_ref().and_then(|sight| {
-            sight.visibilities.get(&entities.identities[entities.slot_of(event.entity?)?].id)
-        });
-        if rule == Some(&PairVisibility::Hidden) {
+        let is_hidden = |(sight, key): (&Sight, u64)| {
+            // An entity's last event often comes in the tick of its despawn.
+            let despawned = || entities.despawned.iter().map(|&slot| slot as usize);
+            let slot = entities
+                .slot_of(key)
+                .or_else(|| despawned().find(|&slot| entities.identities[slot].key == key));
+            slot.and_then(|slot| sight.visibilities.get(&entities.identities[slot].id))
+                == Some(&PairVisibility::Hidden)
+        };
+        let sight = self.sight.as_deref().filter(|sight| !sight.visibilities.is_empty());
+        if sight.zip(event.entity).is_some_and(is_hidden) {
             return false;
         }
         let Extras { events: pending, last_events, .. } =

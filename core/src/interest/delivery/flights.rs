@@ -9,7 +9,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use worldcell_kernels::prefetch_slice;
 
-use super::leave::Leave;
+use super::leave::{Leave, tag};
 use crate::interest::pairs::Pool;
 
 /// The most that slow answers can raise a link's timeout to.
@@ -54,7 +54,7 @@ pub(crate) struct Flights {
     /// Leaves that wait for their children's to arrive.
     pub(crate) held: Vec<Leave>,
     /// The leaves that are held or may yet be lost, counted by [`Leave::as_child`].
-    child_leaves: BTreeMap<u64, u32>,
+    child_leaves: BTreeMap<u32, u32>,
     /// Ticks that the last answer took.
     pub(crate) round_trip: u32,
     /// The timeout that slow answers call for; 0 if they have not been slow.
@@ -212,7 +212,7 @@ impl Flights {
     }
 
     pub(super) fn awaits_child_of(&self, parent: &Leave) -> bool {
-        self.child_leaves.range(parent.children()).next().is_some()
+        self.child_leaves.contains_key(&tag(parent.identity.key))
     }
 
     pub(super) fn hold(&mut self, leave: Leave) {

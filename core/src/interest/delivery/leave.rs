@@ -1,5 +1,7 @@
 //! An entity that has gone from a view, and whose client has yet to hear of it.
 
+use std::cmp::Reverse;
+
 use crate::base::limits::MAX_PARENT_DEPTH;
 use crate::entities::{Entities, Identity, Rules};
 
@@ -35,16 +37,27 @@ impl Leave {
         })
     }
 
-    /// What its parent's leave must wait for: that parent's tag, and its own depth.
+    /// The tag of the parent whose leave must wait for it.
     #[inline]
-    pub(crate) fn as_child(&self) -> Option<u64> {
-        (self.depth > 0).then_some(u64::from(self.parent) << 8 | u64::from(self.depth))
+    pub(crate) fn as_child(&self) -> Option<u32> {
+        (self.depth > 0).then_some(self.parent)
     }
+}
 
-    /// The least and the greatest [`Leave::as_child`] of the leaves that it must wait for.
-    #[inline]
-    pub(crate) fn children(&self) -> std::ops::RangeInclusive<u64> {
-        let own = u64::from(tag(self.identity.key)) << 8;
-        own + u64::from(self.depth) + 1..=own | 0xFF
+/// Sorts leaves so that children come before their parents.
+pub(crate) fn sort_children_first(leaves: &mut [Leave]) {
+    // A parent may have gained ancestors since its child left, so the child must be put deeper.
+    leaves.sort_unstable_by_key(|it| (it.depth == 0, tag(it.identity.key)));
+    let children = leaves.partition_point(|it| it.depth > 0);
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for child in 0..children {
+            let Leave { parent, depth, .. } = leaves[child];
+            let found = leaves[..children].binary_search_by_key(&parent, |it| tag(it.identity.key));
+            let least = found.map_or(0, |at| (leaves[at].depth + 1).min(MAX_PARENT_DEPTH as u8));
+            leaves[child].depth = depth.max(least);
+            has_changed |= depth < least;
+        }
     }
+    leaves.sort_unstable_by_key(|it| (Reverse(it.depth), it.identity.key, it.identity.id));
 }

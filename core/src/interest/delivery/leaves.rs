@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::leave::Leave;
+use super::leave::{Leave, sort_children_first};
 use super::retained::Kept;
 use crate::entities::index::Tag;
 use crate::entities::{Identity, flag};
@@ -118,9 +118,7 @@ impl Turn<'_> {
         let queue = witness.leave_queue(shared.pools);
         queue.extend(sheet.leaves.drain(..));
         if has_children {
-            queue
-                .make_contiguous()
-                .sort_unstable_by_key(|it| (Reverse(it.depth), it.identity.key, it.identity.id));
+            sort_children_first(queue.make_contiguous());
         }
         queue.len()
     }

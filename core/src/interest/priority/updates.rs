@@ -133,6 +133,7 @@ impl<'a> Turn<'a> {
         let own = self.witness.slot as usize;
         if let Some(lane) = self.pair_of(own) {
             self.requeue(lane, curves.row(Curve::COINCIDENT), 1.0);
+            self.sheet.masks.remove(lane);
         }
         for at in 0..self.witness.sight.as_ref().map_or(0, |sight| sight.priorities.len()) {
             let Some((&entity, &priority)) =
@@ -155,8 +156,10 @@ impl<'a> Turn<'a> {
             self.requeue(lane, row, priority.boost);
             // A pair's own curve goes by its deltas, and a boost counts as being nearer.
             priority.curve.inspect(|_| self.sheet.masks.remove(lane));
-            self.sheet.distances[lane] /=
-                if self.sheet.masks.has(lane) { priority.boost.powi(2) } else { 1.0 };
+            // An enter that is sent again has yet to take its detail level from the true distance.
+            if self.sheet.masks.has(lane) && !self.sheet.entering.has(lane) {
+                self.sheet.distances[lane] /= priority.boost.powi(2);
+            }
         }
         self.rank_errors();
     }

@@ -48,8 +48,10 @@ impl Turn<'_> {
                 is_allowed
             });
         }
-        // No lens sees anything in the new blocks, or the scan would have found them.
+        // The new blocks need their distances, but a listed view wants nothing for being near.
+        let known_pages = self.sheet.wanted.len();
         self.measure(false);
+        self.sheet.wanted[known_pages..].fill(0);
         self.sheet.lanes.iter().for_each(|&lane| self.sheet.wanted.insert(lane as usize));
         is_entangled
     }
