@@ -90,7 +90,11 @@ impl Member {
         let known = slot.map(|slot| &self.table[slot]);
         let has_new_owner = known.is_none_or(|it| !it.is_owned() && it.details.epoch < state.epoch);
         let is_despawned = self.ledger.despawned_at(state.key) >= Some(state.epoch);
-        let ghost = Ghost::new(source, owner, false);
+        // The owner's steps of the key's last bearer may still be on their way.
+        let awaits_state = known.is_none_or(|it| {
+            is_other_entity(it, &state, store) || it.ghost().is_some_and(|it| it.awaits_state)
+        });
+        let ghost = Ghost { awaits_state, ..Ghost::new(source, owner, false) };
         let slot = match slot {
             None if is_despawned => return Ok(()),
             Some(slot) if is_despawned || self.table[slot].is_owned() => slot,

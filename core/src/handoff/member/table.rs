@@ -75,7 +75,7 @@ pub(super) struct Ghost {
     pub(super) owner: CellId,
     /// Whether the owner knows of this ghost, and so will update and release it.
     pub(super) is_confirmed: bool,
-    /// A patch did not fit, so nothing less than a whole state will do.
+    /// A patch did not fit or a third cell brought it, so only a whole state will do.
     pub(super) awaits_state: bool,
 }
 
