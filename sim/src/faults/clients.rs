@@ -3,18 +3,18 @@
 //! A cell may be behind, so a client may hear of things late. But its view must be what brute force
 //! gives for the states that the cell holds, and those must never be older than it has seen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::Rng;
 use rand_pcg::Pcg64;
-use worldcell::{CellId, PairVisibility};
+use worldcell::{CellId, Packet, PairVisibility};
 
 use super::game::{LifeId, WitnessSettings};
 use super::promise::{Breach, Checked, Promise, ensure};
 use super::scene::{Scene, Snapshot};
 use crate::model::LinkFaults;
 use crate::model::connection::Connection;
-use crate::model::visibility::{Observer, Pair, Subject};
+use crate::model::visibility::{Observer, Pair, Subject, Verdict};
 
 /// A leave that a jump or a despawn caused.
 #[derive(Clone, Copy, Debug)]
@@ -29,12 +29,25 @@ struct Exit {
 pub(super) struct Client {
     pub(super) connection: Connection,
     pub(super) faults: LinkFaults,
+    pub(super) is_lossy: bool,
+    pub(super) has_early_updates: bool,
+    /// The id of the first event that was emitted after it connected.
+    pub(super) first_event: usize,
+    /// The ids of the events that it has been sent in this session.
+    pub(super) sent_events: BTreeSet<usize>,
+    /// The session of its latest packet.
+    session: u32,
+    /// Whether its witness has been restored since its latest packet.
+    awaits_session: bool,
     /// The number of forgetful takeovers before it connected.
     pub(super) generation: u64,
     pub(super) handoffs: u32,
+    /// What that was at its latest tick.
+    handoffs_served: u32,
+    /// The last tick in which its witness arrived in a cell.
+    pub(super) travelled_at: u32,
     /// The cell that last handed its witness over.
     pub(super) previous_cell: Option<CellId>,
-    pub(super) session: u32,
     next_number: u64,
     /// The witness's view after its latest tick, in whichever cell.
     view: BTreeMap<LifeId, Snapshot>,
@@ -42,19 +55,31 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(is_lossy: bool, generation: u64, rng: &mut Pcg64) -> Self {
+    pub(super) fn new(
+        (is_lossy, has_early_updates): (bool, bool),
+        (generation, first_event): (u64, usize),
+        rng: &mut Pcg64,
+    ) -> Self {
         let faults = LinkFaults {
             loss: [0.0, 0.1, 0.3][rng.random_range(0..3)],
             repeat: 0.1,
-            longest_delay_ticks: [0, 2, 4, 10][rng.random_range(0..4)],
+            shortest_delay_ticks: 0,
+            jitter_ticks: [0, 2, 4, 10][rng.random_range(0..4)],
         };
         Self {
-            connection: Connection::default(),
+            connection: Connection::new(rng.random(), has_early_updates),
+            is_lossy,
+            has_early_updates,
+            first_event,
+            sent_events: BTreeSet::new(),
+            session: 0,
+            awaits_session: false,
             faults: if is_lossy { faults } else { LinkFaults::default() },
             generation,
             handoffs: 0,
+            handoffs_served: 0,
+            travelled_at: 0,
             previous_cell: None,
-            session: 0,
             next_number: 0,
             view: BTreeMap::new(),
             exits: BTreeMap::new(),
@@ -63,16 +88,23 @@ impl Client {
 
     /// Its witness has been restored, with an empty view.
     pub(super) fn restart(&mut self) {
-        self.session += 1;
-        self.connection.reconnect();
+        self.awaits_session = self.next_number > 0;
+        self.sent_events.clear();
         self.view.clear();
         self.exits.clear();
     }
 
-    pub(super) fn check_number(&mut self, witness_key: u64, number: u64) -> Checked {
+    /// Numbers only rise, and the session changes with a restore and at no other time.
+    pub(super) fn check_header(&mut self, packet: &Packet, has_sessions: bool) -> Checked {
+        let (key, number, session) = (packet.witness_key(), packet.number(), packet.session());
         let next = std::mem::replace(&mut self.next_number, number + 1);
-        let detail = format_args!("{witness_key} sends packet {number} after {next} packets");
-        ensure(number >= next, Promise::UsablePackets, detail)
+        let detail = format_args!("{key} sends packet {number} after {next} packets");
+        ensure(number >= next, Promise::UsablePackets, detail)?;
+        let is_new = std::mem::replace(&mut self.session, session) != session;
+        let is_right =
+            std::mem::take(&mut self.awaits_session) == is_new || next == 0 || !has_sessions;
+        let detail = format_args!("{key} sends packet {number} in session {session}");
+        ensure(is_right, Promise::UsablePackets, detail)
     }
 
     /// Checks the view of the witness on the entity at `own` after a tick, and the keys that left.
@@ -84,7 +116,7 @@ impl Client {
         may_go_back: bool,
     ) -> Checked {
         let observer = scene.observer(own, witness, self.view.keys().copied());
-        let wanted = observer.wanted();
+        let wanted = scene.wanted(&observer, witness, false);
         let breach = |promise, life: LifeId, fault: &str| {
             let (witness, key) = (scene.key(own), scene.game.lives[life].key);
             let now = scene.index_of(life).map(|it| (scene.snapshots[it], scene.subjects[it]));
@@ -94,8 +126,12 @@ impl Client {
                 format!("for {witness}, {key} {fault}: {now:?}, from {eye:?} with {sight:?}"),
             ))
         };
+        // News of a jump or despawn is passed to the witness's next cell, but not always beyond.
+        let skipped_a_cell =
+            self.handoffs > std::mem::replace(&mut self.handoffs_served, self.handoffs) + 1;
         let is_disturbed = |seen: &Snapshot| {
-            may_go_back || seen.step < scene.game.lives[seen.life].disturbed_before
+            let life = &scene.game.lives[seen.life];
+            may_go_back || seen.step < life.disturbed_before || skipped_a_cell && life.was_despawned
         };
 
         for (&life, seen) in &self.view {
@@ -122,7 +158,7 @@ impl Client {
                 (None, None) => {
                     return breach(Promise::SteadyViews, life, "vanished, though always in sight");
                 }
-                (None, Some(it)) if wanted[it] && !scene.is_in_doubt(it, witness, false) => {
+                (None, Some(it)) if wanted[it] == Verdict::Yes => {
                     return breach(Promise::SteadyViews, life, "left, though it belongs in view");
                 }
                 _ => {}
@@ -131,13 +167,12 @@ impl Client {
 
         for &index in view {
             let now = scene.snapshots[index];
-            if !wanted[index] && !scene.is_in_doubt(index, witness, false) {
+            if wanted[index] == Verdict::No {
                 let is_hidden = observer.pairs[index].visibility == PairVisibility::Hidden;
                 let fault =
                     if is_hidden { "is hidden, but in view" } else { "is in view for no reason" };
                 return breach(Promise::LastingRules, now.life, fault);
             }
-            // News of a jump or despawn is passed to the witness's next cell, but not always beyond.
             let exit = self.exits.remove(&now.life).filter(|it| self.handoffs <= it.handoffs + 1);
             if exit.is_some_and(|exit| now.step < exit.step) && !is_disturbed(&now) {
                 return breach(
@@ -166,11 +201,16 @@ fn first_step_out(
     let (last_step, last_settings) =
         now.map_or((path.len() - 1, settings.len() - 1), |now| (now.step, now.settings));
     let settings = settings[seen.settings..=last_settings].iter().filter(|it| it.life == seen.life);
-    let visibility = witness.pairs.get(&seen.life).copied().unwrap_or_default();
+    let pair = Pair { in_view: true, ..scene.pair(witness, seen.life) };
     (seen.step..=last_step).find(|&step| {
         settings.clone().any(|settings| {
-            let subject = Subject { at: path[step].at, traits: settings.traits, parent: None };
-            !observer.has_reason(&subject, Pair { visibility, in_view: true })
+            let subject = Subject {
+                at: path[step].at,
+                traits: settings.traits,
+                parent: None,
+                is_attached: false,
+            };
+            observer.has_reason(&subject, pair).allows(false)
         })
     })
 }

@@ -45,4 +45,8 @@ counts! {
     rule_changes,
     /// Packets sent to clients.
     packets,
+    /// Events sent to clients, repeats included.
+    events,
+    /// Enters that showed a retained copy again.
+    returns,
 }

@@ -3,14 +3,15 @@
 //! Payloads carry indices into this record. So a check can tell which state a ghost shows, and
 //! which rules a restored witness must have, without asking the code under test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::Rng;
 use rand_pcg::Pcg64;
 use worldcell::PairVisibility;
 
+use super::events::Emitted;
 use super::setup::BOUNDS;
-use crate::model::visibility::{Point, Sight, Traits};
+use crate::model::visibility::{Eye, Point, Sight, Traits};
 
 /// One entity from its spawn to its despawn, as an index. A key may have several in turn.
 pub(super) type LifeId = usize;
@@ -50,6 +51,7 @@ pub(super) struct Settings {
     pub(super) traits: Traits,
     /// The parent, and the serial of the link.
     pub(super) parent: Option<(LifeId, u64)>,
+    pub(super) is_attached: bool,
 }
 
 /// A witness's settings, from one change to the next.
@@ -59,6 +61,25 @@ pub(super) struct WitnessSettings {
     pub(super) client: usize,
     pub(super) sight: Sight,
     pub(super) pairs: BTreeMap<LifeId, PairVisibility>,
+    pub(super) listed: Option<BTreeSet<LifeId>>,
+    /// By index, each with the entity that it is on.
+    pub(super) viewpoints: BTreeMap<usize, (Option<LifeId>, Eye)>,
+}
+
+impl WitnessSettings {
+    pub(super) fn new(client: usize, sight: Sight) -> Self {
+        Self { client, sight, pairs: BTreeMap::new(), listed: None, viewpoints: BTreeMap::new() }
+    }
+
+    /// The entities that its pair rules and its list name.
+    pub(super) fn named(&self) -> impl Iterator<Item = LifeId> {
+        self.pairs.keys().chain(self.listed.iter().flatten()).copied()
+    }
+
+    /// The entities that its viewpoints are on.
+    pub(super) fn followed(&self) -> impl Iterator<Item = LifeId> {
+        self.viewpoints.values().filter_map(|&(on, _)| on)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,15 +112,26 @@ pub(super) struct Game {
     lives_by_key: Vec<Vec<LifeId>>,
     pub(super) settings: Vec<Settings>,
     pub(super) witnesses: Vec<WitnessSettings>,
+    /// By id.
+    pub(super) events: Vec<Emitted>,
     /// The child and parent that were linked last.
     pub(super) latest_link: Option<(LifeId, LifeId)>,
 }
 
 impl Game {
     pub(super) fn new(rng: &mut Pcg64) -> Self {
-        let (lives, lives_by_key, settings, witnesses) = Default::default();
+        let (lives, lives_by_key, settings, witnesses, events) = Default::default();
         let (population, spot) = (rng.random_range(20..50), anywhere(rng));
-        Self { population, spot, lives, lives_by_key, settings, witnesses, latest_link: None }
+        Self {
+            population,
+            spot,
+            lives,
+            lives_by_key,
+            settings,
+            witnesses,
+            events,
+            latest_link: None,
+        }
     }
 
     pub(super) fn move_spot(&mut self, rng: &mut Pcg64) {
@@ -137,10 +169,19 @@ impl Game {
     }
 
     /// Runs an entity for a tick, and gives its new position if it has one.
-    pub(super) fn advance(&mut self, life: LifeId, from: Point, rng: &mut Pcg64) -> Option<Point> {
+    pub(super) fn advance(
+        &mut self,
+        life: LifeId,
+        from: Point,
+        may_climb: bool,
+        rng: &mut Pcg64,
+    ) -> Option<Point> {
         let is_jump = rng.random_ratio(1, 60);
         let at = match self.lives[life].heading {
-            _ if is_jump => self.destination(rng),
+            _ if is_jump => {
+                let [x, y, _] = self.destination(rng);
+                [x, y, if may_climb && rng.random() { rng.random_range(0.0..60.0) } else { 0.0 }]
+            }
             16.. => return None,
             heading => {
                 // Basic arithmetic only, so that a seed runs the same on every machine.
@@ -170,6 +211,11 @@ impl Game {
         }
         self.lives[parent].was_despawned || ancestors.contains(&child)
     }
+}
+
+/// Whether an entity has an anchor, in a run with chunks.
+pub(super) fn has_anchor(life: LifeId) -> bool {
+    life.is_multiple_of(4)
 }
 
 pub(super) fn near([x, y, z]: Point, reach: f32, rng: &mut Pcg64) -> Point {

@@ -48,6 +48,9 @@ impl Host {
         rng: &mut Pcg64,
     ) -> Checked<Self> {
         let mut config = Config::new().space(SpaceId(1)).inbox_commands(1).ack_timeout_ticks(12);
+        if features.contains(Feature::Detail) {
+            config = config.detail_levels(&[30.0, 60.0], 5.0);
+        }
         if features.contains(Feature::Chunks) {
             let chunks = streaming::Config::new().chunk_size(100.0).load_radius(0).unload_radius(1);
             let chunks = chunks.prefetch_radius(1).loads_per_tick(8).unloads_per_tick(8);

@@ -26,6 +26,8 @@ pub enum Promise {
     LastingRules,
     /// A client that follows the manual can apply every packet, and packet numbers only rise.
     UsablePackets,
+    /// An event reaches a client unchanged and once, unless it is reliable and may have been lost.
+    EventsOnce,
     /// Once faults stop, owners, ghosts, parents, chunks and clients' mirrors all become right.
     Convergence,
     /// No call that follows the rules is refused.

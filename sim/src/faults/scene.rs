@@ -1,12 +1,12 @@
 //! Entities as cells hold them, matched with the game's record so that brute force can judge views.
 
 use worldcell::limits::MAX_PARENT_DEPTH;
-use worldcell::{Cell, EntityId};
+use worldcell::{Cell, EntityId, PairVisibility};
 
 use super::game::{Game, LifeId, WitnessSettings, read_index};
 use super::promise::{Breach, Checked, Promise, ensure};
 use crate::model::datagram::{ParentLink, State};
-use crate::model::visibility::{Observer, Pair, Subject, lineage};
+use crate::model::visibility::{Eye, Observer, Pair, Subject, Verdict, family_root, lineage};
 
 /// Which state of which entity a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +24,12 @@ impl Snapshot {
     pub(super) fn take(cell: &Cell, entity: EntityId, game: &Game) -> Checked<Self> {
         let (world, id) = (cell.world(), cell.id());
         let (key, (x, y)) = (world.key(entity)?, world.position(entity)?);
+        let at = [x, y, world.height(entity)?];
         let settings = settings_of(cell, entity, game)?;
         let (life, named) = (game.settings[settings].life, game.settings[settings].parent);
-        let step = game.lives[life].path.iter().rposition(|step| step.at == [x, y, 0.0]);
+        let step = game.lives[life].path.iter().rposition(|step| step.at == at);
         let Some(step) = step.filter(|_| game.lives[life].key == key) else {
-            let detail = format!("cell {id} has {key} at ({x}, {y}), where it never was");
+            let detail = format!("cell {id} has {key} at {at:?}, where it never was");
             return Err(Breach(Promise::IntactDelivery, detail));
         };
 
@@ -40,6 +41,9 @@ impl Snapshot {
                 "in cell {id}, {key} has parent {parent} (life {actual}), not life {named:?}"
             );
             ensure(named == Some(actual), Promise::LastingRules, detail)?;
+            let is_right = world.is_attached(entity)? == game.settings[settings].is_attached;
+            let detail = format_args!("in cell {id}, {key} has the wrong kind of tie to {parent}");
+            ensure(is_right, Promise::LastingRules, detail)?;
         }
         Ok(Self { life, step, settings, has_parent: parent.is_some() })
     }
@@ -87,7 +91,12 @@ impl<'a> Scene<'a> {
             }
             let parent = named.filter(|_| has_parent).and_then(|parent| indices[parent]);
             let at = game.lives[life].path[step].at;
-            subjects.push(Subject { at, traits: settings.traits, parent });
+            subjects.push(Subject {
+                at,
+                traits: settings.traits,
+                parent,
+                is_attached: settings.is_attached,
+            });
         }
         for (index, snapshot) in snapshots.iter().enumerate() {
             let ends = lineage(&subjects, index).nth(MAX_PARENT_DEPTH + 1).is_none();
@@ -105,6 +114,22 @@ impl<'a> Scene<'a> {
         self.game.lives[self.snapshots[index].life].key
     }
 
+    pub(super) fn pair(&self, witness: &WitnessSettings, life: LifeId) -> Pair {
+        Pair {
+            visibility: witness.pairs.get(&life).copied().unwrap_or_default(),
+            is_listed: witness.listed.as_ref().map(|listed| listed.contains(&life)),
+            ..Pair::default()
+        }
+    }
+
+    /// Those of a witness's viewpoints that are at a point or on one of these entities.
+    pub(super) fn viewpoints(&self, witness: &WitnessSettings) -> impl Iterator<Item = Eye> {
+        witness.viewpoints.values().filter_map(|&(on, eye)| match on {
+            Some(life) => Some(Eye { at: self.subjects[self.indices[life]?].at, ..eye }),
+            None => Some(eye),
+        })
+    }
+
     /// The witness on the entity at `own`, with these entities in view so far.
     pub(super) fn observer(
         &self,
@@ -112,26 +137,49 @@ impl<'a> Scene<'a> {
         witness: &WitnessSettings,
         view: impl Iterator<Item = LifeId>,
     ) -> Observer<'_> {
-        let mut pairs = vec![Pair::default(); self.subjects.len()];
+        let mut pairs: Vec<_> =
+            self.snapshots.iter().map(|it| self.pair(witness, it.life)).collect();
         view.filter_map(|life| self.indices[life]).for_each(|index| pairs[index].in_view = true);
-        for (&life, &visibility) in &witness.pairs {
-            self.indices[life].into_iter().for_each(|index| pairs[index].visibility = visibility);
-        }
-        Observer { subjects: &self.subjects, own, sight: witness.sight, pairs }
+        let viewpoints = self.viewpoints(witness).collect();
+        Observer { subjects: &self.subjects, own, sight: witness.sight, viewpoints, pairs }
     }
 
-    /// Whether the entity's place in a view depends on a rule that a despawn may have ended or,
-    /// unless `are_links_final`, on a parent that this cell may still be waiting for.
-    pub(super) fn is_in_doubt(
+    /// Whether an entity is here, though a despawn that was undone may have ended its rules.
+    pub(super) fn is_revived(&self, life: LifeId) -> bool {
+        self.game.lives[life].was_despawned && self.indices[life].is_some()
+    }
+
+    /// Who is in the view once every enter has been sent. That is left open where it depends on a
+    /// rule that a despawn may have ended or, unless `are_links_final`, on a parent that this cell
+    /// may still be waiting for.
+    pub(super) fn wanted(
         &self,
-        index: usize,
+        observer: &Observer,
         witness: &WitnessSettings,
         are_links_final: bool,
-    ) -> bool {
-        lineage(&self.subjects, index).map(|index| self.snapshots[index]).any(|it| {
-            let is_unlinked = !it.has_parent && self.game.settings[it.settings].parent.is_some();
-            is_unlinked && !are_links_final
-                || self.game.lives[it.life].was_despawned && witness.pairs.contains_key(&it.life)
-        })
+    ) -> Vec<Verdict> {
+        let mut wanted = observer.belonging();
+        let is_open = |it: &Snapshot| {
+            !it.has_parent && self.game.settings[it.settings].parent.is_some() && !are_links_final
+                || self.is_revived(it.life) && witness.named().any(|life| life == it.life)
+        };
+        let follows_revived = witness.followed().any(|life| self.is_revived(life));
+        let mut open_families = vec![follows_revived; wanted.len()];
+        for (index, _) in self.snapshots.iter().enumerate().filter(|(_, it)| is_open(it)) {
+            open_families[family_root(&self.subjects, index)] = true;
+        }
+        for (index, wanted) in wanted.iter_mut().enumerate() {
+            let is_hidden = observer.pairs[index].visibility == PairVisibility::Hidden
+                && !self.is_revived(self.snapshots[index].life);
+            let mut line = lineage(&self.subjects, index);
+            if !is_hidden && line.any(|it| open_families[family_root(&self.subjects, it)]) {
+                *wanted = Verdict::Maybe;
+            }
+        }
+        // What is left open may rank anywhere under a cap.
+        match witness.sight.max_entities.is_some() && open_families.contains(&true) {
+            true => wanted.into_iter().map(|it| it.min(Verdict::Maybe)).collect(),
+            false => observer.cap(wanted),
+        }
     }
 }

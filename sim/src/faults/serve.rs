@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use rand::Rng;
 use worldcell::{EntityId, Item, PairVisibility, Reason, WitnessId, World};
 
+use super::events;
 use super::game::WitnessSettings;
 use super::host::Host;
 use super::promise::{Checked, Promise, ensure};
 use super::scene::{Scene, Snapshot};
-use super::setup::{Feature, PlantedBug};
+use super::setup::{Feature, PlantedBug, VIEWPOINTS};
 use super::shared::Shared;
 use crate::model::LinkFaults;
 use crate::model::datagram::{Datagram, Source, State};
@@ -46,11 +47,27 @@ impl CellScene<'_> {
                 Reason::ParentUnseen if rule != PairVisibility::Hidden => rule,
                 _ => PairVisibility::Normal,
             };
-            let is_right =
-                actual == rule || index == own || self.scene.is_in_doubt(index, witness, false);
+            let is_right = actual == rule || index == own || self.scene.is_revived(life);
             let detail =
                 format_args!("for {}, {named} is {actual:?}, not {rule:?}", self.scene.key(own));
             ensure(is_right, Promise::LastingRules, detail)?;
+        }
+        Ok(())
+    }
+
+    fn check_viewpoints(&self, world: &World, id: WitnessId, witness: &WitnessSettings) -> Checked {
+        for index in 0..VIEWPOINTS {
+            let placed = witness.viewpoints.get(&index);
+            if placed.and_then(|it| it.0).is_some_and(|life| self.scene.is_revived(life)) {
+                continue;
+            }
+            let expected = placed.and_then(|&(on, eye)| match on {
+                Some(life) => Some(eye.viewpoint(Some(self.entities[self.scene.index_of(life)?]))),
+                None => Some(eye.viewpoint(None)),
+            });
+            let (actual, key) = (world.viewpoint(id, index)?, world.key(world.entity_of(id)?)?);
+            let detail = format_args!("{key} has viewpoint {actual:?}, not {placed:?}");
+            ensure(actual == expected, Promise::LastingRules, detail)?;
         }
         Ok(())
     }
@@ -67,7 +84,15 @@ impl Source for CellScene<'_> {
     }
 
     fn child_links(&self, item: Item) -> Vec<u64> {
-        let links = self.scene.snapshots.iter().filter_map(|it| it.state(self.scene.game).parent);
+        // A link in a cycle has no right order.
+        let game = self.scene.game;
+        let is_firm = |it: &&Snapshot| {
+            game.settings[it.settings]
+                .parent
+                .is_some_and(|(parent, _)| !game.may_be_cut(it.life, parent))
+        };
+        let links =
+            self.scene.snapshots.iter().filter(is_firm).filter_map(|it| it.state(game).parent);
         links.filter(|link| link.key == item.key()).map(|link| link.serial).collect()
     }
 }
@@ -75,6 +100,8 @@ impl Source for CellScene<'_> {
 pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
     let (is_calm, may_go_back) = (shared.is_calm(), shared.counts.forgetful_takeovers > 0);
     let cuts_packets = shared.has(Feature::SmallBudgets) && !is_calm;
+    // Version 1 carries no session, so there a restored witness has a new client instead.
+    let has_sessions = !shared.has(Feature::MixedVersions);
     let Host { cell, owned, versions, output, .. } = host;
     let Shared { game, clients, misdirected_answers, log, rng, counts, tick, bug, .. } = shared;
 
@@ -108,21 +135,25 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
         if let Some(packet) = output.packets().find(|packet| packet.witness() == id) {
             counts.packets += 1;
             leaves.extend(packet.leaves().map(Item::key));
-            client.check_number(key, packet.number())?;
+            client.check_header(&packet, has_sessions)?;
+            counts.returns += packet.enters().filter(|item| item.is_retained()).count() as u64;
             let mut items = packet.item_count();
-            if cuts_packets && rng.random_ratio(1, 8) {
+            if cuts_packets && items > 0 && rng.random_ratio(1, 8) {
                 items = rng.random_range(0..items);
                 cell.world_mut().report_sent(&packet, items)?;
             }
             log.about_key(key, (*tick, cell.id()), format_args!("{items} items of {packet:?}"));
+            counts.events += events::check_sent(&packet, items, client, game)?;
             if *bug == Some(PlantedBug::AcknowledgeEverything) {
                 cell.world_mut().acknowledge(id, packet.number())?;
             }
-            datagram = Some(Datagram::write(&packet, client.session, items, &here));
+            let session = if has_sessions { packet.session() } else { 0 };
+            datagram = Some(Datagram { session, ..Datagram::write(&packet, items, &here) });
         }
         let view: Vec<_> = cell.world().view(id)?.map(|it| here.index_of(it)).collect();
         let own = here.index_of(entity);
         here.check_pair_rules(cell.world(), (id, own), witness)?;
+        here.check_viewpoints(cell.world(), id, witness)?;
         client.check_view(&here.scene, (own, witness), (&view, &leaves), may_go_back)?;
 
         let faults = if is_calm { LinkFaults::default() } else { client.faults };

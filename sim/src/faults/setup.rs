@@ -14,6 +14,7 @@ pub(super) const MAX_CALM_TICKS: u32 = 400;
 pub(super) const BOUNDS: Rect = Rect::new(-300.0, -300.0, 300.0, 300.0);
 pub(super) const RADIUS: f32 = 70.0;
 pub(super) const HYSTERESIS: f32 = 20.0;
+pub(super) const VIEWPOINTS: usize = 2;
 pub(super) const OFFLOAD_MARGIN: f32 = 2.0;
 pub(super) const GHOST_DISTANCE: f32 = RADIUS + HYSTERESIS + OFFLOAD_MARGIN;
 
@@ -56,17 +57,40 @@ features! {
     Respawns,
     /// Any cell spawns under the key of an entity whose despawn has been saved.
     ReusedKeys,
+    /// Heights, and height scales.
+    Heights,
+    /// Ranges, required layers, and witnesses that see their own entities.
+    Filters,
+    /// Attached families, whose members may be far apart.
+    Attachment,
+    /// Viewpoints and cones, anywhere and on any entity.
+    Viewpoints,
+    /// Views that the host lists.
+    Lists,
+    /// Caps on views.
+    Caps,
+    /// Retained entities.
+    Retention,
+    /// Detail levels, and updates that do not wait for their enters.
+    Detail,
+    /// Events, reliable or not.
+    Events,
+    /// Witnesses move to other entities, in runs without crashes.
+    Possession,
+    /// The coordinator reshapes the tree.
+    Reshaping,
     /// Some nodes speak only version 1 of the protocol, and the run uses only what that carries.
     MixedVersions,
 }
 
 /// The features with which version 1 of the protocol keeps every promise.
-const IN_VERSION_1: [Feature; 6] = [
+const IN_VERSION_1: [Feature; 7] = [
     Feature::Crashes,
     Feature::Groups,
     Feature::Loss,
     Feature::SmallBudgets,
     Feature::Chunks,
+    Feature::Reshaping,
     Feature::MixedVersions,
 ];
 
@@ -105,7 +129,7 @@ impl Features {
     /// A subset. Runs that leave features out reach states that the full mix would keep upsetting.
     pub(super) fn sample(self, rng: &mut Pcg64) -> Self {
         let [a, b, c]: [u32; 3] = rng.random();
-        let chosen = Self(self.0 & [a, a | b, a | b | c, u32::MAX][rng.random_range(0..4)]);
+        let chosen = Self(self.0 & [a & b, a, a | b, a | b | c][rng.random_range(0..4)]);
         if rng.random_ratio(5, 6) || !chosen.contains(Feature::MixedVersions) {
             return chosen.without(Feature::MixedVersions);
         }
@@ -142,6 +166,8 @@ pub enum PlantedBug {
     AcknowledgeEverything,
     /// An entity leaves with the payload that it had at the last checkpoint.
     HandOverStaleState,
+    /// A witness arrives without its viewpoints.
+    ForgetViewpoints,
     /// One pair of cells stays cut off from each other for ever.
     NeverHeal,
 }

@@ -55,8 +55,9 @@ impl Shared {
     }
 
     /// Gives the index of a new client.
-    pub(super) fn connect(&mut self, is_lossy: bool) -> usize {
-        self.clients.push(Client::new(is_lossy, self.counts.forgetful_takeovers, &mut self.rng));
+    pub(super) fn connect(&mut self, is_lossy: bool, has_early_updates: bool) -> usize {
+        let since = (self.counts.forgetful_takeovers, self.game.events.len());
+        self.clients.push(Client::new((is_lossy, has_early_updates), since, &mut self.rng));
         self.clients.len() - 1
     }
 }

@@ -32,6 +32,11 @@ impl Space {
         let features = features.sample(&mut rng);
         let partition =
             partition::Config::new().ghost_distance(GHOST_DISTANCE).offload_margin(OFFLOAD_MARGIN);
+        let eager = partition::Reshaping::new().min_saving(0.05).patience_rounds(1);
+        let partition = match features.contains(Feature::Reshaping) {
+            true => partition.reshaping(eager.handoffs_per_ghost(20.0)),
+            false => partition,
+        };
         let config = handoff::Config::new(partition)
             .lease(TICK * LEASE_TICKS)
             .resend_after(TICK * rng.random_range(1..=3))

@@ -82,6 +82,9 @@ fn handle(host: &mut Host, event: Event, shared: &mut Shared) -> Checked {
             let payload = take_in(host, entity, key, shared)?;
             shared.audit.arrive((from, id), payload)?;
             shared.counts.handoffs += 1;
+            if let Some(witness) = payload.witness {
+                shared.clients[shared.game.witnesses[witness].client].travelled_at = shared.tick;
+            }
             plant_on_arrival(host, key, shared)?;
         }
         Event::Restored { entity, key, .. } => {
@@ -138,6 +141,7 @@ fn plant_on_arrival(host: &mut Host, key: u64, shared: &mut Shared) -> Checked {
                 world.set_pair_visibility(witness, other, PairVisibility::Normal)?;
             }
         }
+        (PlantedBug::ForgetViewpoints, Some(witness)) => world.set_viewpoint(witness, 0, None)?,
         (PlantedBug::ForgetParent, _) => world.set_parent(entity, None)?,
         (PlantedBug::ForgetArrival, _) if shared.rng.random_ratio(1, 20) => {
             host.owned.remove(&key);

@@ -28,16 +28,30 @@ pub(crate) trait Source {
     fn child_links(&self, item: Item) -> Vec<u64>;
 }
 
+/// What an enter or an update says.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sent {
+    pub(crate) state: State,
+    pub(crate) detail: u8,
+    pub(crate) is_own: bool,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Record {
     Leave {
         child_links: Vec<u64>,
+        is_retained: bool,
     },
-    Enter(State),
+    Enter(Sent),
+    /// An enter that shows a retained copy again. A real one would not carry the state.
+    Return(Sent),
     Update {
-        state: State,
+        sent: Sent,
         /// The version that it is a delta from. `Some(None)` is a tick before the entity existed.
         baseline: Option<Option<u64>>,
+    },
+    Event {
+        id: u64,
     },
 }
 
@@ -46,30 +60,36 @@ pub(crate) struct Datagram {
     pub(crate) session: u32,
     pub(crate) number: u64,
     pub(crate) witness_key: u64,
-    /// Each with its entity's key.
+    /// Each with its entity's key, or its event's serial.
     pub(crate) records: Vec<(u64, Record)>,
 }
 
 impl Datagram {
     /// Serializes the first `most_items` of a packet.
-    pub(crate) fn write(
-        packet: &Packet,
-        session: u32,
-        most_items: usize,
-        source: &impl Source,
-    ) -> Self {
-        let leave =
-            |item: Item| (item.key(), Record::Leave { child_links: source.child_links(item) });
-        let enter = |item: Item| (item.key(), Record::Enter(source.state(item)));
+    pub(crate) fn write(packet: &Packet, most_items: usize, source: &impl Source) -> Self {
+        let sent = |item: Item| Sent {
+            state: source.state(item),
+            detail: item.detail(),
+            is_own: item.is_own(),
+        };
+        let leave = |item: Item| {
+            let (child_links, is_retained) = (source.child_links(item), item.is_retained());
+            (item.key(), Record::Leave { child_links, is_retained })
+        };
+        let enter = |item: Item| match item.is_retained() {
+            true => (item.key(), Record::Return(sent(item))),
+            false => (item.key(), Record::Enter(sent(item))),
+        };
         let update = |item: Item| {
             let baseline = item.baseline().map(|tick| source.version_at(item, tick));
-            (item.key(), Record::Update { state: source.state(item), baseline })
+            (item.key(), Record::Update { sent: sent(item), baseline })
         };
         let records = (packet.leaves().map(leave))
             .chain(packet.enters().map(enter))
-            .chain(packet.updates().map(update));
+            .chain(packet.updates().map(update))
+            .chain(packet.events().map(|it| (it.serial(), Record::Event { id: it.id() })));
         Self {
-            session,
+            session: packet.session(),
             number: packet.number(),
             witness_key: packet.witness_key(),
             records: records.take(most_items).collect(),

@@ -2,14 +2,8 @@
 
 use worldcell_sim::{FaultCounts, Feature, Features, PlantedBug, Promise, run_faults};
 
-/// The features with which the promises hold.
-const SOUND: Features = Features::ALL
-    .without(Feature::LastingClients)
-    .without(Feature::PairRules)
-    .without(Feature::Parents)
-    .without(Feature::Chunks)
-    .without(Feature::Respawns)
-    .without(Feature::ReusedKeys);
+/// A key that another cell reuses at once may go without ghosts; the manual has that limit.
+const SOUND: Features = Features::ALL.without(Feature::ReusedKeys);
 
 #[test]
 fn three_hundred_seeds_keep_every_promise() {
@@ -26,8 +20,8 @@ fn three_hundred_seeds_keep_every_promise() {
 
 #[test]
 fn a_seed_repeats_its_run() {
-    assert_eq!(run_faults(7, SOUND, None), run_faults(7, SOUND, None));
-    assert_ne!(run_faults(7, SOUND, None), run_faults(8, SOUND, None));
+    assert_eq!(run_faults(7, Features::ALL, None), run_faults(7, Features::ALL, None));
+    assert_ne!(run_faults(7, Features::ALL, None), run_faults(8, Features::ALL, None));
 }
 
 #[test]
@@ -42,6 +36,7 @@ fn every_planted_bug_is_caught_by_the_check_that_is_meant_for_it() {
         (PlantedBug::ForgetArrival, Promise::NothingLost),
         (PlantedBug::ForgetView, Promise::SteadyViews),
         (PlantedBug::ForgetPairRules, Promise::LastingRules),
+        (PlantedBug::ForgetViewpoints, Promise::LastingRules),
         (PlantedBug::ForgetParent, Promise::LastingRules),
         (PlantedBug::AcknowledgeEverything, Promise::UsablePackets),
         (PlantedBug::HandOverStaleState, Promise::IntactDelivery),
