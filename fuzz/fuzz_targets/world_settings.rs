@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use worldcell::streaming::{self, Anchor, Holder};
 use worldcell::*;
-use worldcell_fuzz::Input;
+use worldcell_fuzz::{Input, change_a_rule};
 
 const REACH: f32 = 60.0;
 const MOST_ENTITIES: usize = 120;
@@ -38,7 +38,11 @@ struct Host {
 
 fn curve(input: &mut Input) -> Result<Curve> {
     let curve = Curve::new(input.amount(10.0), input.amount(200.0))?;
-    if input.flag() { curve.range(input.amount(REACH)) } else { Ok(curve) }
+    match input.below(3) {
+        0 => Ok(curve),
+        1 => curve.range(input.amount(REACH)),
+        _ => curve.by_error(input.amount(5.0), input.count(20)),
+    }
 }
 
 fn entity(input: &mut Input) -> Entity {
@@ -53,7 +57,7 @@ impl Host {
         let mut config =
             Config::new().simd(simd).max_pairs(max_pairs).inbox_commands(4).streaming(chunks);
         for _ in 0..input.below(6) {
-            config = match input.below(8) {
+            config = match input.below(9) {
                 0 => config.default_curve(curve(input)?),
                 1 => config.window(input.amount(20.0)),
                 2 => config.leave_bytes(input.count(100)),
@@ -61,6 +65,7 @@ impl Host {
                 4 => config.ack_timeout_ticks(input.count(10)),
                 5 => config.reserve(input.below(200), input.below(20), input.below(200)),
                 6 => config.updates(input.flag()),
+                7 => config.return_bytes(input.count(100)),
                 _ => {
                     let edges = [(); 4].map(|()| input.amount(REACH));
                     config.detail_levels(&edges[..input.below(5)], input.amount(10.0))
@@ -83,7 +88,7 @@ impl Host {
         let id = input.pick(&self.entities).unwrap_or(EntityId::from_bits(0));
         let witness = input.pick(&self.witnesses).unwrap_or(WitnessId::from_bits(0));
         let curve_id = |input: &mut Input| CurveId(input.count(12) as u16);
-        match input.below(29) {
+        match input.below(36) {
             0 | 1 => {
                 let entity = entity(input).kind(input.count(3) as u16);
                 for _ in 0..input.below(40).min(MOST_ENTITIES.saturating_sub(self.entities.len())) {
@@ -94,7 +99,9 @@ impl Host {
                 let delivery =
                     if input.flag() { Delivery::Acknowledged } else { Delivery::Reliable };
                 let view = Witness::on(id).radius(input.amount(2.0 * REACH)).delivery(delivery);
-                self.witnesses.push(world.add_witness(view.budget_bytes(input.count(250)))?);
+                self.witnesses.push(world.add_witness(
+                    view.early_updates(input.flag()).budget_bytes(input.count(250)),
+                )?);
             }
             4 => world.despawn(id)?,
             5 => world.set_position(id, input.coordinate(REACH), input.coordinate(REACH))?,
@@ -104,11 +111,20 @@ impl Host {
             9 => drop(world.add_curve(&input.below(12).to_string(), curve(input)?)?),
             10 => world.set_kind_curve(input.count(3) as u16, curve_id(input))?,
             11 => world.set_pair_curve(witness, id, Some(curve_id(input)))?,
-            12 => world.set_pair_boost(witness, id, input.amount(10.0))?,
+            12 => {
+                let (at, radius) = ([(); 3].map(|()| input.coordinate(REACH)), input.amount(REACH));
+                let (cone, found) =
+                    (Volume::cone(at, at, input.amount(360.0), radius), &mut Vec::new());
+                world.find_nearest(at, input.count(10) as usize, 1, found)?;
+                world.find_within(cone, 1, found)?;
+                world.find_viewers(id, &mut Vec::new())?;
+            }
             13 => world.set_hysteresis(witness, input.amount(REACH))?,
             14 => world.set_longest_wait_ticks(witness, Some(input.count(10)))?,
-            15 => world.set_parent(id, input.pick(&self.entities))?,
-            16 => world.set_always_visible(id, input.flag())?,
+            15 | 16 | 25..=31 => {
+                let other = input.pick(&self.entities).unwrap_or(id);
+                change_a_rule(world, (id, other, witness), REACH, input)?;
+            }
             17 => drop(world.add_anchor(id, Anchor::new())?),
             18 => drop(world.explain(witness, id)?.to_string()),
             19 => {

@@ -10,7 +10,7 @@ use worldcell::handoff::{Checkpoint, Config, Coordinator, CoordinatorEvent, Node
 use worldcell::partition::{self, Map};
 use worldcell::*;
 
-use crate::{Input, damage, damage_cargo};
+use crate::{Input, change_a_rule, damage, damage_cargo};
 
 const REACH: f32 = 120.0;
 const TICK: Duration = Duration::from_millis(100);
@@ -210,6 +210,7 @@ fn spawn(cell: &mut Cell, key: u64, input: &mut Input) -> Result<()> {
     if input.flag() {
         let delivery = if input.flag() { Delivery::Acknowledged } else { Delivery::Reliable };
         let view = Witness::on(entity).radius(30.0).hysteresis(5.0).delivery(delivery);
+        let view = view.early_updates(input.flag()).keeps_baselines(input.flag());
         world.add_witness(view.budget_bytes(input.byte().into()))?;
     }
     Ok(())
@@ -224,20 +225,15 @@ fn play(cell: &mut Cell, input: &mut Input) -> Result<()> {
     if cell.status() != Status::Active {
         return Ok(());
     }
-    let witness = cell.world().witness_of(entity)?.unwrap_or(WitnessId::from_bits(0));
+    let witnesses: Vec<_> = cell.world().witnesses().collect();
+    let witness = input.pick(&witnesses).unwrap_or(WitnessId::from_bits(0));
     let (x, y) = input.point(REACH);
     match input.below(16) {
         0 => cell.set_payload(entity, input.take(3)),
         1 => cell.set_ghost_payload(entity, input.take(3)),
         2 => cell.send(entity, input.take(3)),
         3 => cell.world_mut().despawn(entity),
-        4 => cell.world_mut().set_parent(entity, Some(other)),
-        5 => cell.world_mut().set_always_visible(entity, x > 0.0),
-        6 => cell.world_mut().set_appeal_radius(entity, x),
-        7 => cell.world_mut().set_visible_to_group(entity, GroupId(1), x > 0.0),
-        8 => cell.world_mut().set_group_member(witness, GroupId(1), x > 0.0),
-        9 => cell.world_mut().set_pair_visibility(witness, other, PairVisibility::Always),
-        10 => cell.world_mut().set_pair_boost(witness, other, x),
+        4..=10 => change_a_rule(cell.world_mut(), (entity, other, witness), REACH, input),
         11 => cell.world_mut().add_anchor(entity, streaming::Anchor::new()).map(drop),
         12 => cell.world_mut().teleport(entity, x, y),
         _ => cell.world_mut().set_position(entity, x, y),

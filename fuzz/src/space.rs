@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use worldcell::partition::{
-    Columns, Config, Controller, Elastic, Map, Plan, Report, Retirement, Scanner, VACANT,
+    Columns, Config, Controller, Elastic, Map, Plan, Report, Reshaping, Retirement, Scanner, VACANT,
 };
 use worldcell::{CellId, Rect, Result, SpaceId};
 
@@ -39,7 +39,7 @@ impl Space {
         let (mut config, mut max_shed) = (Config::new(), f32::MAX);
         let (mut chunk_limit, mut balance_unloaded) = (true, false);
         for _ in 0..input.below(8) {
-            config = match input.below(13) {
+            config = match input.below(15) {
                 0 => config.ghost_distance(input.amount(1000.0)),
                 1 => config.ghost_load(input.amount(0.01)),
                 2 => config.offload_margin(input.amount(100.0)),
@@ -57,6 +57,12 @@ impl Space {
                     (chunk_limit, balance_unloaded) = (input.flag(), input.flag());
                     config.chunk_limit(chunk_limit).balance_unloaded(balance_unloaded)
                 }
+                11 | 12 => config.reshaping(
+                    Reshaping::new()
+                        .min_saving(input.amount(0.5))
+                        .handoffs_per_ghost(input.amount(20.0))
+                        .patience_rounds(input.count(3)),
+                ),
                 _ => config.elastic(
                     Elastic::new()
                         .max_cells(input.count(20) as usize)
