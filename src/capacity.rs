@@ -8,7 +8,7 @@ const MAX_CELLS: u32 = 1024;
 /// In all cells together. They too take about 3 GB.
 const MAX_GHOSTS: u64 = 4_000_000;
 
-/// Entities that replica clients hold, all together.
+/// Entities that replica clients hold, all together. Each takes 1 to 2 KB, with the server's part.
 const MAX_MIRRORS: usize = 6_000_000;
 
 #[derive(Debug, thiserror::Error)]
