@@ -48,16 +48,21 @@ fn main() {
             );
         }
     }
-    if priority {
-        println!("Ranking by error, then by distance on the least budget that is as accurate");
-        println!("{:>17} budget{1} budget{1}   ratio", "loss", Score::HEADINGS);
-        for ((recording, link), budget) in cases {
-            let ours = replica::score(recording, Settings { link, is_by_error: true }, budget);
-            let settings = Settings { link, is_by_error: false };
-            let (least, theirs) = replica::cheapest(recording, settings, &ours, 2 * budget);
-            let verdict = if theirs.matches(&ours) { "" } else { " (distance is less accurate)" };
-            let (name, ratio) = (name(recording, link), ours.bytes / theirs.bytes);
-            println!("{name}{budget:7}{ours}{least:7}{theirs}{ratio:8.3}{verdict}");
+    // Ranking by error gains more in the p99 than in the mean, so it matters which must match which.
+    for is_by_error in [false, true].into_iter().filter(|_| priority) {
+        let [first, second] =
+            if is_by_error { ["error", "distance"] } else { ["distance", "error"] };
+        println!("Ranking by {first}, then by {second} on the least budget that is as accurate");
+        println!("{:>17} budget{1} budget{1}   error / distance", "loss", Score::HEADINGS);
+        for ((recording, link), budget) in cases.clone() {
+            let given = replica::score(recording, Settings { link, is_by_error }, budget);
+            let other = Settings { link, is_by_error: !is_by_error };
+            let most = if is_by_error { 2 * budget } else { budget * 5 / 4 };
+            let (least, found) = replica::cheapest(recording, other, &given, most);
+            let verdict = if found.matches(&given) { "" } else { " (less accurate)" };
+            let ratio = (given.bytes / found.bytes).powi(if is_by_error { 1 } else { -1 });
+            let name = name(recording, link);
+            println!("{name}{budget:7}{given}{least:7}{found}{ratio:8.3}{verdict}");
         }
     }
     if time {

@@ -100,7 +100,8 @@ fn play() -> Result<Vec<Vec<u8>>> {
                 &Vec::from_iter((2..6).cycle().take(40).map(sway)),
             )?,
             70 => server.emit(&mut world, GameEvent::on(me).id(17).reliable(true), b"ahoy")?,
-            80 => server.set_field(&mut world, others[1], 0, Value::Position([500.0, 0.0, 0.0]))?,
+            65 => server.set_field(&mut world, others[1], 0, Value::Position([70.0, 0.0, 0.0]))?,
+            80 => world.set_radius(witness, 80.0)?,
             90 => world.despawn(others[2])?,
             100 => server.set(&mut world, me, &flagship())?,
             _ => {}
