@@ -12,7 +12,8 @@
 //            object that a function "lends" is a part of its owner: it follows the owner's changes,
 //            ends with it, and is not freed. Lent bytes last as long as their field says.
 // Handles    A pointer to an object is a checked handle, not an address. Like an id, it gives
-//            WC_ERROR_STALE_HANDLE once what it names is gone.
+//            WC_ERROR_STALE_HANDLE once what it names is gone. A leak checker reports every object
+//            that is not freed at exit, even if a global still has its handle.
 // Threads    Any thread may use any object. A call with a const pointer reads the object, and may
 //            run beside other readers. Any other call changes or frees it, and must be its only
 //            user; this is not checked. What is lent counts as its owner. An inbox does not count
@@ -1056,6 +1057,9 @@ typedef struct wc_handoff_stats {
     size_t handoffs_in_flight;
     // Bytes that wait to be sent or acknowledged.
     size_t queued_bytes;
+    // Total of times that a game event did not reach a cell or an arriving witness, because a
+    // queue was full or the cell is too old.
+    uint64_t game_events_dropped;
 } wc_handoff_stats;
 
 // A message for the host to carry, over any transport, however lossy.
@@ -3154,7 +3158,7 @@ wc_status wc_world_set_pair_visibility(struct wc_world *world,
 
 // Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any
 // distance and in any layer. Distance still sets priority and detail, and pair visibility, parents
-// and the cap on pairs still apply. A cell's world refuses it.
+// and the cap on pairs still apply.
 wc_status wc_world_set_view(struct wc_world *world,
                             wc_witness_id witness,
                             const wc_entity_id *entities,

@@ -1,5 +1,6 @@
 //! A cell's life: joining, ticking, messages, checkpoints and leaving.
 
+use std::mem::offset_of;
 use std::time::Duration;
 
 use worldcell::handoff::{Checkpoint, Dismissal, Status};
@@ -95,9 +96,14 @@ pub struct wc_handoff_stats {
     pub handoffs_in_flight: usize,
     /// Bytes that wait to be sent or acknowledged.
     pub queued_bytes: usize,
+    /// Total of times that a game event did not reach a cell or an arriving witness, because a
+    /// queue was full or the cell is too old.
+    pub game_events_dropped: u64,
 }
 
-impl Record for wc_handoff_stats {}
+impl Record for wc_handoff_stats {
+    const EARLIER_SIZES: &[usize] = &[offset_of!(Self, game_events_dropped)];
+}
 
 /// A cell's entities at one moment, for the host to store. Only a cell's latest is needed.
 #[derive(Clone, Copy, Debug)]
@@ -238,6 +244,7 @@ pub unsafe extern "C" fn wc_cell_stats(
             ghosts: now.ghosts,
             handoffs_in_flight: now.handoffs_in_flight,
             queued_bytes: now.queued_bytes,
+            game_events_dropped: now.game_events_dropped,
         })
     })
 }

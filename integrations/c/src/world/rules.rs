@@ -134,7 +134,7 @@ pub extern "C" fn wc_world_set_pair_visibility(
 
 /// Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any
 /// distance and in any layer. Distance still sets priority and detail, and pair visibility, parents
-/// and the cap on pairs still apply. A cell's world refuses it.
+/// and the cap on pairs still apply.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wc_world_set_view(
     world: Option<&mut wc_world>,

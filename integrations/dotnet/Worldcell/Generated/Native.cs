@@ -330,6 +330,7 @@ namespace Worldcell.Native
         public UIntPtr ghosts;
         public UIntPtr handoffs_in_flight;
         public UIntPtr queued_bytes;
+        public ulong game_events_dropped;
     }
 
     [StructLayout(LayoutKind.Sequential)]

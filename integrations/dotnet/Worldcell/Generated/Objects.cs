@@ -3039,7 +3039,7 @@ namespace Worldcell
             Interop.Check(Abi.wc_world_set_pair_visibility(Handle, witness.Value, entity.Value, (uint)visibility));
         }
 
-        /// <summary>Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any distance and in any layer. Distance still sets priority and detail, and pair visibility, parents and the cap on pairs still apply. A cell's world refuses it.</summary>
+        /// <summary>Uses the scheduler alone: from the next tick, the witness sees exactly these entities, at any distance and in any layer. Distance still sets priority and detail, and pair visibility, parents and the cap on pairs still apply.</summary>
         public void SetView(WitnessId witness, ReadOnlySpan<EntityId> entities)
         {
             Status returned;

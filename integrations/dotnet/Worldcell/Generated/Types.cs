@@ -1264,6 +1264,9 @@ namespace Worldcell
 
         /// <summary>Bytes that wait to be sent or acknowledged.</summary>
         public long QueuedBytes => (long)Raw.queued_bytes;
+
+        /// <summary>Total of times that a game event did not reach a cell or an arriving witness, because a queue was full or the cell is too old.</summary>
+        public ulong GameEventsDropped => Raw.game_events_dropped;
     }
 
     /// <summary>Whether a cell may act.</summary>

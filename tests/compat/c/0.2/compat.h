@@ -7,7 +7,7 @@
 #include <string.h>
 #include <worldcell.h>
 
-#define EXPECT(condition) expect((condition), #condition, __FILE__, __LINE__)
+#define EXPECT(condition) expect(!!(condition), #condition, __FILE__, __LINE__)
 #define OK(call) EXPECT((call) == WC_OK)
 #define NONE(call) EXPECT((call) == WC_NONE)
 // Whether a call that may have nothing to give gave something.
@@ -38,12 +38,12 @@ typedef struct {
     wc_world *worlds[2];
     wc_tick_output *outputs[2];
     uint64_t now_ns;
-} space;
+} two_cells;
 
-space open_space(const wc_handoff_config *config);
+two_cells open_space(const wc_handoff_config *config);
 // Moves the time on by a tick, and carries every message.
-void advance_space(space *space);
-void close_space(space *space);
+void advance_space(two_cells *space);
+void close_space(two_cells *space);
 
 void check_sight(void);
 void check_sending(void);

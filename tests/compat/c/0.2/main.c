@@ -30,8 +30,8 @@ wc_entity_id spawn(wc_world *world, uint64_t key, float x, float y) {
     return id;
 }
 
-space open_space(const wc_handoff_config *config) {
-    space made = {0};
+two_cells open_space(const wc_handoff_config *config) {
+    two_cells made = {0};
     wc_map *map;
     DEFAULTS(wc_config, world);
     OK(wc_map_new(0, (wc_rect){0, 0, 200, 100}, 2, &map));
@@ -45,7 +45,7 @@ space open_space(const wc_handoff_config *config) {
     return made;
 }
 
-static void carry(space *space, const wc_transmit *message) {
+static void carry(two_cells *space, const wc_transmit *message) {
     uint64_t now_ns = space->now_ns;
     if (message->to == WC_COORDINATOR) {
         OK(wc_coordinator_handle_message(space->coordinator, now_ns, message->bytes,
@@ -56,7 +56,7 @@ static void carry(space *space, const wc_transmit *message) {
     }
 }
 
-void advance_space(space *space) {
+void advance_space(two_cells *space) {
     wc_transmit message;
     space->now_ns += TICK_NS;
     for (int id = 0; id < 2; id++) {
@@ -70,7 +70,7 @@ void advance_space(space *space) {
     }
 }
 
-void close_space(space *space) {
+void close_space(two_cells *space) {
     OK(wc_coordinator_free(space->coordinator));
     for (int id = 0; id < 2; id++) {
         OK(wc_cell_free(space->cells[id]));

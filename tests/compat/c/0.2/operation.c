@@ -102,7 +102,7 @@ static void check_reshaping(void) {
 }
 
 // Runs ticks of both cells, and keeps the latest packet of either.
-static void run(space *space, int ticks, wc_packet *packet) {
+static void run(two_cells *space, int ticks, wc_packet *packet) {
     for (int turn = 0; turn < 2 * ticks; turn++) {
         wc_cell *cell = space->cells[turn % 2];
         wc_tick_output *output = space->outputs[turn % 2];
@@ -134,7 +134,7 @@ static void check_forwarded_answers(int uses_window) {
     config.checkpoint_every_ns = 0;
     config.max_handoffs_per_tick = 1;
     config.protocol_version = 2;
-    space space = open_space(&config);
+    two_cells space = open_space(&config);
     wc_world *west = space.worlds[0], *east = space.worlds[1];
     run(&space, 8, &packet);
     settings.entity = spawn(west, 1, 95, 0);
@@ -156,6 +156,9 @@ static void check_forwarded_answers(int uses_window) {
     OK(wc_world_witness_of(east, player, &witness));
     OK(wc_world_explain(east, witness, tree, &pair, sizeof pair));
     EXPECT(pair.confirmed);
+    wc_handoff_stats stats;
+    OK(wc_cell_stats(space.cells[0], &stats, sizeof stats));
+    EXPECT(stats.handoffs_sent == 1 && stats.game_events_dropped == 0);
     close_space(&space);
 }
 

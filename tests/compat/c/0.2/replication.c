@@ -256,7 +256,7 @@ static void check_one_world(void) {
 }
 
 // Runs ticks of both cells, and counts the arrivals, each of which must bring its extra bytes.
-static int run_cells(space *space, wc_server **servers, int ticks) {
+static int run_cells(two_cells *space, wc_server **servers, int ticks) {
     int arrivals = 0;
     for (int turn = 0; turn < 2 * ticks; turn++) {
         int id = turn % 2;
@@ -291,7 +291,7 @@ static void check_cells(void) {
     partition.ghost_distance = 60;
     config.partition = &partition;
     config.checkpoint_every_ns = 0;
-    space space = open_space(&config);
+    two_cells space = open_space(&config);
     for (int id = 0; id < 2; id++) {
         OK(wc_server_new(schema, space.worlds[id], &servers[id]));
     }
