@@ -37,7 +37,7 @@
 #include <stdint.h>
 
 // The release that this header is from, as `major * 1000000 + minor * 1000 + patch`.
-#define WC_VERSION 1000
+#define WC_VERSION 2000
 
 // The most objects that a process can have at once. What is lent does not count.
 #define WC_MAX_OBJECTS 262144
@@ -1768,7 +1768,7 @@ const char *wc_last_error(void);
 // The release of the library that is running, in the form of `WC_VERSION`.
 uint32_t wc_version(void);
 
-// The same as text, such as "0.1.0". It is never freed.
+// The same as text, such as "0.2.0". It is never freed.
 const char *wc_version_string(void);
 
 // Makes a cell with an empty world. It joins its space as soon as its messages are carried. An id

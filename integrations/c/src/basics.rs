@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use worldcell::{Rect, limits};
 
 /// The release that this header is from, as `major * 1000000 + minor * 1000 + patch`.
-pub const WC_VERSION: u32 = 1000;
+pub const WC_VERSION: u32 = 2000;
 /// The most objects that a process can have at once. What is lent does not count.
 pub const WC_MAX_OBJECTS: u32 = 262_144;
 /// In place of a cell, where there is none.
@@ -102,7 +102,7 @@ pub extern "C" fn wc_version() -> u32 {
     WC_VERSION
 }
 
-/// The same as text, such as "0.1.0". It is never freed.
+/// The same as text, such as "0.2.0". It is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn wc_version_string() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

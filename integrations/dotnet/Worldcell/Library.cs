@@ -5,7 +5,7 @@ namespace Worldcell
     /// <summary>The native library's version and constants.</summary>
     public static partial class Library
     {
-        /// <summary>The release of the native library that is running, such as "0.1.0".</summary>
+        /// <summary>The release of the native library that is running, such as "0.2.0".</summary>
         public static unsafe string RunningVersion => Interop.Text(Abi.wc_version_string());
     }
 }

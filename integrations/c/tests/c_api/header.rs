@@ -67,15 +67,21 @@ fn the_version_is_the_packages() {
 }
 
 #[test]
-fn the_header_has_only_grown_since_the_first_release() {
-    let first = fs::read_to_string(package_path("../../tests/compat/c/0.1/worldcell.h")).unwrap();
+fn the_header_has_only_grown_since_each_release() {
+    for folder in ["0.1", "0.2/include"] {
+        let path = package_path(&format!("../../tests/compat/c/{folder}/worldcell.h"));
+        check_has_only_grown(&fs::read_to_string(path).unwrap());
+    }
+}
+
+fn check_has_only_grown(old: &str) {
     let (header, is_constant) = (header(), |line: &&str| line.starts_with("#define WC_"));
-    for constant in first.lines().filter(is_constant).filter(|line| !line.contains("WC_VERSION")) {
+    for constant in old.lines().filter(is_constant).filter(|line| !line.contains("WC_VERSION")) {
         assert!(header.lines().any(|line| line == constant), "`{constant}` has changed");
     }
     // A struct or an enum is compared up to its closing brace, so that it can grow at its end.
-    let (now, first) = (code(&header), code(&first).replace("extern \"C\" {", ""));
-    let mut rest = first.as_str();
+    let (now, old) = (code(&header), code(old).replace("extern \"C\" {", ""));
+    let mut rest = old.as_str();
     while let Some(at) = rest.find([';', '{']) {
         let end = if rest[at..].starts_with('{') { rest.find('}').unwrap() } else { at + 1 };
         let declaration = rest[..end].trim_start_matches(['}', ' ']);

@@ -9,7 +9,7 @@ namespace Worldcell
     public static partial class Library
     {
         /// <summary>The release that this header is from, as <c>major * 1000000 + minor * 1000 + patch</c>.</summary>
-        public const uint Version = 1000;
+        public const uint Version = 2000;
 
         /// <summary>The most objects that a process can have at once. What is lent does not count.</summary>
         public const uint MaxObjects = 262144;
