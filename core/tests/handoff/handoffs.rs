@@ -1,4 +1,4 @@
-use worldcell::handoff::{CoordinatorEvent, Dismissal, Event, Status};
+use worldcell::handoff::{CoordinatorEvent, Dismissal, Event, Node, Status};
 use worldcell::{CellId, Entity, Witness};
 
 use crate::space::*;
@@ -101,6 +101,19 @@ fn a_key_can_be_used_again_after_its_despawn() {
         let ghost = space.find(1 - to, 7).unwrap();
         assert_eq!(space.cell(1 - to).world().position(ghost), Ok((x, 0.0)));
     }
+}
+
+#[test]
+fn a_key_can_be_used_again_in_a_cell_that_has_not_heard_of_its_despawn() {
+    let mut space = Space::new(2, config());
+    space.cuts = vec![(Node::Coordinator, node(1))];
+    (1..8).for_each(|key| _ = space.spawn(0, key, -500.0, 0.0));
+    space.run(1);
+    space.edit(7, |world, entity| world.despawn(entity));
+    space.spawn(1, 7, 20.0, 0.0);
+    space.run(1);
+    let ghost = space.find(0, 7).unwrap();
+    assert_eq!(space.cell(0).world().position(ghost), Ok((20.0, 0.0)));
 }
 
 #[test]

@@ -34,6 +34,9 @@ impl Member {
             let ghost = Ghost::new(from, from, true);
             let slot = self.install(slot, state, ghost, store)?;
             self.set_ghost(slot, ghost);
+        } else if let Some(epoch) = self.ledger.despawned_at(state.key) {
+            // The sender may have used the key again without having heard of that despawn.
+            self.peers.tell(from, &PeerRecord::Gone { key: state.key, epoch });
         }
         Ok(())
     }
@@ -363,8 +366,12 @@ impl Member {
         // If it was a parent, its children here have changed.
         self.due.families |= self.is_named(key);
         if let Some(slot) = self.find(key, store) {
-            if self.table[slot].is_owned() || self.table[slot].details.epoch > epoch {
+            if self.table[slot].details.epoch > epoch {
                 return;
+            }
+            if self.table[slot].is_owned() {
+                // That was an earlier entity of the key, which this one must outrank.
+                return self.renew_epoch(slot);
             }
             self.remove_ghost(slot, store);
             self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);

@@ -172,6 +172,14 @@ impl Member {
         self.checkpoints.assume_at_rest(slot);
     }
 
+    /// Puts an owned entity ahead of all that other cells have heard of its key.
+    pub(super) fn renew_epoch(&mut self, slot: usize) {
+        let (epoch, tracked) = (self.clock.next_epoch(), &mut self.table[slot]);
+        (tracked.details.epoch, tracked.stamp.born) = (epoch, epoch);
+        tracked.owe(owed::WHOLE_STATE);
+        self.note_change(slot);
+    }
+
     pub(super) fn track(&mut self, mut tracked: Tracked, store: &impl Store) {
         let slot = tracked.entity.index();
         tracked.motion = store.motion(slot);

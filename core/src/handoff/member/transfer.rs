@@ -264,9 +264,7 @@ impl Member {
             // The host spawned the key twice. The one here stays, and takes the other's ghosts over.
             Some(slot) => {
                 self.events.push_back(Event::Lost { key });
-                let (epoch, tracked) = (self.clock.next_epoch(), &mut self.table[slot]);
-                (tracked.details.epoch, tracked.stamp.born) = (epoch, epoch);
-                tracked.owe(owed::WHOLE_STATE);
+                self.renew_epoch(slot);
                 slot
             }
             None => self.promote(known, saved, view, store).inspect_err(|_| {
