@@ -51,6 +51,23 @@ impl Rig {
         self.world.spawn(Entity::at(x, 0.0).key(key)).unwrap()
     }
 
+    pub(crate) fn add(&mut self, entity: Entity) -> EntityId {
+        self.world.spawn(entity).unwrap()
+    }
+
+    /// The keys in the witness's view after one more tick, sorted.
+    pub(crate) fn view(&mut self) -> Vec<u64> {
+        self.tick();
+        let view = self.world.view(self.witness).unwrap();
+        let mut keys = Vec::from_iter(view.map(|entity| self.world.key(entity).unwrap()));
+        keys.sort_unstable();
+        keys
+    }
+
+    pub(crate) fn reason(&self, entity: EntityId) -> Reason {
+        self.world.explain(self.witness, entity).unwrap().reason
+    }
+
     pub(crate) fn place(&mut self, entity: EntityId, x: f32) {
         self.world.set_position(entity, x, 0.0).unwrap();
     }

@@ -18,6 +18,7 @@ struct Game {
     ys: Vec<f32>,
     steps: Vec<(f32, f32)>,
     delivery: Delivery,
+    answers: bool,
 }
 
 impl Game {
@@ -39,6 +40,7 @@ impl Game {
             ys: vec![],
             steps: vec![],
             delivery,
+            answers: false,
         };
         for index in 0..entities {
             game.xs.push(game.rng.random_range(0.0..SIDE));
@@ -76,16 +78,23 @@ impl Game {
         for request in self.output.chunk_requests() {
             self.world.inbox().push(Command::complete_chunk(request.done())).unwrap();
         }
+        for packet in self.output.packets().filter(|_| self.answers) {
+            let answer =
+                if self.rng.random_bool(0.05) { World::report_lost } else { World::acknowledge };
+            answer(&mut self.world, packet.witness(), packet.number()).unwrap();
+        }
     }
 }
 
 #[test]
 fn a_warm_tick_allocates_nothing() {
-    let mut game = Game::new(4000, Executor::serial(), Delivery::Reliable);
-    (0..300).for_each(|_| game.tick());
-    let allocated = allocation_counter::measure(|| (0..200).for_each(|_| game.tick()));
-    assert_eq!(allocated.count_total, 0);
-    assert!(game.output.stats().enters > 100 && game.output.stats().updates > 1000);
+    for delivery in [Delivery::Reliable, Delivery::Acknowledged] {
+        let mut game = Game { answers: true, ..Game::new(4000, Executor::serial(), delivery) };
+        (0..300).for_each(|_| game.tick());
+        let allocated = allocation_counter::measure(|| (0..200).for_each(|_| game.tick()));
+        assert_eq!(allocated.count_total, 0, "{delivery:?}");
+        assert!(game.output.stats().enters > 100 && game.output.stats().updates > 1000);
+    }
 }
 
 #[test]
