@@ -27,7 +27,6 @@ impl Bands {
 }
 
 /// The `seen` lanes of one page whose [`Bands::level`] is no longer the one in their state.
-#[inline]
 pub fn crossed_bands(
     simd: Simd,
     bands: &Bands,

@@ -118,7 +118,6 @@ pub struct Backlog {
 
 /// Adds a tick to the wait of each changed lane and writes its [`Due::key`], and [`NEVER`] for the
 /// other lanes. Meanwhile it fetches the `upcoming` pages a line at a time, as a burst is dropped.
-#[inline]
 pub fn due(
     simd: Simd,
     (input, window): (Due, i32),
@@ -181,7 +180,6 @@ fn due_pages<V: Vector>(
 }
 
 /// Lowers the keys of the changed lanes in `masks` to what another lens gives, with its boost.
-#[inline]
 pub fn lower_due(
     simd: Simd,
     (input, boost): (Due, f32),

@@ -28,7 +28,6 @@ pub struct Reach {
 }
 
 /// For each page of `blocks`, writes the squared distance of every lane, and the lanes in reach.
-#[inline]
 pub fn measure(
     simd: Simd,
     lens: &Lens,
@@ -95,7 +94,6 @@ fn measure_page<V: Vector>(
 }
 
 /// Lists the lanes in `masks`, in order, each with the bits of its distance, which sort as it does.
-#[inline]
 pub fn collect(
     simd: Simd,
     masks: &[u64],

@@ -119,7 +119,6 @@ impl ErrorRank<'_> {
 
 /// Gives the `lanes` of one page the keys of their errors. A lane keeps its present key, if that is
 /// lower, only if it is overdue, unexplained or `resting`.
-#[inline]
 pub fn rank_by_error(
     simd: Simd,
     input: &ErrorRank,

@@ -49,7 +49,6 @@ impl Nearby {
 
 /// Appends to `found` each nearby block that is within the lens's reach plus `margin`, unless its
 /// mark is at least `first_mark`. `boxes` and `marks` are by cluster.
-#[inline]
 pub fn scan(
     simd: Simd,
     (lens, margin): (&Lens, f32),

@@ -102,7 +102,6 @@ impl Selector {
 
     /// Puts at least `wanted` of the lowest keys under `below` in order, or all if there are
     /// fewer. Returns whether they are all.
-    #[inline]
     pub fn order_lowest(
         &mut self,
         simd: Simd,
@@ -288,7 +287,6 @@ fn count<V: Vector>(keys: &[[i32; LANES]], below: i32) -> usize {
 }
 
 /// The number of keys below a threshold.
-#[inline]
 pub fn count_below(simd: Simd, keys: &[[i32; LANES]], below: i32) -> usize {
     dispatch!(simd, V => count::<V>(keys, below))
 }
