@@ -70,8 +70,11 @@ impl View {
     }
 
     fn measure(&mut self, simd: Simd, lens: &Lens, has_conditions: bool) {
-        let scene =
-            Scene { blocks: &self.blocks, conditions: has_conditions.then_some(&self.conditions) };
+        let scene = Scene {
+            blocks: &self.blocks,
+            conditions: has_conditions.then_some(&self.conditions),
+            has_layers: true,
+        };
         kernels::measure(simd, lens, scene, &self.pages, &mut self.distances, &mut self.reaches);
     }
 }

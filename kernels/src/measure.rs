@@ -16,6 +16,8 @@ pub struct Scene<'a> {
     pub blocks: &'a [Block],
     /// Without these, all are at the lens's height and in its layers, and a cone is ignored.
     pub conditions: Option<&'a [Conditions]>,
+    /// Without this, all are in the lens's layers.
+    pub has_layers: bool,
 }
 
 /// What a lens sees of one page's lanes.
@@ -39,10 +41,10 @@ pub fn measure(
     let pages = blocks.iter().zip(distances).zip(reaches);
     match scene.conditions {
         None => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
-            *reach = measure_page::<V>(lens, scene.blocks, None, blocks, distances);
+            *reach = measure_page::<V>(lens, Scene { conditions: None, ..scene }, blocks, distances);
         }),
         Some(all) => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
-            *reach = measure_page::<V>(lens, scene.blocks, Some(all), blocks, distances);
+            *reach = measure_page::<V>(lens, Scene { conditions: Some(all), ..scene }, blocks, distances);
         }),
     }
 }
@@ -50,8 +52,7 @@ pub fn measure(
 #[inline(always)]
 fn measure_page<V: Vector>(
     &Lens { at, height_scale, radius, hysteresis, layers, ref cone }: &Lens,
-    positions: &[Block],
-    conditions: Option<&[Conditions]>,
+    Scene { blocks: positions, conditions, has_layers }: Scene,
     blocks: &[u32; LANES],
     distances: &mut [f32; PAGE_LANES],
 ) -> Reach {
@@ -66,11 +67,13 @@ fn measure_page<V: Vector>(
         if let Some(conditions) = conditions {
             let Conditions { zs, appeals, ranges, layers: any, required_layers: all } =
                 &conditions[block as usize];
-            let zero = V::splat_int(0);
-            let has_none = V::equal(cast::<_, V::I>(*any) & V::splat_int(layers as i32), zero);
-            let has_all = V::equal(cast::<_, V::I>(*all) & V::splat_int(!layers as i32), zero);
-            enter = V::above(has_none, has_all);
-            stay = enter;
+            if has_layers {
+                let zero = V::splat_int(0);
+                let has_none = V::equal(cast::<_, V::I>(*any) & V::splat_int(layers as i32), zero);
+                let has_all = V::equal(cast::<_, V::I>(*all) & V::splat_int(!layers as i32), zero);
+                enter = V::above(has_none, has_all);
+                stay = enter;
+            }
             let dz = V::load(*zs) - V::splat(at[2]);
             if let Some(cone) = cone {
                 let [x, y, z] = cone.direction;

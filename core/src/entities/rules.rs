@@ -20,7 +20,7 @@ pub(crate) struct EntityRules {
     /// The tie to its parent is an attachment.
     pub(crate) is_attached: bool,
     children: SlotList,
-    attached_children: u32,
+    pub(super) attached_children: u32,
 }
 
 #[derive(Debug, Default)]

@@ -290,7 +290,7 @@ impl Interest {
             entities,
             rules,
             self.policy.curves.traits(),
-            (tick, (!self.is_dense).then_some(radius)),
+            (tick, radius, self.is_dense),
         );
         packets.prepare(source, self.witnesses.states.len(), &self.index.seats);
         self.take_turns(executor, entities, rules, &mut packets.batches);

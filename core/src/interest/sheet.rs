@@ -9,7 +9,7 @@ use worldcell_kernels::{Bounds, Buffer, LANES, Lens, Nearby, PAGE_LANES, Reach, 
 
 use super::delivery::flights::Load;
 use super::delivery::leave::Leave;
-use super::pairs::{Pair, split};
+use super::pairs::{Moving, split};
 use crate::base::limits::MAX_VIEWPOINTS;
 use crate::entities::index::Seat;
 
@@ -65,7 +65,7 @@ impl Blocks {
     }
 
     /// A seat's lane, after listing its block if need be.
-    #[inline]
+    #[inline(always)]
     pub(super) fn include(&mut self, seat: Seat) -> usize {
         self.lane(seat).unwrap_or_else(|| {
             let place = self.list.len();
@@ -188,8 +188,10 @@ pub(super) struct Sheet {
 
     /// Entities that have gone from the view in this turn.
     pub(super) leaves: Vec<Leave>,
-    /// Pairs on their way to other seats.
-    pub(super) moving: Vec<(Seat, Pair)>,
+    /// The seats of those that are not in `leaves` yet.
+    pub(super) leaving: Buffer<Seat>,
+
+    pub(super) moving: Moving,
     pub(super) lanes: Buffer<u32>,
     pub(super) ranked: Buffer<(u64, u32)>,
     /// The keys of enters that wait for their own leaves.
@@ -218,6 +220,7 @@ impl Sheet {
         self.updates.reserve(lanes);
         self.ranked.reserve(lanes);
         self.leaves.reserve(lanes);
+        self.leaving.reserve(lanes);
         self.moving.reserve(lanes.min(4096));
     }
 

@@ -1,10 +1,10 @@
 //! The turns of one batch of witnesses.
 
-use worldcell_kernels::{Bounds, LANES, prefetch, set_bits};
+use worldcell_kernels::{Bounds, LANES, prefetch, prefetch_slice, set_bits};
 
 use super::context::{Shared, Turn};
 use super::packet::outbox::{BATCH_WITNESSES, Batch};
-use super::sheet::{Sheet, lanes_of};
+use super::sheet::Sheet;
 use super::witness::WitnessState;
 use crate::entities::index::{Forward, Tag};
 
@@ -84,16 +84,20 @@ impl Shared<'_> {
 /// Each pointer is followed one turn after it was fetched: a state, its lists, their contents.
 #[inline]
 fn prefetch_ahead(later: &[WitnessState]) {
-    later.get(2).into_iter().for_each(prefetch);
-    if let Some(witness) = later.get(1) {
-        witness.pairs.pages.iter().step_by(8).take(4).for_each(prefetch);
-        witness.pairs.links.iter().step_by(8).take(4).for_each(prefetch);
+    later.get(3).into_iter().for_each(prefetch);
+    if let Some(witness) = later.get(2) {
         witness.flights.as_deref().into_iter().for_each(prefetch);
         witness.sight.as_deref().into_iter().for_each(prefetch);
     }
+    if let Some(witness) = later.get(1) {
+        witness.pairs.pages.iter().step_by(8).take(4).for_each(prefetch);
+        witness.pairs.links.iter().step_by(8).take(4).for_each(prefetch);
+        witness.flights.iter().for_each(|flights| prefetch_slice(&flights.packets));
+    }
     if let Some(next) = later.first() {
         next.pairs.links.iter().take(24).for_each(|link| prefetch(&**link));
-        next.flights.iter().for_each(|flights| flights.prefetch());
+        next.flights.iter().flat_map(|it| it.packets.first()).for_each(|it| prefetch(&*it.load));
+        next.sight.iter().for_each(|sight| prefetch_slice(&sight.groups));
     }
 }
 
@@ -139,32 +143,32 @@ impl Turn<'_> {
 
     #[inline]
     fn follow_moves(&mut self) {
-        let seats = self.shared.seats;
-        for number in 0..self.witness.pairs.pages.len() {
-            let page = &self.witness.pairs.pages[number];
+        let Self { shared: Shared { seats, pools, .. }, witness, sheet, .. } = self;
+        sheet.lanes.clear();
+        for number in 0..witness.pairs.pages.len() {
+            let page = &witness.pairs.pages[number];
             let vacated = seats.gather(Tag::Vacated, &page.blocks) & (page.seen | page.queued);
             if vacated == 0 {
                 continue;
             }
-            for lane in lanes_of(number, vacated) {
-                let pair = self.witness.pairs.get(lane);
-                match seats.forward(self.witness.pairs.seat(lane)) {
-                    Forward::To(seat) => self.sheet.moving.push((seat, pair)),
-                    Forward::Despawned { slot } if pair.is_seen => self.note_despawn(slot),
-                    Forward::Despawned { .. } => {}
+            sheet.moving.lift(&mut witness.pairs, (number, vacated), |seat, is_seen| {
+                match seats.forward(seat) {
+                    Forward::To(seat) => Some(seat),
+                    Forward::Despawned { slot } => {
+                        is_seen.then(|| sheet.lanes.push(slot as u32));
+                        None
+                    }
                 }
-            }
-            self.witness.pairs.remove(number, vacated);
+            });
         }
-        let Self { shared, witness, sheet, .. } = self;
-        for &(seat, ref pair) in &sheet.moving {
+        sheet.moving.land(&mut witness.pairs, |pairs, seat| {
             let lane = sheet.blocks.include(seat);
-            if sheet.blocks.list.len() > witness.pairs.blocks() {
-                witness.pairs.add_block(seat.block() as u32, &shared.pools.pages);
+            if sheet.blocks.list.len() > pairs.blocks() {
+                pairs.add_block(seat.block() as u32, &pools.pages);
             }
-            witness.pairs.set(lane, pair);
-        }
-        sheet.moving.clear();
+            lane
+        });
+        (0..self.sheet.lanes.len()).for_each(|at| self.note_despawn(self.sheet.lanes[at] as usize));
     }
 
     /// From the back, so that the block which takes a dropped one's place is not empty too.

@@ -115,7 +115,9 @@ fn measuring(simd: Simd, len: usize, dice: &mut Dice) {
     let pages = Vec::from_iter((0..len.div_ceil(PAGE_LANES)).map(|_| dice.blocks()));
     let (mut distances, mut reaches) =
         (vec![[0.0; PAGE_LANES]; pages.len()], vec![Reach::default(); pages.len()]);
-    let scene = Scene { blocks: &blocks, conditions: (!is_plain).then_some(&conditions) };
+    let has_layers = dice.pick([false, true]);
+    let scene =
+        Scene { blocks: &blocks, conditions: (!is_plain).then_some(&conditions), has_layers };
     measure(simd, &lens, scene, &pages, &mut distances, &mut reaches);
 
     let plain = Conditions {
@@ -131,8 +133,8 @@ fn measuring(simd: Simd, len: usize, dice: &mut Dice) {
             let (block, at) = seat(page, lane);
             let own = if is_plain { &plain } else { &conditions[block] };
             let place = [blocks[block].xs[at], blocks[block].ys[at], own.zs[at]];
-            let is_allowed =
-                own.layers[at] & lens.layers != 0 && own.required_layers[at] & !lens.layers == 0;
+            let is_allowed = !has_layers
+                || own.layers[at] & lens.layers != 0 && own.required_layers[at] & !lens.layers == 0;
             (is_allowed && lens.reaches(place, own.appeals[at], own.ranges[at], is_seen))
                 .then(|| lens.distance_squared(place))
         };

@@ -10,6 +10,8 @@ use crate::entities::rules::Rules;
 /// Seats in a cluster.
 pub(super) const CLUSTER_SEATS: usize = PAGE_LANES;
 
+const DESPAWNED: u32 = 1 << 31;
+
 /// An entity's place in the index. It may change in any tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Seat(pub(crate) u32);
@@ -109,12 +111,31 @@ impl Source<'_> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Needs {
     pub(crate) conditions: bool,
-    /// Only for a witness that lacks some layer.
-    pub(crate) layers: bool,
+    /// Some entity has had other layers than the default, or none at all.
+    layers: bool,
+    no_layers: bool,
     pub(crate) curves: bool,
     pub(crate) coincidence: bool,
     pub(crate) tolerances: bool,
     pub(crate) retention: bool,
+}
+
+impl Needs {
+    /// Whether layers could keep anything from a witness that has these.
+    #[inline]
+    pub(crate) fn may_filter(&self, layers: u32) -> bool {
+        self.no_layers || layers != u32::MAX && (self.layers || layers & 1 == 0)
+    }
+}
+
+/// An entity's place in its family.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ties {
+    /// Its parent's slot, if it has [`Tag::Child`].
+    pub(crate) parent: u32,
+    pub(crate) is_attached: bool,
+    /// No fewer than are attached to it.
+    pub(crate) attached_children: u32,
 }
 
 #[derive(Debug, Default)]
@@ -126,8 +147,11 @@ pub(crate) struct Seats {
     // By seat.
     slots: Vec<u32>,
     pub(crate) identities: Vec<Identity>,
-    /// The slot that a vacated seat held in the last tick.
-    former_slots: Vec<u32>,
+    /// For a vacated seat: the slot that it held in the last tick, and once the index is up to date
+    /// that entity's new seat, or its slot with [`DESPAWNED`].
+    forwards: Vec<u32>,
+    /// Empty until an entity has a parent.
+    pub(crate) ties: Vec<Ties>,
     /// These two have an item for each detail level.
     update_bytes: Vec<u16>,
     enter_bytes: Vec<u32>,
@@ -162,7 +186,7 @@ impl Seats {
         let (blocks, seats) = (clusters * LANES, clusters * CLUSTER_SEATS);
         grow(&mut self.slots, seats, 0);
         grow(&mut self.identities, seats, Identity::absent(0));
-        grow(&mut self.former_slots, seats, 0);
+        grow(&mut self.forwards, seats, 0);
         grow(&mut self.update_bytes, seats * self.levels, 0);
         grow(&mut self.enter_bytes, seats * self.levels, 0);
         grow(&mut self.blocks, blocks, Block::VACANT);
@@ -209,11 +233,33 @@ impl Seats {
     /// Where the entity went that a [`Tag::Vacated`] seat held in the last tick.
     #[inline]
     pub(crate) fn forward(&self, seat: Seat) -> Forward {
-        let slot = self.former_slots[seat.index()] as usize;
-        match self.by_slot[slot] {
-            Seat::NONE => Forward::Despawned { slot },
-            seat => Forward::To(seat),
+        match self.forwards[seat.index()] {
+            seat @ ..DESPAWNED => Forward::To(Seat(seat)),
+            slot => Forward::Despawned { slot: (slot - DESPAWNED) as usize },
         }
+    }
+
+    /// Looks up where a cluster's entities went, once for all the witnesses that will ask.
+    pub(super) fn resolve_forwards(&mut self, cluster: usize) {
+        for bit in worldcell_kernels::set_bits(self.mask(Tag::Vacated, cluster)) {
+            let forward = &mut self.forwards[cluster * CLUSTER_SEATS + bit];
+            *forward = match self.by_slot[*forward as usize] {
+                Seat::NONE => *forward | DESPAWNED,
+                seat => seat.0,
+            };
+        }
+    }
+
+    /// Asks for what [`Seats::seat`] will read.
+    #[inline]
+    pub(crate) fn prefetch_seat(&self, slot: usize) {
+        self.by_slot.get(slot).into_iter().for_each(worldcell_kernels::prefetch);
+    }
+
+    /// Asks for what sending an enter will read.
+    #[inline]
+    pub(crate) fn prefetch_enter(&self, seat: Seat) {
+        worldcell_kernels::prefetch(&self.enter_bytes[seat.index() * self.levels]);
     }
 
     #[inline]
@@ -225,7 +271,11 @@ impl Seats {
     #[inline(always)]
     pub(crate) fn gather(&self, tag: Tag, blocks: &[u32; LANES]) -> u64 {
         let tags = self.tags[tag as usize].as_flattened();
-        blocks.iter().rev().fold(0, |mask, &block| mask << LANES | u64::from(tags[block as usize]))
+        let mut mask = 0;
+        for (place, &block) in blocks.iter().enumerate() {
+            mask |= u64::from(tags[block as usize]) << (place * LANES);
+        }
+        mask
     }
 
     /// One bit for each seat of a cluster.
@@ -315,7 +365,8 @@ impl Seats {
         (conditions.appeals[lane], conditions.ranges[lane]) = (appeal, range);
         (conditions.layers[lane], conditions.required_layers[lane]) =
             (layers, settings.required_layers);
-        self.needs.conditions |= appeal > 0.0 || range.is_finite() || layers == 0;
+        self.needs.conditions |= appeal > 0.0 || range.is_finite();
+        self.needs.no_layers |= layers == 0;
         self.needs.layers |= layers != 1 || settings.required_layers != 0;
         self.needs.retention |= settings.retained;
         let (boxes, place) = (&mut self.boxes[seat.cluster()], block % LANES);
@@ -341,6 +392,12 @@ impl Seats {
             self.set(Tag::Child, seat, rules.parent(slot).is_some());
             self.set(Tag::Parent, seat, rules.children(slot).next().is_some());
             self.set(Tag::Attached, seat, rules.is_in_attached_family(slot));
+            if let Some(own) = rules.of(slot).filter(|_| rules.has_families()) {
+                self.ties.resize(self.slots.len(), Ties::default());
+                let (is_attached, attached_children) = (own.is_attached, own.attached_children);
+                self.ties[seat.index()] =
+                    Ties { parent: own.parent.unwrap_or(0), is_attached, attached_children };
+            }
         }
     }
 
@@ -353,7 +410,7 @@ impl Seats {
             let slot = self.slots[seat.index()];
             // Pairs know only of the entity that was here first.
             if vacated >> bit & 1 == 0 {
-                self.former_slots[seat.index()] = slot;
+                self.forwards[seat.index()] = slot;
             }
             let Block { xs, ys } = &mut self.blocks[seat.block()];
             (xs[seat.lane()], ys[seat.lane()]) = (f32::NAN, f32::NAN);

@@ -9,9 +9,9 @@ const MOST_IN_SECTOR: usize = 256;
 /// Sectors that hold fewer than this on average are merged.
 const FEWEST_IN_SECTOR: u32 = 48;
 /// Sorting a sector, and moving the pairs that name it, costs as much as looking at it this often.
-const SORT_COST: f32 = 3.0;
+const SORT_COST: f32 = 4.5;
 /// A tick sorts one entity in this many for their regret, so that none takes much longer.
-const TICKS_TO_SORT_ALL: usize = 14;
+const TICKS_TO_SORT_ALL: usize = 16;
 /// An entity that has not moved for this long, when its sector is sorted, counts as still.
 const TICKS_TO_SETTLE: u64 = 8;
 

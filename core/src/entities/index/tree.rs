@@ -63,6 +63,7 @@ impl Cluster {
 
 /// What a leaf has besides a [`Node`]'s fields.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub(super) struct Sector {
     pub(super) newest_cluster: u32,
     /// Where the next arrival sits, unless that starts a cluster.
@@ -79,12 +80,15 @@ pub(super) struct Sector {
     pub(super) regret: f32,
 }
 
+/// What a walk reads comes first, in one cache line.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
 pub(super) struct Node {
     /// The box round its entities.
     pub(super) bounds: Bounds,
     /// Both are [`NONE`] in a leaf.
     pub(super) children: [u32; 2],
+    pub(super) sector: Sector,
     pub(super) parent: u32,
     pub(super) axis: usize,
     pub(super) plane: f32,
@@ -100,7 +104,6 @@ pub(super) struct Node {
     pub(super) news: Bounds,
     /// The last tick in which it was built afresh, so that its children know nothing of the past.
     pub(super) built_at: u64,
-    pub(super) sector: Sector,
 }
 
 impl Node {
@@ -369,21 +372,29 @@ impl Index {
         test: &impl Fn(&Bounds) -> bool,
         visit: &mut impl FnMut(usize, &Bounds),
     ) {
-        self.roots.iter().for_each(|&(_, root)| self.walk_below(root, test, visit));
+        let roots = self.roots.iter().map(|&(_, root)| &self.nodes[root as usize]);
+        roots.filter(|root| test(&root.bounds)).for_each(|root| self.walk_below(root, test, visit));
     }
 
-    fn walk_below(
-        &self,
-        id: u32,
+    /// Takes a node that has passed the test. Both children are tested before either is entered, so
+    /// that their cache misses overlap.
+    fn walk_below<'a>(
+        &'a self,
+        mut node: &'a Node,
         test: &impl Fn(&Bounds) -> bool,
         visit: &mut impl FnMut(usize, &Bounds),
     ) {
-        let node = &self.nodes[id as usize];
-        if !test(&node.bounds) {
-            return;
-        }
-        if !node.is_leaf() {
-            return node.children.into_iter().for_each(|child| self.walk_below(child, test, visit));
+        while !node.is_leaf() {
+            let [low, high] = node.children.map(|child| &self.nodes[child as usize]);
+            node = match (test(&low.bounds), test(&high.bounds)) {
+                (false, false) => return,
+                (true, false) => low,
+                (false, true) => high,
+                (true, true) => {
+                    self.walk_below(low, test, visit);
+                    high
+                }
+            };
         }
         for cluster in self.clusters_of(node) {
             let bounds = &self.clusters[cluster].bounds;

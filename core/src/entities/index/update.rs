@@ -10,14 +10,17 @@ use crate::entities::rules::Rules;
 /// Slots whose flags are tested together.
 const RUN_SLOTS: usize = 128;
 
+/// An entity keeps its seat until it is at least this much of a witness's radius outside its sector.
+const SLACK_RADII: f32 = 0.7;
+
 impl Index {
-    /// `radius` is the usual witness's, or `None` if sorting could not make views any cheaper.
+    /// `radius` is the usual witness's. If views are `dense`, sorting could not make them any cheaper.
     pub(crate) fn update(
         &mut self,
         entities: &mut Entities,
         rules: &Rules,
         curves: &[CurveTraits],
-        (tick, radius): (u64, Option<f32>),
+        (tick, radius, is_dense): (u64, f32, bool),
     ) {
         self.tick = tick;
         self.reserve(entities.slots.len());
@@ -38,11 +41,12 @@ impl Index {
         let source = Source { entities, rules, curves, tick };
         for cluster in 1..self.clusters.len() {
             if self.seats.mask(Tag::Moved, cluster) != 0 {
-                self.follow_cluster(cluster, source);
+                self.follow_cluster(cluster, radius, source);
             }
         }
         self.seat_arrivals(source);
-        self.sort_worst(radius, source);
+        self.sort_worst((!is_dense).then_some(radius), source);
+        self.touched.iter().for_each(|&cluster| self.seats.resolve_forwards(cluster as usize));
     }
 
     /// Seats an entity that has spawned since the last tick, so that a pair can name it already.
@@ -118,7 +122,7 @@ impl Index {
     }
 
     /// Turns out the movers of a still sector, and those that have gone far from a moving one.
-    fn follow_cluster(&mut self, cluster: usize, source: Source) {
+    fn follow_cluster(&mut self, cluster: usize, radius: f32, source: Source) {
         let moved = self.seats.mask(Tag::Moved, cluster);
         for tag in [Tag::Changed, Tag::Active] {
             self.seats.set_mask(tag, cluster, self.seats.mask(tag, cluster) | moved);
@@ -126,7 +130,8 @@ impl Index {
         self.touch(cluster);
         let node = &self.nodes[self.clusters[cluster].sector as usize];
         let strays = if node.class.is_moving {
-            let (Bounds { min, max, .. }, slack) = (node.region, node.sector.slack);
+            let (Bounds { min, max, .. }, slack) =
+                (node.region, node.sector.slack.max(SLACK_RADII * radius.min(node.bounds.range)));
             let fence = Bounds {
                 min: min.map(|it| it - slack),
                 max: max.map(|it| it + slack),

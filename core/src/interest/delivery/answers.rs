@@ -82,6 +82,11 @@ impl Turn<'_> {
                 .leaves
                 .extend((!arrived && !self.has_returned(leave.identity.key)).then_some(leave));
         }
+        flight
+            .load
+            .items
+            .iter()
+            .for_each(|item| self.shared.seats.prefetch_seat(item.slot as usize));
         let (enters, updates) = flight.load.items.split_at(flight.load.enters);
         for item in enters {
             // An earlier tick means that the entity has left and entered again since.

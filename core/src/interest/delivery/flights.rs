@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use worldcell_kernels::prefetch_slice;
 
 use super::leave::{Leave, tag};
 use crate::interest::pairs::Pool;
@@ -96,12 +95,6 @@ impl Flights {
     /// Takes over what another world had learnt of the link.
     pub(crate) fn resume(&mut self, round_trip: u32, slow_timeout: u32) {
         (self.round_trip, self.slow_timeout) = (round_trip, slow_timeout.min(MAX_TIMEOUT_TICKS));
-    }
-
-    /// Asks for what the next turn will read first.
-    #[inline]
-    pub(crate) fn prefetch(&self) {
-        prefetch_slice(&self.packets);
     }
 
     /// Notes an answer. One for a packet that is unknown or already settled is ignored.

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use worldcell_kernels::prefetch;
+
 use super::leave::{Leave, sort_children_first};
 use super::retained::Kept;
 use crate::entities::index::Tag;
@@ -11,16 +13,13 @@ use crate::interest::pairs::Levels;
 use crate::interest::sheet::Mask;
 
 impl Turn<'_> {
-    /// Owes the client the leave of a pair that is about to be removed.
-    #[inline]
+    /// Owes the client the leave of a pair that is about to be removed. Its key is read later, once
+    /// it is in cache.
+    #[inline(always)]
     pub(in crate::interest) fn note_leave(&mut self, lane: usize) {
         let (shared, seat) = (self.shared, self.sheet.blocks.seat(lane));
-        self.sheet.leaves.push(
-            match shared.rules.has_families() && shared.seats.has(Tag::Child, seat) {
-                true => Leave::of(shared.seats.slot(seat), shared.entities, shared.rules),
-                false => Leave::plain(shared.seats.identities[seat.index()]),
-            },
-        );
+        prefetch(&shared.seats.identities[seat.index()]);
+        self.sheet.leaving.push(seat);
         if shared.seats.needs.retention {
             self.retain_if_current(lane);
         }
@@ -107,6 +106,14 @@ impl Turn<'_> {
     #[inline]
     pub(in crate::interest) fn queue_leaves(&mut self, room: u32) -> usize {
         let Self { shared, witness, sheet, .. } = self;
+        let (seats, has_families) = (shared.seats, shared.rules.has_families());
+        for &seat in &*sheet.leaving {
+            sheet.leaves.push(match has_families && seats.has(Tag::Child, seat) {
+                true => Leave::of(seats.slot(seat), shared.entities, shared.rules),
+                false => Leave::plain(seats.identities[seat.index()]),
+            });
+        }
+        sheet.leaving.clear();
         let has_children = sheet.leaves.iter().any(|leave| leave.depth > 0);
         let fits = sheet.leaves.len() as u64 * u64::from(shared.policy.leave_bytes) <= room.into();
         let may_wait = witness.flights.as_ref().is_some_and(|flights| flights.has_child_leaves());

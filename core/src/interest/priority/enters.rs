@@ -37,6 +37,11 @@ impl Turn<'_> {
         if sheet.candidates.is_empty() {
             return 0;
         }
+        sheet
+            .candidates
+            .iter()
+            .take(32)
+            .for_each(|&lane| shared.seats.prefetch_enter(sheet.blocks.seat(lane as usize)));
         for (&entity, priority) in witness.sight.iter().flat_map(|sight| &sight.priorities) {
             let lane = sheet
                 .blocks

@@ -6,13 +6,46 @@
 use worldcell_kernels::NEVER;
 
 use super::sight::bar;
-use crate::entities::index::Tag;
+use crate::entities::index::{Seat, Tag};
 use crate::interest::context::Turn;
 use crate::interest::sheet::{Mask, lanes_of};
 
 impl Turn<'_> {
     /// Wants the whole of each attached family that has a reason. Returns whether there was any.
     pub(super) fn include_attached(&mut self) -> bool {
+        let (members, are_whole) = self.count_attached();
+        if !are_whole {
+            self.complete_families();
+        }
+        members > 0
+    }
+
+    /// The attached entities that are wanted, and whether their families are wanted whole, as they
+    /// mostly are. They are if each one's carrier is, and the carriers have no more children than these.
+    fn count_attached(&self) -> (usize, bool) {
+        let (seats, own) = (self.shared.seats, self.witness.slot);
+        let (mut members, mut missing_children, mut has_carriers) = (0, 0_i64, true);
+        let mut count = |seat: Seat| {
+            let ties = seats.ties[seat.index()];
+            members += 1;
+            missing_children += i64::from(ties.attached_children) - i64::from(ties.is_attached);
+            has_carriers &= !ties.is_attached
+                || ties.parent == own
+                || self.wanted_lane(ties.parent as usize).is_some();
+        };
+        for (page, blocks) in self.sheet.blocks.pages().iter().enumerate() {
+            let lanes =
+                lanes_of(page, seats.gather(Tag::Attached, blocks) & self.sheet.wanted[page]);
+            lanes.for_each(|lane| count(self.sheet.blocks.seat(lane)));
+        }
+        let own_seat = seats.seat(own as usize);
+        if seats.has(Tag::Attached, own_seat) && self.wanted_lane(own as usize).is_none() {
+            count(own_seat);
+        }
+        (members, has_carriers && missing_children == 0)
+    }
+
+    fn complete_families(&mut self) {
         let Self { shared, witness, sheet, .. } = self;
         let (rules, seats, own) = (shared.rules, shared.seats, witness.slot as usize);
         let (sight, layers) = (witness.sight.as_deref(), witness.settings.layers);
@@ -27,12 +60,11 @@ impl Turn<'_> {
                 std::iter::successors(rules.carrier(member), |&slot| rules.carrier(slot));
             above.try_fold(member, |_, slot| is_allowed(slot).then_some(slot))
         };
-        let mut is_entangled = rules.is_in_attached_family(own);
+
         sheet.ranks.clear();
-        is_entangled.then(|| sheet.ranks.push(rules.family_root(own) as u64));
+        rules.is_in_attached_family(own).then(|| sheet.ranks.push(rules.family_root(own) as u64));
         for (page, blocks) in sheet.blocks.pages().iter().enumerate() {
             for lane in lanes_of(page, seats.gather(Tag::Attached, blocks) & sheet.wanted[page]) {
-                is_entangled = true;
                 root_of(seats.slot(sheet.blocks.seat(lane)))
                     .inspect(|&root| sheet.ranks.push(root as u64));
             }
@@ -53,7 +85,6 @@ impl Turn<'_> {
         self.measure(false);
         self.sheet.wanted[known_pages..].fill(0);
         self.sheet.lanes.iter().for_each(|&lane| self.sheet.wanted.insert(lane as usize));
-        is_entangled
     }
 
     /// Stops wanting the children whose parents are not wanted.
@@ -85,9 +116,8 @@ impl Turn<'_> {
                 page,
                 in_doubt & self.sheet.wanted[page] & seats.gather(Tag::Child, &blocks),
             ) {
-                let slot = self.slot_at(lane);
-                if !self.shared.rules.parent(slot).is_none_or(|parent| self.belongs(parent)) {
-                    self.drop_family(slot);
+                if !self.belongs(seats.ties[self.sheet.blocks.seat(lane).index()].parent as usize) {
+                    self.drop_family(self.slot_at(lane));
                 } else if self.sheet.seen.has(lane) {
                     self.sheet.held.push(lane as u32);
                 }
@@ -101,9 +131,17 @@ impl Turn<'_> {
 
     /// Whether an entity and all above it are wanted. The witness's own entity always counts.
     fn belongs(&self, slot: usize) -> bool {
-        let mut line =
-            self.shared.rules.lineage(slot).take_while(|&slot| slot != self.witness.slot as usize);
-        line.all(|slot| self.wanted_lane(slot).is_some())
+        slot == self.witness.slot as usize
+            || self
+                .wanted_lane(slot)
+                .is_some_and(|lane| self.parent_at(lane).is_none_or(|it| self.belongs(it)))
+    }
+
+    /// The slot of a lane's parent.
+    #[inline]
+    fn parent_at(&self, lane: usize) -> Option<usize> {
+        let (seats, seat) = (self.shared.seats, self.sheet.blocks.seat(lane));
+        seats.has(Tag::Child, seat).then(|| seats.ties[seat.index()].parent as usize)
     }
 
     fn drop_family(&mut self, slot: usize) {
@@ -116,7 +154,7 @@ impl Turn<'_> {
 
     /// An entity's parent's lane, unless the client needs no such parent.
     pub(super) fn parent_lane(&self, lane: usize) -> Option<usize> {
-        self.wanted_lane(self.shared.rules.parent(self.slot_at(lane))?)
+        self.wanted_lane(self.parent_at(lane)?)
     }
 
     /// Whether the client is known to have a lane's entity.

@@ -23,7 +23,9 @@ impl Turn<'_> {
             let page = &self.witness.pairs.pages[number];
             let (seen, gone) = (page.seen, (page.seen | page.queued) & !self.sheet.wanted[number]);
             if gone != 0 {
-                lanes_of(number, gone & seen).for_each(|lane| self.note_leave(lane));
+                for lane in lanes_of(number, gone & seen) {
+                    self.note_leave(lane);
+                }
                 self.witness.pairs.remove(number, gone);
             }
         }
@@ -108,13 +110,14 @@ impl Turn<'_> {
         let (first, pages) = (sheet.wanted.len(), sheet.blocks.end_page());
         sheet.seen.resize(pages, if as_if_seen { u64::MAX } else { 0 });
         sheet.reaches.set_len(pages - first);
+        let has_layers = shared.seats.needs.may_filter(self.lens.layers);
         let mut through = |lens: &Lens, distances: &mut Buffer<f32>, sees: &mut Buffer<u64>| {
             let is_plain = !shared.seats.needs.conditions
-                && (lens.layers == u32::MAX || !shared.seats.needs.layers && lens.layers & 1 == 1)
+                && !has_layers
                 && lens.at[2] == 0.0
                 && lens.cone.is_none();
             let conditions = (!is_plain).then_some(&*shared.seats.conditions);
-            let scene = Scene { blocks: &shared.seats.blocks, conditions };
+            let scene = Scene { blocks: &shared.seats.blocks, conditions, has_layers };
             distances.set_len(pages * PAGE_LANES);
             let (blocks, distances) =
                 (&sheet.blocks.pages()[first..], &mut paged_mut(distances)[first..]);
@@ -156,8 +159,9 @@ impl Turn<'_> {
             return;
         }
         let in_groups = sight.groups.iter().flat_map(|&group| shared.rules.visible_to(group));
+        let has_layers = shared.seats.needs.may_filter(self.lens.layers);
         in_groups
-            .filter(|&slot| layer_bar(self.lens.layers, entities, slot).is_none())
+            .filter(|&slot| !has_layers || layer_bar(self.lens.layers, entities, slot).is_none())
             .for_each(include);
         sheet
             .lenses

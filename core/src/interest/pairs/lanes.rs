@@ -1,0 +1,408 @@
+//! One witness's pairs.
+//!
+//! A view is a list of the index's blocks, in no order. A pair's **lane** is eight times its block's
+//! place in that list, plus its seat in the block.
+
+use worldcell_kernels::{LANES, Mirror, MirrorPage, PAGE_LANES, Page, set_bits};
+
+use super::link::{FORGOTTEN_AGE, Levels, LinkPage};
+use super::pool::Pool;
+use crate::entities::index::Seat;
+
+#[derive(Debug, Default)]
+pub(crate) struct PagePools {
+    pub(crate) pages: Pool<Page>,
+    links: Pool<LinkPage>,
+    mirrors: Pool<MirrorPage>,
+}
+
+impl PagePools {
+    pub(crate) fn restock(&mut self) {
+        self.pages.restock();
+        self.links.restock();
+        self.mirrors.restock();
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.pages.bytes() + self.links.bytes() + self.mirrors.bytes()
+    }
+}
+
+/// A lane's page, and its bit in that page's masks.
+#[inline(always)]
+pub(crate) fn split(lane: usize) -> (usize, u64) {
+    (lane / PAGE_LANES, 1 << (lane % PAGE_LANES))
+}
+
+#[inline(always)]
+fn assign(mask: &mut u64, bit: u64, is_set: bool) {
+    *mask = *mask & !bit | if is_set { bit } else { 0 };
+}
+
+/// One lane, copied out of its pages. See [`Page`] and [`LinkPage`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pair {
+    /// If it is not, it is queued.
+    pub(crate) is_seen: bool,
+    pub(crate) is_changed: bool,
+    pub(crate) wait: i16,
+    pub(crate) anchor: i32,
+    pub(crate) is_unconfirmed: bool,
+    pub(crate) is_lost: bool,
+    pub(crate) levels: Levels,
+    pub(crate) baseline: i64,
+    /// `None` if its change is unexplained.
+    pub(crate) mirror: Option<Mirror>,
+}
+
+#[derive(Debug, Default)]
+#[allow(clippy::vec_box, reason = "pages move between views and the pools by pointer")]
+pub(crate) struct Pairs {
+    pub(crate) pages: Vec<Box<Page>>,
+    /// One for each page, if `has_links`.
+    pub(crate) links: Vec<Box<LinkPage>>,
+    /// One for each page, if `has_mirrors`.
+    pub(crate) mirrors: Vec<Box<MirrorPage>>,
+    /// The tick that baselines are counted from.
+    origin: i64,
+    blocks: u32,
+    /// The number of lanes that are seen.
+    pub(super) len: u32,
+    pub(crate) has_links: bool,
+    pub(crate) has_mirrors: bool,
+}
+
+impl Pairs {
+    /// Small views never outgrow the room that their lists of pages start with.
+    const FIRST_PAGES: usize = 6;
+
+    pub(crate) fn new(tick: i64) -> Self {
+        Self {
+            pages: Vec::with_capacity(Self::FIRST_PAGES),
+            origin: tick - FORGOTTEN_AGE,
+            ..Self::default()
+        }
+    }
+
+    /// The number of pairs.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    /// The number of blocks in its list.
+    #[inline]
+    pub(crate) fn blocks(&self) -> usize {
+        self.blocks as usize
+    }
+
+    /// Keeps a [`LinkPage`] beside each page from now on.
+    pub(crate) fn keep_links(&mut self, pools: &PagePools) {
+        if !std::mem::replace(&mut self.has_links, true) {
+            self.links.reserve_exact(self.pages.capacity());
+            self.links.resize_with(self.pages.len(), || pools.links.take());
+            self.links.iter_mut().for_each(|link| **link = LinkPage::default());
+        }
+    }
+
+    /// Keeps a [`MirrorPage`] beside each page from now on.
+    pub(crate) fn keep_mirrors(&mut self, pools: &PagePools) {
+        if !std::mem::replace(&mut self.has_mirrors, true) {
+            self.mirrors.reserve_exact(self.pages.capacity());
+            self.mirrors.resize_with(self.pages.len(), || pools.mirrors.take());
+            for page in &mut self.mirrors {
+                **page = MirrorPage::default();
+                page.unexplained = u64::MAX;
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn seat(&self, lane: usize) -> Seat {
+        Seat::new(self.pages[lane / PAGE_LANES].blocks[lane / LANES % LANES], lane)
+    }
+
+    #[inline]
+    pub(crate) fn is_seen(&self, lane: usize) -> bool {
+        let (page, bit) = split(lane);
+        self.pages.get(page).is_some_and(|page| page.seen & bit != 0)
+    }
+
+    #[inline]
+    pub(crate) fn is_unconfirmed(&self, lane: usize) -> bool {
+        let (page, bit) = split(lane);
+        self.links.get(page).is_some_and(|link| link.unconfirmed & bit != 0)
+    }
+
+    /// The lanes in a mask that each page gives.
+    pub(crate) fn lanes(&self, mask: impl Fn(&Page) -> u64) -> impl Iterator<Item = usize> {
+        let pages = self.pages.iter().enumerate();
+        pages.flat_map(move |(number, page)| {
+            set_bits(mask(page)).map(move |bit| number * PAGE_LANES + bit)
+        })
+    }
+
+    /// The lane of a seat, seen or not. It is a linear search, for questions outside the tick.
+    pub(crate) fn find(&self, seat: Seat) -> Option<usize> {
+        let blocks = self.pages.iter().flat_map(|page| page.blocks).take(self.blocks());
+        let place = blocks.into_iter().position(|block| block as usize == seat.block())?;
+        Some(place * LANES + seat.lane())
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, lane: usize) -> Pair {
+        let ((number, bit), at) = (split(lane), lane % PAGE_LANES);
+        let page = &self.pages[number];
+        let mut pair = Pair {
+            is_seen: page.seen & bit != 0,
+            is_changed: page.changed & bit != 0,
+            wait: page.waits[at],
+            anchor: page.anchors[at],
+            ..Pair::default()
+        };
+        if let Some(link) = self.links.get(number) {
+            (pair.is_unconfirmed, pair.is_lost) =
+                (link.unconfirmed & bit != 0, link.lost & bit != 0);
+            (pair.levels, pair.baseline) =
+                (Levels(link.levels[at]), self.origin + i64::from(link.baselines[at]));
+        }
+        if let Some(mirrors) = self.mirrors.get(number).filter(|it| it.unexplained & bit == 0) {
+            pair.mirror = Some(mirrors.get(at));
+        }
+        pair
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, lane: usize, pair: &Pair) {
+        let ((number, bit), at) = (split(lane), lane % PAGE_LANES);
+        let page = &mut self.pages[number];
+        self.len = self.len + u32::from(pair.is_seen) - u32::from(page.seen & bit != 0);
+        assign(&mut page.seen, bit, pair.is_seen);
+        assign(&mut page.queued, bit, !pair.is_seen);
+        assign(&mut page.changed, bit, pair.is_changed);
+        (page.waits[at], page.anchors[at]) = (pair.wait, pair.anchor);
+        if let Some(link) = self.links.get_mut(number) {
+            assign(&mut link.unconfirmed, bit, pair.is_unconfirmed);
+            assign(&mut link.lost, bit, pair.is_lost);
+            (link.levels[at], link.baselines[at]) =
+                (pair.levels.0, (pair.baseline - self.origin).max(0) as u16);
+        }
+        self.replace_mirror(lane, pair.mirror);
+    }
+
+    /// Empties the lanes of a page that are in `mask`.
+    #[inline]
+    pub(crate) fn remove(&mut self, number: usize, mask: u64) {
+        let page = &mut self.pages[number];
+        for at in set_bits(mask & page.seen) {
+            page.waits[at] = 0;
+            self.len -= 1;
+        }
+        (page.seen, page.changed, page.queued) =
+            (page.seen & !mask, page.changed & !mask, page.queued & !mask);
+        if let Some(link) = self.links.get_mut(number) {
+            (link.unconfirmed, link.lost) = (link.unconfirmed & !mask, link.lost & !mask);
+        }
+    }
+
+    /// Notes that an empty lane's enter has waited since a tick.
+    #[inline]
+    pub(crate) fn queue(&mut self, lane: usize, tick: u64) {
+        let (number, bit) = split(lane);
+        self.pages[number].queued |= bit;
+        self.pages[number].anchors[lane % PAGE_LANES] = tick as i32;
+    }
+
+    /// The low bits of the tick since which a lane's enter has waited, if it is queued.
+    pub(crate) fn queued_at(&self, lane: usize) -> Option<u32> {
+        let (number, bit) = split(lane);
+        (self.pages[number].queued & bit != 0)
+            .then(|| self.pages[number].anchors[lane % PAGE_LANES] as u32)
+    }
+
+    /// See [`Pair::mirror`].
+    #[inline]
+    pub(crate) fn replace_mirror(&mut self, lane: usize, mirror: Option<Mirror>) -> Option<Mirror> {
+        let ((number, bit), at) = (split(lane), lane % PAGE_LANES);
+        let mirrors = self.mirrors.get_mut(number)?;
+        let before = (mirrors.unexplained & bit == 0).then(|| mirrors.get(at));
+        assign(&mut mirrors.unexplained, bit, mirror.is_none());
+        mirrors.set(at, mirror.unwrap_or_default());
+        before
+    }
+
+    /// Gives a pair a change to send, whatever its error.
+    #[inline]
+    pub(crate) fn mark_changed(&mut self, lane: usize) {
+        let (number, bit) = split(lane);
+        self.pages[number].changed |= bit;
+        self.mirrors.get_mut(number).into_iter().for_each(|mirrors| mirrors.unexplained |= bit);
+    }
+
+    #[inline]
+    pub(crate) fn level(&self, lane: usize) -> u8 {
+        self.links
+            .get(lane / PAGE_LANES)
+            .map_or(0, |link| Levels(link.levels[lane % PAGE_LANES]).level())
+    }
+
+    /// It may be later than was set, but then both are at least [`FORGOTTEN_AGE`] old.
+    #[inline]
+    pub(crate) fn baseline(&self, lane: usize) -> i64 {
+        self.origin + i64::from(self.links[lane / PAGE_LANES].baselines[lane % PAGE_LANES])
+    }
+
+    /// Notes that the client holds the state of this tick, at this level.
+    #[inline]
+    pub(crate) fn set_baseline(&mut self, lane: usize, tick: i64, held: Option<u8>) {
+        let (link, at) = (&mut self.links[lane / PAGE_LANES], lane % PAGE_LANES);
+        link.baselines[at] = (tick - self.origin).max(0) as u16;
+        link.levels[at] = Levels::new(Levels(link.levels[at]).level(), held).0;
+    }
+
+    /// Makes sure that a baseline of this tick can be stored.
+    #[inline]
+    pub(crate) fn advance_origin(&mut self, tick: i64) {
+        if tick - self.origin > u16::MAX.into() {
+            let step = u16::try_from(tick - FORGOTTEN_AGE - self.origin).unwrap_or(u16::MAX);
+            let baselines = self.links.iter_mut().flat_map(|link| &mut link.baselines);
+            baselines.for_each(|since| *since = since.saturating_sub(step));
+            self.origin = tick - FORGOTTEN_AGE;
+        }
+    }
+
+    /// Adds a block with empty lanes, and returns its place in the list.
+    #[inline]
+    pub(crate) fn add_block(&mut self, block: u32, pools: &PagePools) -> usize {
+        let place = self.blocks();
+        if place == self.pages.len() * LANES {
+            self.add_page(pools);
+        }
+        self.pages[place / LANES].blocks[place % LANES] = block;
+        self.blocks += 1;
+        place
+    }
+
+    fn add_page(&mut self, pools: &PagePools) {
+        fn push<T: Default>(list: &mut Vec<Box<T>>, pool: &Pool<T>) {
+            if list.len() == list.capacity() {
+                // Tripling, so that a view that merely swells and ebbs seldom allocates.
+                list.reserve_exact(2 * list.len());
+            }
+            list.push(pool.take());
+        }
+        push(&mut self.pages, &pools.pages);
+        if self.has_links {
+            push(&mut self.links, &pools.links);
+        }
+        if self.has_mirrors {
+            push(&mut self.mirrors, &pools.mirrors);
+        }
+    }
+
+    /// Takes an empty block out of the list, and moves the last into its place.
+    #[inline]
+    pub(crate) fn remove_block(&mut self, place: usize) {
+        self.blocks -= 1;
+        let last = self.blocks();
+        let (from, to) = ((last / LANES, last % LANES), (place / LANES, place % LANES));
+        let block = std::mem::take(&mut self.pages[from.0].blocks[from.1]);
+        if place == last {
+            return;
+        }
+        self.pages[to.0].blocks[to.1] = block;
+        move_lanes(&mut self.pages, from, to, |page| &mut page.waits);
+        move_lanes(&mut self.pages, from, to, |page| &mut page.anchors);
+        move_bits(&mut self.pages, from, to, |page| &mut page.seen);
+        move_bits(&mut self.pages, from, to, |page| &mut page.changed);
+        move_bits(&mut self.pages, from, to, |page| &mut page.queued);
+        if self.has_links {
+            move_lanes(&mut self.links, from, to, |link| &mut link.levels);
+            move_lanes(&mut self.links, from, to, |link| &mut link.baselines);
+            move_bits(&mut self.links, from, to, |link| &mut link.unconfirmed);
+            move_bits(&mut self.links, from, to, |link| &mut link.lost);
+        }
+        if self.has_mirrors {
+            move_bits(&mut self.mirrors, from, to, |mirrors| &mut mirrors.unexplained);
+            self.mirrors[to.0].blocks[to.1] = self.mirrors[from.0].blocks[from.1];
+        }
+    }
+
+    /// Gives back the pages past the end of the list, which are empty.
+    #[inline]
+    pub(crate) fn trim(&mut self, pools: &PagePools) {
+        while self.pages.len() > self.blocks().div_ceil(LANES) {
+            self.pages.pop().into_iter().for_each(|page| pools.pages.give(page));
+            self.links.pop().into_iter().for_each(|link| pools.links.give(link));
+            self.mirrors.pop().into_iter().for_each(|mirrors| pools.mirrors.give(mirrors));
+            if self.pages.capacity() > 16 * (self.pages.len() + Self::FIRST_PAGES) {
+                let room = 3 * self.pages.len() + Self::FIRST_PAGES;
+                self.pages.shrink_to(room);
+                self.links.shrink_to(room);
+                self.mirrors.shrink_to(room);
+            }
+        }
+    }
+
+    pub(crate) fn clear(&mut self, pools: &PagePools) {
+        for number in 0..self.pages.len() {
+            self.remove(number, u64::MAX);
+            self.pages[number].blocks = [0; LANES];
+        }
+        self.blocks = 0;
+        self.trim(pools);
+    }
+
+    /// Memory held besides the pages.
+    pub(crate) fn list_bytes(&self) -> usize {
+        (self.pages.capacity() + self.links.capacity() + self.mirrors.capacity())
+            * size_of::<usize>()
+    }
+}
+
+/// A block's page, and its place in that page.
+type Place = (usize, usize);
+
+#[inline(always)]
+fn move_lanes<P, T: Copy + Default>(
+    pages: &mut [Box<P>],
+    from: Place,
+    to: Place,
+    column: impl Fn(&mut P) -> &mut [T; PAGE_LANES],
+) {
+    let lanes = &mut column(&mut pages[from.0]).as_chunks_mut::<LANES>().0[from.1];
+    let lanes = std::mem::replace(lanes, [T::default(); LANES]);
+    column(&mut pages[to.0]).as_chunks_mut().0[to.1] = lanes;
+}
+
+#[inline(always)]
+fn move_bits<P>(pages: &mut [Box<P>], from: Place, to: Place, mask: impl Fn(&mut P) -> &mut u64) {
+    let source = mask(&mut pages[from.0]);
+    let bits = *source >> (from.1 * LANES) & 0xFF;
+    *source &= !(0xFF << (from.1 * LANES));
+    let target = mask(&mut pages[to.0]);
+    *target = *target & !(0xFF << (to.1 * LANES)) | bits << (to.1 * LANES);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_baseline_is_exact_or_forgotten_however_long_the_world_runs() {
+        let (pools, mut pairs, mut twin, mut now) =
+            (PagePools::default(), Pairs::new(0), Vec::new(), 0);
+        pairs.keep_links(&pools);
+        (1..=8).for_each(|block| _ = pairs.add_block(block, &pools));
+        for step in [1, 30_000, 2, 32_766, 2_767, 1, 65_535, 9, 65_536, 1 << 40, 32_767].repeat(3) {
+            now += step;
+            pairs.advance_origin(now);
+            pairs.set_baseline(twin.len(), now, None);
+            twin.push(now);
+            for (lane, &tick) in twin.iter().enumerate() {
+                let age = |tick: i64| (now - tick).min(FORGOTTEN_AGE);
+                assert_eq!(age(pairs.baseline(lane)), age(tick));
+            }
+        }
+    }
+}
