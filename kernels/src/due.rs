@@ -117,7 +117,7 @@ pub struct Backlog {
 }
 
 /// Adds a tick to the wait of each changed lane and writes its [`Due::key`], and [`NEVER`] for the
-/// other lanes. Meanwhile it fetches the `upcoming` pages a line at a time, as a burst is dropped.
+/// other lanes. Meanwhile it fetches the `upcoming` pages one at a time, as a longer burst is dropped.
 pub fn due(
     simd: Simd,
     (input, window): (Due, i32),
@@ -151,14 +151,11 @@ fn due_pages<V: Vector>(
     {
         let page = &mut **page;
         let next: *const Page = upcoming.get(number).map_or(&*page, |next| &**next);
-        if page.changed == 0 {
-            *keys = [NEVER; PAGE_LANES];
-            prefetch_line(next, 0);
-            continue;
-        }
-        for (place, keys) in keys.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            prefetch_line(next, place.min(size_of::<Page>() / 64 - 1));
-            let is_changed = V::spread((page.changed >> (place * LANES)) as u8);
+        (0..size_of::<Page>() / 64).for_each(|line| prefetch_line(next, line));
+        *keys = [NEVER; PAGE_LANES];
+        for (place, changed) in set_blocks(page.changed) {
+            let (is_changed, keys) =
+                (V::spread(changed), &mut keys.as_chunks_mut::<LANES>().0[place]);
             let waits = &mut page.waits.as_chunks_mut().0[place];
             let wait = V::widen(*waits) - is_changed;
             *waits = V::narrow(wait);

@@ -22,7 +22,7 @@ use crate::base::executor::Executor;
 use crate::base::ids::{GroupId, WitnessId};
 use crate::base::limits::MAX_EVENTS;
 use crate::base::queue::Queue;
-use crate::entities::index::Index;
+use crate::entities::index::{Index, Usage};
 use crate::entities::{Entities, EntitySettings, Identity, Rules, flag};
 
 /// The blocks that all witnesses together may keep only to time the enters that wait.
@@ -54,8 +54,7 @@ pub(crate) struct Interest {
     pub(super) extents: Vec<Extent>,
     pub(super) rule_edits: u32,
     most_pages: usize,
-    /// Nearly every lane that was measured was in view, so sorting the index could gain nothing.
-    is_dense: bool,
+    usage: Usage,
 }
 
 impl Interest {
@@ -84,7 +83,7 @@ impl Interest {
             extents: Vec::new(),
             rule_edits: 0,
             most_pages: 0,
-            is_dense: false,
+            usage: Usage::default(),
         })
     }
 
@@ -281,17 +280,12 @@ impl Interest {
         self.retired.extend(retired.map(|slot| entities.identities[slot]));
 
         self.witnesses.keep_sorted(entities);
-        let radius = if self.witnesses.states.is_empty() {
+        self.usage.radius = if self.witnesses.states.is_empty() {
             WitnessSettings::DEFAULT.radius
         } else {
             self.witnesses.typical_radius
         };
-        self.index.update(
-            entities,
-            rules,
-            self.policy.curves.traits(),
-            (tick, radius, self.is_dense),
-        );
+        self.index.update(entities, rules, self.policy.curves.traits(), (tick, self.usage));
         packets.prepare(source, self.witnesses.states.len(), &self.index.seats);
         self.take_turns(executor, entities, rules, &mut packets.batches);
         packets.sum_up(stats);
@@ -380,7 +374,7 @@ impl Interest {
         self.most_pages =
             batches.iter().map(|batch| batch.most_pages).fold(self.most_pages, usize::max);
         let sum = |count: fn(&Batch) -> usize| batches.iter().map(count).sum::<usize>();
-        self.is_dense =
-            10 * sum(|batch| batch.pairs_visited) > 9 * LANES * sum(|batch| batch.blocks_visited);
+        (self.usage.pairs, self.usage.looks) =
+            (sum(|batch| batch.pairs_visited), sum(|batch| batch.blocks_visited));
     }
 }

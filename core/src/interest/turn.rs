@@ -11,6 +11,9 @@ use crate::entities::index::{Forward, Tag};
 /// How many witnesses may share one walk of the index.
 const NEIGHBOURS: usize = 24;
 
+/// By this packet a view has shown its usual size.
+const WARM_PACKETS: u64 = 64;
+
 impl Shared<'_> {
     pub(super) fn take_turns(
         &self,
@@ -126,6 +129,9 @@ impl Turn<'_> {
         witness.pairs.advance_origin(shared.tick as i64);
         if shared.seats.needs.tolerances {
             witness.pairs.keep_mirrors(&shared.pools.pages);
+        }
+        if witness.next_packet < WARM_PACKETS {
+            witness.pairs.make_room();
         }
         sheet.blocks.clear();
         sheet.blocks.list.set_len(witness.pairs.pages.len() * LANES);

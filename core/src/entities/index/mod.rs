@@ -23,4 +23,5 @@ mod update;
 
 pub use query::Volume;
 pub(crate) use seats::{CurveTraits, Forward, Seat, Seats, Source, Tag};
+pub(crate) use sort::Usage;
 pub(crate) use tree::Index;

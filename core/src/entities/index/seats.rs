@@ -225,6 +225,12 @@ impl Seats {
         self.update_bytes[seat.index() * self.levels + usize::from(level)].into()
     }
 
+    /// By block, in a world that has one detail level.
+    #[inline]
+    pub(crate) fn finest_update_bytes(&self) -> &[[u16; LANES]] {
+        self.update_bytes.as_chunks().0
+    }
+
     #[inline]
     pub(crate) fn enter_bytes(&self, seat: Seat, level: u8) -> u32 {
         self.enter_bytes[seat.index() * self.levels + usize::from(level)]

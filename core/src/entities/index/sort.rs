@@ -8,12 +8,32 @@ use super::tree::{Class, Cluster, Index, NONE, Node, Unseated};
 const MOST_IN_SECTOR: usize = 256;
 /// Sectors that hold fewer than this on average are merged.
 const FEWEST_IN_SECTOR: u32 = 48;
-/// Sorting a sector, and moving the pairs that name it, costs as much as looking at it this often.
-const SORT_COST: f32 = 4.5;
+/// Moving a block's pairs costs a witness as much as looking at the block this often.
+const MOVE_COST: f32 = 4.5;
+/// Sorting a block's entities costs as much as this many looks at it.
+const SORT_COST: f32 = 24.0;
 /// A tick sorts one entity in this many for their regret, so that none takes much longer.
 const TICKS_TO_SORT_ALL: usize = 16;
 /// An entity that has not moved for this long, when its sector is sorted, counts as still.
 const TICKS_TO_SETTLE: u64 = 8;
+
+/// How witnesses used the index in the last tick, which decides what sorting is worth.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    /// The usual witness's radius.
+    pub(crate) radius: f32,
+    /// Blocks that were looked at, and the pairs that those held.
+    pub(crate) looks: usize,
+    pub(crate) pairs: usize,
+}
+
+/// What sorting a sector gains and costs.
+#[derive(Clone, Copy)]
+struct Tradeoff {
+    radius: f32,
+    /// In ticks' worth of looking at it.
+    cost: f32,
+}
 
 impl Index {
     pub(super) fn seat_arrivals(&mut self, source: Source) {
@@ -26,14 +46,18 @@ impl Index {
     }
 
     /// Sorts what has grown out of shape, and as many as it can afford of the sectors in disorder.
-    pub(super) fn sort_worst(&mut self, radius: Option<f32>, source: Source) {
+    pub(super) fn sort_worst(&mut self, Usage { radius, looks, pairs }: Usage, source: Source) {
+        let looks_each = (looks * LANES) as f32 / self.len().max(1) as f32;
+        // If nearly every lane is in view, no order could do better.
+        let tradeoff = (10 * pairs <= 9 * LANES * looks)
+            .then(|| Tradeoff { radius, cost: MOVE_COST + SORT_COST / looks_each.max(2.0) });
         // The first round may overfill sectors with what it turns out of others.
         for is_first in [true, false] {
             for at in 0..self.roots.len() {
                 let root = self.roots[at].1;
                 let mut allowance =
                     self.nodes[root as usize].entities as usize / TICKS_TO_SORT_ALL + 1;
-                self.choose(root, radius.filter(|_| is_first), &mut allowance);
+                self.choose(root, tradeoff.filter(|_| is_first), &mut allowance);
             }
             if self.to_sort.is_empty() {
                 return;
@@ -47,7 +71,7 @@ impl Index {
     }
 
     /// Lists the highest nodes with news that should be built afresh.
-    fn choose(&mut self, id: u32, radius: Option<f32>, allowance: &mut usize) {
+    fn choose(&mut self, id: u32, tradeoff: Option<Tradeoff>, allowance: &mut usize) {
         let node = &mut self.nodes[id as usize];
         if node.news_at != self.tick {
             return;
@@ -59,12 +83,12 @@ impl Index {
                 return self.to_sort.push(id);
             }
             let children = node.children;
-            return children.into_iter().for_each(|child| self.choose(child, radius, allowance));
+            return children.into_iter().for_each(|child| self.choose(child, tradeoff, allowance));
         }
         let sector = &mut node.sector;
         let is_wasteful = sector.clusters as usize > 2 * entities.div_ceil(CLUSTER_SEATS) + 1;
         let mut is_due = entities > MOST_IN_SECTOR || is_wasteful;
-        if let Some(radius) = radius.filter(|_| entities > LANES) {
+        if let Some(Tradeoff { radius, cost: sort_cost }) = tradeoff.filter(|_| entities > LANES) {
             // A block is looked at by the witnesses in its box, grown by their reach.
             let reach = (radius + node.bounds.appeal).min(node.bounds.range).clamp(1e-6, 1e7);
             let cost = |blocks: usize, side: f32| blocks as f32 * (side + 1.8 * reach).powi(2);
@@ -72,7 +96,7 @@ impl Index {
             let waste = (cost(sector.blocks as usize, sector.side) / best - 1.0).max(0.0);
             sector.regret += waste;
             // A sector may get no more news, so one that is far gone does not wait for its regret.
-            is_due |= waste > 2.0 || (sector.regret > SORT_COST || waste > 0.7) && *allowance > 0;
+            is_due |= waste > 2.0 || (sector.regret > sort_cost || waste > 0.7) && *allowance > 0;
         }
         if is_due {
             *allowance = allowance.saturating_sub(entities);

@@ -3,6 +3,7 @@
 use worldcell_kernels::{Bounds, LANES, set_bits};
 
 use super::seats::{CLUSTER_SEATS, CurveTraits, Seat, Seats, Source, Tag};
+use super::sort::Usage;
 use super::tree::{Class, Index};
 use crate::entities::columns::{Entities, flag};
 use crate::entities::rules::Rules;
@@ -14,13 +15,12 @@ const RUN_SLOTS: usize = 128;
 const SLACK_RADII: f32 = 0.7;
 
 impl Index {
-    /// `radius` is the usual witness's. If views are `dense`, sorting could not make them any cheaper.
     pub(crate) fn update(
         &mut self,
         entities: &mut Entities,
         rules: &Rules,
         curves: &[CurveTraits],
-        (tick, radius, is_dense): (u64, f32, bool),
+        (tick, usage): (u64, Usage),
     ) {
         self.tick = tick;
         self.reserve(entities.slots.len());
@@ -41,11 +41,11 @@ impl Index {
         let source = Source { entities, rules, curves, tick };
         for cluster in 1..self.clusters.len() {
             if self.seats.mask(Tag::Moved, cluster) != 0 {
-                self.follow_cluster(cluster, radius, source);
+                self.follow_cluster(cluster, usage.radius, source);
             }
         }
         self.seat_arrivals(source);
-        self.sort_worst((!is_dense).then_some(radius), source);
+        self.sort_worst(usage, source);
         self.touched.iter().for_each(|&cluster| self.seats.resolve_forwards(cluster as usize));
     }
 

@@ -57,7 +57,7 @@ impl Turn<'_> {
     }
 
     /// Whether the client has kept a copy of a lane's entity that is still good at this level.
-    #[inline]
+    #[inline(always)]
     pub(in crate::interest) fn can_return(&self, lane: usize, level: u8) -> bool {
         let Some(extras) = self.witness.extras.as_ref().filter(|it| !it.retained.is_empty()) else {
             return false;
@@ -134,6 +134,9 @@ impl Turn<'_> {
     /// whole budget, it saves up all of `room`.
     #[inline]
     pub(in crate::interest) fn send_leaves(&mut self, room: &mut u32) -> u32 {
+        if self.sheet.leaves.is_empty() && self.witness.leaves.is_none() {
+            return 0;
+        }
         let (first, each) = (self.batch.leaves.len(), self.shared.policy.leave_bytes);
         self.batch.leaves.append(&mut self.sheet.leaves);
         *room -= (self.batch.leaves.len() - first) as u32 * each;

@@ -271,6 +271,14 @@ impl Pairs {
         }
     }
 
+    /// Lets its lists of pages double without allocating.
+    pub(crate) fn make_room(&mut self) {
+        let more = self.pages.len() + 1;
+        self.pages.reserve_exact(more);
+        self.links.reserve_exact(if self.has_links { more } else { 0 });
+        self.mirrors.reserve_exact(if self.has_mirrors { more } else { 0 });
+    }
+
     /// Adds a block with empty lanes, and returns its place in the list.
     #[inline]
     pub(crate) fn add_block(&mut self, block: u32, pools: &PagePools) -> usize {

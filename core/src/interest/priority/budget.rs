@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use worldcell_kernels::{NEVER, Quota, Selection};
+use worldcell_kernels::{LANES, NEVER, Quota, Selection};
 
 use crate::interest::context::Turn;
 
@@ -94,9 +94,12 @@ impl Turn<'_> {
             let (seats, pairs, sheet) = (self.shared.seats, &self.witness.pairs, &mut *self.sheet);
             let (blocks, selector) = (&sheet.blocks, &mut sheet.updates);
             choice.updates = match policy.bands {
-                None => selector.select(simd, &sheet.keys, quota, |lane| {
-                    seats.update_bytes(blocks.seat(lane), 0)
-                }),
+                None => {
+                    let (blocks, sizes) = (&*blocks.list, seats.finest_update_bytes());
+                    let cost =
+                        |lane: usize| sizes[blocks[lane / LANES] as usize][lane % LANES].into();
+                    selector.select(simd, &sheet.keys, quota, cost)
+                }
                 Some(_) => selector.select(simd, &sheet.keys, quota, |lane| {
                     seats.update_bytes(blocks.seat(lane), pairs.level(lane))
                 }),

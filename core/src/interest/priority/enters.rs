@@ -27,6 +27,11 @@ impl Turn<'_> {
         for (entering, link) in sheet.entering.iter_mut().zip(&witness.pairs.links) {
             (*entering, waiting) = (*entering | link.lost, waiting | link.lost);
         }
+        if sheet.entering.iter().all(|&mask| mask == 0) {
+            sheet.candidates.clear();
+            sheet.candidate_keys.clear();
+            return 0;
+        }
         kernels::collect(
             shared.simd,
             &sheet.entering,
@@ -34,9 +39,7 @@ impl Turn<'_> {
             &mut sheet.candidates,
             &mut sheet.candidate_keys,
         );
-        if sheet.candidates.is_empty() {
-            return 0;
-        }
+
         sheet
             .candidates
             .iter()
