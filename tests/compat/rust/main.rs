@@ -11,6 +11,7 @@ mod interest;
 mod nats;
 mod nats_0_2;
 mod partition;
+mod real_game_0_2;
 mod recorded_run;
 mod replica_0_2;
 mod reshaping_0_2;
