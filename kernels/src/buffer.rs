@@ -8,6 +8,7 @@ use crate::lanes::LANES;
 #[derive(Clone, Debug, Default)]
 pub struct Buffer<T> {
     items: Vec<T>,
+    /// Never more than the length of `items`.
     len: usize,
 }
 
@@ -15,14 +16,15 @@ impl<T: Copy + Default> Buffer<T> {
     /// Makes room for `total` items, and for one vector beyond them.
     #[inline]
     pub fn reserve(&mut self, total: usize) {
-        if self.items.len() < total + LANES {
+        if self.items.len() < total.saturating_add(LANES) {
             self.grow(total);
         }
     }
 
     #[cold]
     fn grow(&mut self, total: usize) {
-        self.items.resize((total + LANES).next_power_of_two(), T::default());
+        let room = total.saturating_add(LANES).checked_next_power_of_two().unwrap_or(usize::MAX);
+        self.items.resize(room, T::default());
     }
 
     /// Sets the length. Items that this uncovers hold leftover values.
@@ -67,13 +69,21 @@ impl<T> Deref for Buffer<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.items[..self.len]
+        #[allow(unsafe_code)]
+        // SAFETY: whatever raises `len` first makes room, and `items` never shrinks.
+        unsafe {
+            self.items.get_unchecked(..self.len)
+        }
     }
 }
 
 impl<T> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.items[..self.len]
+        #[allow(unsafe_code)]
+        // SAFETY: as in `deref`.
+        unsafe {
+            self.items.get_unchecked_mut(..self.len)
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The distance-to-priority curve: when each pair is next due.
 
 use bytemuck::cast;
+use wide::i16x8;
 
 use crate::lanes::{LANES, PAGE_LANES, prefetch_line, set_blocks};
 use crate::layout::Page;
@@ -101,9 +102,9 @@ impl Due<'_> {
     }
 
     #[inline(always)]
-    fn keys<V: Vector>(&self, anchors: [i32; LANES], deltas: V::F) -> V::I {
+    fn keys<V: Vector>(&self, anchors: [i32; LANES], deltas: V::F, floor: V::I) -> V::I {
         let ahead = cast::<_, V::I>(anchors) - V::splat_int(self.clock) + V::truncate(deltas);
-        V::max_int(ahead, V::splat_int(0))
+        V::max_int(ahead, floor)
     }
 }
 
@@ -145,35 +146,56 @@ fn due_pages<V: Vector>(
     window: i32,
     (pages, distances, keys, upcoming): Pages,
 ) -> Backlog {
-    let (zero, never) = (V::splat_int(0), V::splat_int(NEVER));
-    let (mut due, mut longest) = (zero, zero);
+    let mut tally = (V::splat_int(0), i16x8::ZERO);
     for (number, ((page, distances), keys)) in pages.iter_mut().zip(distances).zip(keys).enumerate()
     {
         let page = &mut **page;
         let next: *const Page = upcoming.get(number).map_or(&*page, |next| &**next);
         (0..size_of::<Page>() / 64).for_each(|line| prefetch_line(next, line));
-        *keys = [NEVER; PAGE_LANES];
-        for (place, changed) in set_blocks(page.changed) {
-            let (is_changed, keys) =
-                (V::spread(changed), &mut keys.as_chunks_mut::<LANES>().0[place]);
-            let waits = &mut page.waits.as_chunks_mut().0[place];
-            let wait = V::widen(*waits) - is_changed;
-            *waits = V::narrow(wait);
-            let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
-            let mut key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas);
-            if input.patience < i16::MAX {
-                let is_overdue = V::above(wait, V::splat_int(input.patience.into()));
-                key = V::select(is_overdue, zero - V::widen(*waits), key);
+        // A loop of fixed length is unrolled, which pays unless most blocks have no change.
+        if page.changed.count_ones() >= 16 {
+            for place in 0..LANES {
+                due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);
             }
-            let key = V::select(is_changed, key, never);
-            *keys = cast(key);
-            due = due - V::above(V::splat_int(window), key);
-            longest = V::max_int(longest, wait);
+        } else {
+            *keys = [NEVER; PAGE_LANES];
+            for (place, _) in set_blocks(page.changed) {
+                due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);
+            }
         }
     }
-    let (due, longest): ([u32; LANES], [u32; LANES]) = (cast(due), cast(longest));
-    let longest_wait = longest.into_iter().fold(0, u32::max).min(i16::MAX as u32);
-    Backlog { due: due.iter().sum::<u32>() as usize, longest_wait }
+    let due = cast::<_, [u32; LANES]>(tally.0).iter().sum::<u32>() as usize;
+    Backlog { due, longest_wait: tally.1.to_array().into_iter().fold(0, i16::max) as u32 }
+}
+
+#[inline(always)]
+fn due_block<V: Vector>(
+    input: &Due,
+    window: i32,
+    (page, place): (&mut Page, usize),
+    distances: &[f32; PAGE_LANES],
+    keys: &mut [i32; PAGE_LANES],
+    (due, longest): &mut (V::I, i16x8),
+) {
+    let is_unchanged = V::spread(!page.changed.to_le_bytes()[place]);
+    let waits = &mut page.waits.as_chunks_mut().0[place];
+    let wait =
+        i16x8::from(*waits).saturating_add(i16x8::from(V::narrow(is_unchanged)) + i16x8::ONE);
+    (*waits, *longest) = (wait.to_array(), longest.max(wait));
+
+    let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
+    let floor = is_unchanged & V::splat_int(NEVER);
+    let mut key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas, floor);
+    if input.patience < i16::MAX {
+        let wait = V::widen(*waits);
+        key = V::select(
+            V::above(wait, V::splat_int(input.patience.into())),
+            V::splat_int(0) - wait,
+            key,
+        );
+    }
+    keys.as_chunks_mut().0[place] = cast::<_, [i32; LANES]>(key);
+    *due = *due - V::above(V::splat_int(window), key);
 }
 
 /// Lowers the keys of the changed lanes in `masks` to what another lens gives, with its boost.
@@ -188,7 +210,7 @@ pub fn lower_due(
         for (place, mask) in set_blocks(mask & page.changed) {
             let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
             let deltas = V::min(V::max(deltas / V::splat(boost), V::splat(1.0)), V::splat(MAX_DELTA));
-            let key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas);
+            let key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas, V::splat_int(0));
             let keys = &mut keys.as_chunks_mut::<LANES>().0[place];
             *keys = cast(V::select(V::spread(mask), V::min_int(key, cast(*keys)), cast(*keys)));
         }

@@ -1,6 +1,6 @@
 //! The distance from a lens to every seat of some blocks, and which seats it sees.
 
-use bytemuck::{cast, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast, cast_mut, cast_slice_mut};
 
 use crate::buffer::Buffer;
 use crate::lanes::{LANES, PAGE_LANES, set_blocks};
@@ -21,7 +21,8 @@ pub struct Scene<'a> {
 }
 
 /// What a lens sees of one page's lanes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Reach {
     /// Those that may enter.
     pub enter: u64,
@@ -41,10 +42,10 @@ pub fn measure(
     let pages = blocks.iter().zip(distances).zip(reaches);
     match scene.conditions {
         None => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
-            *reach = measure_page::<V>(lens, Scene { conditions: None, ..scene }, blocks, distances);
+            measure_page::<V>(lens, Scene { conditions: None, ..scene }, blocks, distances, reach);
         }),
         Some(all) => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
-            *reach = measure_page::<V>(lens, Scene { conditions: Some(all), ..scene }, blocks, distances);
+            measure_page::<V>(lens, Scene { conditions: Some(all), ..scene }, blocks, distances, reach);
         }),
     }
 }
@@ -55,8 +56,10 @@ fn measure_page<V: Vector>(
     Scene { blocks: positions, conditions, has_layers }: Scene,
     blocks: &[u32; LANES],
     distances: &mut [f32; PAGE_LANES],
-) -> Reach {
-    let mut page = Reach::default();
+    page: &mut Reach,
+) {
+    // A byte is stored with one instruction, and shifted into a word with two.
+    let [enters, stays]: &mut [[u8; LANES]; 2] = cast_mut(page);
     for (place, (&block, distances)) in
         blocks.iter().zip(distances.as_chunks_mut::<LANES>().0).enumerate()
     {
@@ -90,10 +93,9 @@ fn measure_page<V: Vector>(
         let far = reach + V::splat(hysteresis);
         let (enter, stay) =
             (enter & V::at_most(squared, reach * reach), stay & V::at_most(squared, far * far));
-        page.enter |= u64::from(V::bits(enter)) << (place * LANES);
-        page.stay |= u64::from(V::bits(stay)) << (place * LANES);
+        (enters[place], stays[place]) = (V::bits(enter), V::bits(stay));
     }
-    page
+    *page = Reach { enter: u64::from_le(page.enter), stay: u64::from_le(page.stay) };
 }
 
 /// Lists the lanes in `masks`, in order, each with the bits of its distance, which sort as it does.

@@ -151,8 +151,10 @@ impl Selector {
             let mut indices = V::count_from(0);
             for &keys in keys {
                 let mask = V::bits(V::above(V::splat_int(threshold), cast(keys)));
-                found =
-                    append::<V>(V::shift_left(cast(keys), shift) | indices, mask, packed, found);
+                #[allow(unsafe_code)]
+                // SAFETY: `packed` is longer than `keys`, and `found` counts only earlier keys.
+                let out = unsafe { &mut *packed.as_mut_ptr().add(found).cast::<[i32; LANES]>() };
+                found += V::compress(V::shift_left(cast(keys), shift) | indices, mask, out);
                 indices = indices + V::splat_int(LANES as i32);
             }
             if found >= wanted || threshold == below {

@@ -5,7 +5,7 @@
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashSet;
-use worldcell_kernels::{Bounds, Buffer, LANES, Lens, Nearby, PAGE_LANES, Reach, Selector};
+use worldcell_kernels::{Bounds, Buffer, LANES, Lens, Nearby, PAGE_LANES, Page, Reach, Selector};
 
 use super::delivery::flights::Load;
 use super::delivery::leave::Leave;
@@ -25,16 +25,26 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    /// Empties it for a turn.
+    /// Starts a turn with the first `len` blocks of these pages.
     #[inline]
-    pub(super) fn clear(&mut self) {
-        self.list.clear();
+    pub(super) fn start(&mut self, pages: &[Box<Page>], len: usize) {
         if self.next_mark > i32::MAX / 2 {
             self.marks.fill([0; LANES]);
             self.next_mark = 0;
         }
         self.first_mark = self.next_mark + 1;
-        self.next_mark = self.first_mark;
+        self.next_mark = self.first_mark + (pages.len() * LANES) as i32;
+        self.list.set_len(pages.len() * LANES);
+        let (marks, mut mark) = (self.marks.as_flattened_mut(), self.first_mark);
+        for (blocks, page) in self.list.as_chunks_mut().0.iter_mut().zip(pages) {
+            *blocks = page.blocks;
+            for block in page.blocks {
+                (marks[block as usize], mark) = (mark, mark + 1);
+            }
+        }
+        // Unused places name the vacant block.
+        marks[0] = 0;
+        self.list.set_len(len);
     }
 
     /// Marks the blocks from this place on.

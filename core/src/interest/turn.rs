@@ -133,41 +133,45 @@ impl Turn<'_> {
         if witness.next_packet < WARM_PACKETS {
             witness.pairs.make_room();
         }
-        sheet.blocks.clear();
-        sheet.blocks.list.set_len(witness.pairs.pages.len() * LANES);
-        for (blocks, page) in
-            sheet.blocks.list.as_chunks_mut().0.iter_mut().zip(&witness.pairs.pages)
-        {
-            *blocks = page.blocks;
+        sheet.blocks.start(&witness.pairs.pages, witness.pairs.blocks());
+        match self.witness.pairs.has_links || self.witness.pairs.has_mirrors {
+            false => self.take_news::<false>(),
+            true => self.take_news::<true>(),
         }
-        sheet.blocks.list.set_len(witness.pairs.blocks());
-        sheet.blocks.mark_from(0);
-        self.follow_moves();
         self.drop_empty_blocks();
         self.sheet.own_blocks = self.sheet.blocks.list.len();
     }
 
+    /// Notes which pairs have changed, and has those whose entities have new seats follow them.
     #[inline]
-    fn follow_moves(&mut self) {
-        let Self { shared: Shared { seats, pools, .. }, witness, sheet, .. } = self;
+    fn take_news<const HAS_SIDE_PAGES: bool>(&mut self) {
+        let Self { shared: Shared { seats, pools, policy, .. }, witness, sheet, .. } = self;
         sheet.lanes.clear();
         for number in 0..witness.pairs.pages.len() {
-            let page = &witness.pairs.pages[number];
-            let vacated = seats.gather(Tag::Vacated, &page.blocks) & (page.seen | page.queued);
+            let page = &mut witness.pairs.pages[number];
+            let [changed, vacated] = seats.gather_all([Tag::Changed, Tag::Vacated], &page.blocks);
+            if policy.sends_updates {
+                page.changed |= changed & page.seen & !vacated;
+            }
+            let vacated = vacated & (page.seen | page.queued);
             if vacated == 0 {
                 continue;
             }
-            sheet.moving.lift(&mut witness.pairs, (number, vacated), |seat, is_seen| {
-                match seats.forward(seat) {
-                    Forward::To(seat) => Some(seat),
+            sheet.moving.lift::<HAS_SIDE_PAGES>(
+                &mut witness.pairs,
+                (number, vacated),
+                |seat, is_seen| match seats.forward(seat) {
+                    Forward::To { seat, is_changed } => {
+                        Some((seat, is_changed & is_seen & policy.sends_updates))
+                    }
                     Forward::Despawned { slot } => {
                         is_seen.then(|| sheet.lanes.push(slot as u32));
                         None
                     }
-                }
-            });
+                },
+            );
         }
-        sheet.moving.land(&mut witness.pairs, |pairs, seat| {
+        sheet.moving.land::<HAS_SIDE_PAGES>(&mut witness.pairs, |pairs, seat| {
             let lane = sheet.blocks.include(seat);
             if sheet.blocks.list.len() > pairs.blocks() {
                 pairs.add_block(seat.block() as u32, &pools.pages);

@@ -10,7 +10,9 @@ use crate::entities::rules::Rules;
 /// Seats in a cluster.
 pub(super) const CLUSTER_SEATS: usize = PAGE_LANES;
 
+/// Bits of a [`Forward`] as it is stored.
 const DESPAWNED: u32 = 1 << 31;
+const CHANGED: u32 = 1 << 30;
 
 /// An entity's place in the index. It may change in any tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,7 +78,7 @@ const NEWS_TAGS: usize = Tag::Vacated as usize + 1;
 /// What became of a vacated seat's entity.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Forward {
-    To(Seat),
+    To { seat: Seat, is_changed: bool },
     Despawned { slot: usize },
 }
 
@@ -240,7 +242,9 @@ impl Seats {
     #[inline]
     pub(crate) fn forward(&self, seat: Seat) -> Forward {
         match self.forwards[seat.index()] {
-            seat @ ..DESPAWNED => Forward::To(Seat(seat)),
+            to @ ..DESPAWNED => {
+                Forward::To { seat: Seat(to & !CHANGED), is_changed: to >= CHANGED }
+            }
             slot => Forward::Despawned { slot: (slot - DESPAWNED) as usize },
         }
     }
@@ -248,10 +252,10 @@ impl Seats {
     /// Looks up where a cluster's entities went, once for all the witnesses that will ask.
     pub(super) fn resolve_forwards(&mut self, cluster: usize) {
         for bit in worldcell_kernels::set_bits(self.mask(Tag::Vacated, cluster)) {
-            let forward = &mut self.forwards[cluster * CLUSTER_SEATS + bit];
-            *forward = match self.by_slot[*forward as usize] {
-                Seat::NONE => *forward | DESPAWNED,
-                seat => seat.0,
+            let slot = self.forwards[cluster * CLUSTER_SEATS + bit];
+            self.forwards[cluster * CLUSTER_SEATS + bit] = match self.by_slot[slot as usize] {
+                Seat::NONE => slot | DESPAWNED,
+                seat => seat.0 | (u32::from(self.has(Tag::Changed, seat)) * CHANGED),
             };
         }
     }
@@ -276,12 +280,25 @@ impl Seats {
     /// One bit for each lane of a page of these blocks.
     #[inline(always)]
     pub(crate) fn gather(&self, tag: Tag, blocks: &[u32; LANES]) -> u64 {
-        let tags = self.tags[tag as usize].as_flattened();
-        let mut mask = 0;
+        self.gather_all([tag], blocks)[0]
+    }
+
+    /// The same for several tags, with one check of each block's number.
+    #[inline(always)]
+    pub(crate) fn gather_all<const N: usize>(
+        &self,
+        tags: [Tag; N],
+        blocks: &[u32; LANES],
+    ) -> [u64; N] {
+        let len = self.tags[tags[0] as usize].len();
+        let (columns, mut masks) =
+            (tags.map(|tag| self.tags[tag as usize][..len].as_flattened()), [0; N]);
         for (place, &block) in blocks.iter().enumerate() {
-            mask |= u64::from(tags[block as usize]) << (place * LANES);
+            for (mask, column) in masks.iter_mut().zip(columns) {
+                *mask |= u64::from(column[block as usize]) << (place * LANES);
+            }
         }
-        mask
+        masks
     }
 
     /// One bit for each seat of a cluster.

@@ -9,11 +9,11 @@ const MOST_IN_SECTOR: usize = 256;
 /// Sectors that hold fewer than this on average are merged.
 const FEWEST_IN_SECTOR: u32 = 48;
 /// Moving a block's pairs costs a witness as much as looking at the block this often.
-const MOVE_COST: f32 = 4.5;
+const MOVE_COST: f32 = 6.0;
 /// Sorting a block's entities costs as much as this many looks at it.
 const SORT_COST: f32 = 24.0;
 /// A tick sorts one entity in this many for their regret, so that none takes much longer.
-const TICKS_TO_SORT_ALL: usize = 16;
+const TICKS_TO_SORT_ALL: usize = 20;
 /// An entity that has not moved for this long, when its sector is sorted, counts as still.
 const TICKS_TO_SETTLE: u64 = 8;
 
@@ -96,7 +96,7 @@ impl Index {
             let waste = (cost(sector.blocks as usize, sector.side) / best - 1.0).max(0.0);
             sector.regret += waste;
             // A sector may get no more news, so one that is far gone does not wait for its regret.
-            is_due |= waste > 2.0 || (sector.regret > sort_cost || waste > 0.7) && *allowance > 0;
+            is_due |= waste > 2.0 || (sector.regret > sort_cost || waste > 0.9) && *allowance > 0;
         }
         if is_due {
             *allowance = allowance.saturating_sub(entities);

@@ -75,7 +75,7 @@ impl Turn<'_> {
     pub(in crate::interest) fn prune_retained(&mut self) {
         let Some(mut extras) = self.witness.extras.take() else { return };
         let (retained, retired) = (&mut extras.retained, self.shared.retired);
-        let most = self.witness.settings.max_retained as usize;
+        let (most, entities) = (self.witness.settings.max_retained as usize, self.shared.entities);
         let mut drop_copy = |key: u64, kept: Kept| {
             let is_back = self.shared.entities.slots.contains(kept.entity)
                 && self.pair_of(kept.entity.index()).is_some();
@@ -83,9 +83,15 @@ impl Turn<'_> {
                 self.sheet.leaves.push(Leave::plain(Identity { key, id: kept.entity }));
             }
         };
-        for gone in &retired[..if retained.is_empty() { 0 } else { retired.len() }] {
-            if retained.get(&gone.key).is_some_and(|kept| kept.entity == gone.id) {
-                retained.swap_remove(&gone.key).inspect(|&kept| drop_copy(gone.key, kept));
+        // Whichever list is the shorter is walked.
+        if retired.len() > retained.len() {
+            let is_gone = |_: &u64, kept: &mut Kept| !entities.slots.contains(kept.entity);
+            retained.extract_if(.., is_gone).for_each(|(key, kept)| drop_copy(key, kept));
+        } else {
+            for gone in retired {
+                if retained.get(&gone.key).is_some_and(|kept| kept.entity == gone.id) {
+                    retained.swap_remove(&gone.key).inspect(|&kept| drop_copy(gone.key, kept));
+                }
             }
         }
         if retained.len() > most {

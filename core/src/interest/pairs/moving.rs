@@ -29,26 +29,32 @@ impl Moving {
     }
 
     /// Takes the lanes in `mask` out of a page. `forward` is given each one's seat and whether it is
-    /// in view, and gives its new seat unless its entity is gone.
+    /// in view, and gives its new seat and whether it has a new change, unless its entity is gone.
+    /// Without `HAS_SIDE_PAGES` the view must have neither links nor mirrors.
     #[inline]
-    pub(in crate::interest) fn lift(
+    pub(in crate::interest) fn lift<const HAS_SIDE_PAGES: bool>(
         &mut self,
         pairs: &mut Pairs,
         (number, mask): (usize, u64),
-        mut forward: impl FnMut(Seat, bool) -> Option<Seat>,
+        mut forward: impl FnMut(Seat, bool) -> Option<(Seat, bool)>,
     ) {
         let (page, link, mirrors) =
             (&*pairs.pages[number], pairs.links.get(number), pairs.mirrors.get(number));
+        let (link, mirrors) = if HAS_SIDE_PAGES { (link, mirrors) } else { (None, None) };
         let (first, mut count) = (self.pairs.len(), 0);
         let lifted = &mut self.pairs.spare(PAGE_LANES)[..PAGE_LANES];
         for at in set_bits(mask) {
             let bit = |mask: u64| (mask >> at & 1) as u16;
-            let Some(seat) = forward(Seat::new(page.blocks[at / LANES], at), bit(page.seen) == 1)
+            let Some((seat, is_changed)) =
+                forward(Seat::new(page.blocks[at / LANES], at), bit(page.seen) == 1)
             else {
                 continue;
             };
-            let (anchor, wait, bits) =
-                (page.anchors[at], page.waits[at], bit(page.seen) | bit(page.changed) << 1);
+            let (anchor, wait, bits) = (
+                page.anchors[at],
+                page.waits[at],
+                bit(page.seen) | (bit(page.changed) | u16::from(is_changed)) << 1,
+            );
             let (levels, baseline, bits) = link.map_or((0, 0, bits), |link| {
                 (
                     link.levels[at],
@@ -68,7 +74,7 @@ impl Moving {
 
     /// Puts each in the empty lane that `lane_of` finds or makes for its seat.
     #[inline]
-    pub(in crate::interest) fn land(
+    pub(in crate::interest) fn land<const HAS_SIDE_PAGES: bool>(
         &mut self,
         pairs: &mut Pairs,
         mut lane_of: impl FnMut(&mut Pairs, Seat) -> usize,
@@ -84,6 +90,9 @@ impl Moving {
             (page.seen, page.changed) = (page.seen | bit(0), page.changed | bit(1));
             page.queued |= bit(0) ^ 1 << at;
             pairs.len += u32::from(bits & 1);
+            if !HAS_SIDE_PAGES {
+                continue;
+            }
             if let Some(link) = pairs.links.get_mut(number) {
                 (link.levels[at], link.baselines[at]) = (levels, baseline);
                 (link.unconfirmed, link.lost) = (link.unconfirmed | bit(2), link.lost | bit(3));

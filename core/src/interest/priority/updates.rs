@@ -49,9 +49,6 @@ impl<'a> Turn<'a> {
         let due = self.due(self.lens.radius);
         let Self { shared, witness, sheet, upcoming, .. } = self;
         let (pairs, window) = (&mut witness.pairs, shared.policy.window);
-        for page in &mut pairs.pages {
-            page.changed |= shared.seats.gather(Tag::Changed, &page.blocks) & page.seen;
-        }
         if let Some(bands) = &shared.policy.bands {
             for number in 0..pairs.pages.len() {
                 let (distances, levels) =
@@ -232,16 +229,20 @@ impl<'a> Turn<'a> {
             Some((Oversized::Update(lane), _)) => Some(lane as u32),
             _ => None,
         };
+        // Enters may have added pages since the keys were made.
+        let ranked_pages = sheet.keys.len() / PAGE_LANES;
         let chosen = &sheet.updates.order()[..choice.updates.count];
         batch.items.set_len(first + oversized.iter().len() + chosen.len());
         let (ahead, items) = batch.items[first..].split_at_mut(oversized.iter().len());
         if let Some(lane) = oversized {
             sheet.keys[lane as usize] = 0;
             batch.stats.total_wait_ticks +=
-                take_updates(&mut pairs.pages, clock, &sheet.keys, &[lane], ahead);
+                take_updates(&mut pairs.pages[..ranked_pages], clock, &sheet.keys, &[lane], ahead);
         }
-        batch.stats.total_wait_ticks +=
-            take_updates(&mut pairs.pages, clock, &sheet.keys, chosen, items);
+        if !chosen.is_empty() {
+            batch.stats.total_wait_ticks +=
+                take_updates(&mut pairs.pages[..ranked_pages], clock, &sheet.keys, chosen, items);
+        }
         witness.schedule.pace = witness.schedule.pace.midpoint(advance);
         witness.schedule.clock += advance;
 
@@ -302,10 +303,10 @@ fn take_updates(
     chosen: &[u32],
     items: &mut [Sent],
 ) -> u64 {
-    let mut total_wait = 0;
+    let (keys, mut total_wait) = (&paged(keys)[..pages.len()], 0);
     for (item, &lane) in items.iter_mut().zip(chosen) {
         let (page, at) = (&mut *pages[lane as usize / PAGE_LANES], lane as usize % PAGE_LANES);
-        let due = clock + keys[lane as usize].max(0);
+        let due = clock + keys[lane as usize / PAGE_LANES][at].max(0);
         let step = due - std::mem::replace(&mut page.anchors[at], due);
         let wait = std::mem::take(&mut page.waits[at]);
         page.changed &= !(1 << at);

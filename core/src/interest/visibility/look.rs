@@ -38,7 +38,7 @@ impl Turn<'_> {
         let near = &mut self.sheet.neighbourhood;
         self.shared.index.find_nearby(&Bounds::at(x, y), (radius, hysteresis), &mut near.clusters);
         near.centres = Bounds::EMPTY;
-        self.sheet.blocks.clear();
+        self.sheet.blocks.start(&[], 0);
         self.sheet.seen.clear();
         self.look(true);
         let wanted = self.sheet.wanted.iter().map(|mask| mask.count_ones()).sum::<u32>();
