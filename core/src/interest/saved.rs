@@ -352,6 +352,8 @@ impl Interest {
                 leaves.push(saved.entity);
                 continue;
             };
+            // Each cell frees a despawned parent's children itself, which no version tells of.
+            let is_newer = is_newer || saved.entity.depth > 0 && rules.parent(slot).is_none();
             let is_changed =
                 (saved.is_changed || saved.wait > 0 || is_newer) && policy.sends_updates;
             put(
