@@ -165,7 +165,8 @@ impl Review<'_> {
             let index = self.index_of(item.entity())?;
             let [least, most] = widen(self.observer.nearness(index))
                 .map(|it| it / self.observer.pairs[index].boost);
-            ensure!(most >= passed, "{} enters out of order", self.describe(index));
+            let is_in_order = most >= passed;
+            ensure!(is_in_order, "{} enters out of order", self.describe(index));
             passed = least.max(passed);
         }
         Ok(())
