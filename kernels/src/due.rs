@@ -128,11 +128,14 @@ pub fn due(
     upcoming: &[Box<Page>],
 ) -> Backlog {
     let pages = (pages, distances, keys, upcoming);
-    // The commonest case is compiled apart, without the branches that it never takes.
+    // The commonest cases are compiled apart, without the branches that they never take.
     match input {
-        Due { curves: curves @ Curves::One(_), patience: patience @ i16::MAX, .. } => {
-            dispatch!(simd, V => due_pages::<V>(Due { curves, patience, ..input }, window, pages))
-        }
+        Due { curves: Curves::One(row), patience: i16::MAX, .. } => dispatch!(simd, V => {
+            due_pages::<V>(Due { curves: Curves::One(row), patience: i16::MAX, ..input }, window, pages)
+        }),
+        Due { curves: Curves::Many(all), patience: i16::MAX, .. } => dispatch!(simd, V => {
+            due_pages::<V>(Due { curves: Curves::Many(all), patience: i16::MAX, ..input }, window, pages)
+        }),
         _ => dispatch!(simd, V => due_pages::<V>(input, window, pages)),
     }
 }

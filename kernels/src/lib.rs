@@ -22,6 +22,7 @@ mod mirror;
 mod scan;
 mod select;
 mod simd;
+mod small_sort;
 mod vector;
 
 pub use buffer::Buffer;

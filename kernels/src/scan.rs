@@ -58,6 +58,8 @@ pub fn scan(
     found: &mut Buffer<u32>,
 ) {
     dispatch!(simd, V => {
+        // A copy can stay in registers.
+        let lens = &{ *lens };
         let (clusters, mut count) = (nearby.in_reach.spare(nearby.len + LANES), 0);
         for (boxes, &ids) in nearby.boxes.iter().zip(&*nearby.clusters) {
             count = append::<V>(cast(ids), V::bits(in_reach::<V>(lens, margin, boxes)), clusters, count);

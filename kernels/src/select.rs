@@ -8,10 +8,8 @@ use bytemuck::cast;
 use crate::buffer::Buffer;
 use crate::lanes::{LANES, set_bits};
 use crate::simd::{Simd, dispatch};
+use crate::small_sort::MOST_SORTED;
 use crate::vector::{Vector, append};
-
-/// Up to this many numbers are sorted by counting, which has no branch but takes n² steps.
-const MOST_COUNTED: usize = 128;
 
 /// What to select.
 #[derive(Clone, Copy, Debug)]
@@ -50,9 +48,9 @@ pub struct Selector {
 impl Selector {
     /// Makes room to select among `len` keys.
     pub fn reserve(&mut self, len: usize) {
-        self.packed.reserve(len + LANES);
+        self.packed.reserve(len + 2 * LANES);
         self.wide.reserve(len);
-        self.order.reserve(len.max(MOST_COUNTED));
+        self.order.reserve(len + LANES);
     }
 
     /// Indices from the lowest key up, with equal keys in index order.
@@ -145,7 +143,7 @@ impl Selector {
         wanted: usize,
         guess: i32,
     ) -> bool {
-        let packed = self.packed.spare(keys.len() * LANES + LANES);
+        let packed = self.packed.spare(keys.len() * LANES + 2 * LANES);
         let (mut threshold, mut found) = (guess.max(1).min(below), 0);
         loop {
             let mut indices = V::count_from(0);
@@ -164,27 +162,23 @@ impl Selector {
             threshold = ((threshold as f32 * scale.max(1.5)) as i32).saturating_add(1).min(below);
         }
         packed[found..found + LANES].fill(i32::MAX);
-        let enough = (wanted + wanted / 4).next_multiple_of(LANES);
-        let kept = match found > enough + LANES {
+        let enough = (wanted + wanted / 4).next_multiple_of(2 * LANES);
+        let kept = match found > enough.max(MOST_SORTED / 2) {
             true => narrow::<V>(packed, found, threshold << shift, (wanted, enough)),
             false => found,
         };
+        packed[kept..kept + 2 * LANES].fill(i32::MAX);
+        match kept {
+            ..=MOST_SORTED => V::sort(packed, kept),
+            _ => packed[..kept].sort_unstable(),
+        }
 
-        let index_bits = !(u32::MAX << shift);
-        self.order.set_len(kept.max(MOST_COUNTED));
-        if kept <= MOST_COUNTED {
-            let order = self.order.first_chunk_mut().expect("the length was just set");
-            sort_by_counting::<V>(
-                &packed[..kept.next_multiple_of(2 * LANES).min(packed.len())],
-                kept,
-                index_bits,
-                order,
-            );
-        } else {
-            packed[..kept].sort_unstable();
-            for (index, &packed) in self.order.iter_mut().zip(&*packed) {
-                *index = packed as u32 & index_bits;
-            }
+        let index_bits = V::splat_int(!(u32::MAX << shift) as i32);
+        self.order.set_len(kept.next_multiple_of(LANES));
+        for (indices, &packed) in
+            self.order.as_chunks_mut::<LANES>().0.iter_mut().zip(packed.as_chunks().0)
+        {
+            *indices = cast(V::load_int(packed) & index_bits);
         }
         self.order.set_len(kept);
         threshold == below && kept == found || kept == keys.len() * LANES
@@ -254,29 +248,6 @@ fn narrow<V: Vector>(
         );
     }
     kept
-}
-
-/// The count of the numbers below each is its place. Only the first `len` numbers matter.
-#[inline(always)]
-fn sort_by_counting<V: Vector>(
-    numbers: &[i32],
-    len: usize,
-    index_bits: u32,
-    order: &mut [u32; MOST_COUNTED],
-) {
-    let mut places = [[[0; LANES]; 2]; MOST_COUNTED / (2 * LANES)];
-    for (own, places) in numbers.as_chunks::<{ 2 * LANES }>().0.iter().zip(&mut places) {
-        let [first, second]: [V::I; 2] = cast::<_, [[i32; LANES]; 2]>(*own).map(cast);
-        let mut lower = [V::splat_int(0); 2];
-        for &other in &numbers[..len] {
-            lower[0] = lower[0] - V::above(first, V::splat_int(other));
-            lower[1] = lower[1] - V::above(second, V::splat_int(other));
-        }
-        *places = [cast(lower[0]), cast::<_, [u32; LANES]>(lower[1])];
-    }
-    for (&number, &place) in numbers[..len].iter().zip(places.as_flattened().as_flattened()) {
-        order[place as usize % MOST_COUNTED] = number as u32 & index_bits;
-    }
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@ use bytemuck::{Pod, cast};
 use wide::{f32x8, i16x8, i32x8};
 
 use crate::lanes::LANES;
+use crate::small_sort;
 
 /// A table with a row for each 8-bit mask.
 #[repr(align(32))]
@@ -62,6 +63,9 @@ pub(crate) trait Vector {
     fn narrow(a: Self::I) -> [i16; LANES];
     /// Writes the lanes in `mask` to the front of `out`, and anything after them. Returns how many.
     fn compress(a: Self::I, mask: u8, out: &mut [i32; LANES]) -> usize;
+    /// Sorts the first `len` numbers, at most [`small_sort::MOST_SORTED`] and all distinct. Two
+    /// vectors of `i32::MAX` must follow them.
+    fn sort(numbers: &mut [i32], len: usize);
 
     #[inline(always)]
     fn load(lanes: [f32; LANES]) -> Self::F {
@@ -126,6 +130,7 @@ impl Vector for Portable {
         fn bits(mask: i32x8) -> u8 = mask.to_bitmask() as u8;
         fn widen(a: [i16; LANES]) -> i32x8 = i32x8::from_i16x8(a.into());
         fn narrow(a: i32x8) -> [i16; LANES] = i16x8::from_i32x8_saturate(a).to_array();
+        fn sort(numbers: &mut [i32], len: usize) -> () = small_sort::portable::sort_distinct(numbers, len);
     }
 
     #[inline(always)]
@@ -166,7 +171,7 @@ mod avx2 {
 
     macro_rules! avx2 {
         ($intrinsics:expr) => {
-            // SAFETY: these types are reached only through `Avx2`, and nothing here takes a pointer.
+            // SAFETY: these types are reached only through `Avx2`, and nothing here takes a raw pointer.
             unsafe { $intrinsics }
         };
     }
@@ -211,6 +216,8 @@ mod avx2 {
             fn select(mask: I, yes: I, no: I) -> I =
                 cast(avx2!(_mm256_blendv_ps(cast(no), cast(yes), cast(mask))));
             fn bits(mask: I) -> u8 = avx2!(_mm256_movemask_ps(cast(mask))) as u8;
+            fn sort(numbers: &mut [i32], len: usize) -> () =
+                avx2!(small_sort::avx2::sort_distinct(numbers, len));
             fn widen(a: [i16; LANES]) -> I = I(avx2!(_mm256_cvtepi16_epi32(cast(a))));
             fn narrow(a: I) -> [i16; LANES] = cast(avx2!(_mm_packs_epi32(
                 _mm256_castsi256_si128(a.0),

@@ -1,7 +1,7 @@
 //! A thread's scratch space: all that one witness's turn works out, lane by lane.
 //!
 //! The sheet lists blocks, eight to a page. It starts with the witness's own list, so those lanes
-//! are the pairs' lanes. The blocks that the witness may newly see follow on pages of their own.
+//! are the pairs' lanes. The blocks that the witness may newly see follow.
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashSet;

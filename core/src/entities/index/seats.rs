@@ -330,6 +330,17 @@ impl Seats {
         let (xs, ys) = (&entities.xs[slots.clone()], &entities.ys[slots.clone()]);
         let (blocks, moved) =
             (&mut *self.blocks, self.tags[Tag::Moved as usize].as_flattened_mut());
+        if !entities.has_heights
+            && flags.iter().fold(true, |all, &flags| all & Self::has_only_moved(flags))
+        {
+            let moved = &mut moved[..blocks.len()];
+            for (&seat, (&x, &y)) in seats.iter().zip(xs.iter().zip(ys)) {
+                let (block, lane) = (&mut blocks[seat.block()], seat.lane());
+                (block.xs[lane], block.ys[lane]) = (x, y);
+                moved[seat.block()] |= 1 << lane;
+            }
+            return false;
+        }
         let mut other_news = 0;
         for (at, ((&flags, &seat), (&x, &y))) in
             flags.iter().zip(seats).zip(xs.iter().zip(ys)).enumerate()

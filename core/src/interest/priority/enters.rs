@@ -120,7 +120,7 @@ impl Turn<'_> {
             .map_or(0, |bands| bands.level(self.sheet.distances[lane], u8::MAX))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::interest) fn enter_bytes(&self, candidate: usize) -> u32 {
         let lane = self.sheet.candidates[candidate] as usize;
         let level = self.first_level(lane);
@@ -176,7 +176,7 @@ impl Turn<'_> {
         (*adopted as usize - 1) * LANES + lane % LANES
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_enter(&mut self, candidate: usize) {
         let from = self.sheet.candidates[candidate] as usize;
         let (seat, level) = (self.sheet.blocks.seat(from), self.first_level(from));
@@ -215,8 +215,10 @@ impl Turn<'_> {
             if number >= own_pages && pairs.blocks() >= self.shared.queue_limit + pairs.len() / 4 {
                 return;
             }
-            let known =
-                pairs.pages[..own_pages].get(number).map_or(0, |page| page.seen | page.queued);
+            // Blocks that are adopted take other places than they have on the sheet.
+            let own_lanes = (self.sheet.own_blocks * LANES).saturating_sub(number * PAGE_LANES);
+            let known = pairs.pages.get(number).map_or(0, |page| page.seen | page.queued)
+                & !u64::MAX.unbounded_shl(own_lanes as u32);
             for from in lanes_of(number, self.sheet.entering[number] & !known) {
                 let lane = self.adopt(from);
                 self.witness.pairs.queue(lane, self.shared.tick);

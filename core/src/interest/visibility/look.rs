@@ -47,13 +47,12 @@ impl Turn<'_> {
 
     /// Fills `wanted` by every rule but those of parents and caps. With `as_if_seen`, the
     /// hysteresis applies to every entity.
-    #[inline]
+    #[inline(always)]
     fn look(&mut self, as_if_seen: bool) {
         self.sheet.lenses.clear();
         self.sheet.wanted.clear();
         self.sheet.named.clear();
         self.batch.blocks_visited += self.sheet.blocks.list.len();
-        self.sheet.blocks.end_page();
         let margin = if as_if_seen { self.lens.hysteresis } else { 0.0 };
         let is_listed = self.witness.sight.as_ref().is_some_and(|sight| sight.listed.is_some());
         if !is_listed {
@@ -78,7 +77,7 @@ impl Turn<'_> {
     }
 
     /// Lists the blocks that the witness's own circle, or else a viewpoint, may newly see into.
-    #[inline]
+    #[inline(always)]
     fn scan(&mut self, viewpoint: Option<&Lens>, margin: f32) {
         let Self { shared, sheet, .. } = self;
         let (lens, nearby) = match viewpoint {
@@ -104,7 +103,7 @@ impl Turn<'_> {
     }
 
     /// Measures the pages that have been listed since the last call, through every lens.
-    #[inline]
+    #[inline(always)]
     pub(super) fn measure(&mut self, as_if_seen: bool) {
         let Self { shared, sheet, .. } = self;
         let (first, pages) = (sheet.wanted.len(), sheet.blocks.end_page());
