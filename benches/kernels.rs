@@ -74,6 +74,7 @@ impl View {
             blocks: &self.blocks,
             conditions: has_conditions.then_some(&self.conditions),
             has_layers: true,
+            upcoming: &[],
         };
         kernels::measure(simd, lens, scene, &self.pages, &mut self.distances, &mut self.reaches);
     }

@@ -4,7 +4,7 @@ use bytemuck::cast;
 use wide::i16x8;
 
 use crate::lanes::{LANES, PAGE_LANES, prefetch_line, set_blocks};
-use crate::layout::Page;
+use crate::layout::{EARLY_LINES, PAGE_LINES, Page};
 use crate::simd::{Simd, dispatch};
 use crate::vector::Vector;
 
@@ -118,7 +118,7 @@ pub struct Backlog {
 }
 
 /// Adds a tick to the wait of each changed lane and writes its [`Due::key`], and [`NEVER`] for the
-/// other lanes. Meanwhile it fetches the `upcoming` pages one at a time, as a longer burst is dropped.
+/// other lanes. Meanwhile it fetches the later lines of the `upcoming` pages.
 pub fn due(
     simd: Simd,
     (input, window): (Due, i32),
@@ -154,13 +154,16 @@ fn due_pages<V: Vector>(
     {
         let page = &mut **page;
         let next: *const Page = upcoming.get(number).map_or(&*page, |next| &**next);
-        (0..size_of::<Page>() / 64).for_each(|line| prefetch_line(next, line));
+        let fetch = |line: usize| prefetch_line(next, line);
         // A loop of fixed length is unrolled, which pays unless most blocks have no change.
         if page.changed.count_ones() >= 16 {
             for place in 0..LANES {
+                (EARLY_LINES + place / 2 < PAGE_LINES && place % 2 == 0)
+                    .then(|| fetch(EARLY_LINES + place / 2));
                 due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);
             }
         } else {
+            (EARLY_LINES..PAGE_LINES).for_each(fetch);
             *keys = [NEVER; PAGE_LANES];
             for (place, _) in set_blocks(page.changed) {
                 due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);

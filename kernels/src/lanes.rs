@@ -32,14 +32,14 @@ pub fn prefetch<T>(item: &T) {
     (0..size_of::<T>().div_ceil(CACHE_LINE)).for_each(|line| prefetch_line(item, line));
 }
 
-/// Asks for a slice's memory ahead of its use, up to what the first-level cache can spare.
+/// Asks for a slice's memory ahead of its use, up to what the cache can spare.
 #[inline]
 pub fn prefetch_slice<T>(items: &[T]) {
     let lines = size_of_val(items).div_ceil(CACHE_LINE).min(64);
     (0..lines).for_each(|line| prefetch_line(items.as_ptr(), line));
 }
 
-/// Asks for one cache line of an item.
+/// Asks for one line of an item. It goes to the second-level cache, which can have more on the way.
 #[inline(always)]
 pub(crate) fn prefetch_line<T>(item: *const T, line: usize) {
     let address = item.cast::<i8>().wrapping_add(line * CACHE_LINE);
@@ -47,7 +47,7 @@ pub(crate) fn prefetch_line<T>(item: *const T, line: usize) {
     #[allow(unsafe_code)]
     // SAFETY: SSE is part of x86-64, and a prefetch neither reads nor faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address);
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

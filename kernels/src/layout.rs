@@ -215,6 +215,11 @@ pub struct Page {
     pub anchors: [i32; PAGE_LANES],
 }
 
+/// A page's cache lines. The next witness's are fetched a few at a time, since a burst stalls: the
+/// early ones while measuring, and the rest while ranking.
+pub(crate) const PAGE_LINES: usize = size_of::<Page>() / 64;
+pub(crate) const EARLY_LINES: usize = 3;
+
 impl Default for Page {
     fn default() -> Self {
         let (waits, anchors) = ([0; PAGE_LANES], [0; PAGE_LANES]);

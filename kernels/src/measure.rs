@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable, cast, cast_mut, cast_slice_mut};
 
 use crate::buffer::Buffer;
-use crate::lanes::{LANES, PAGE_LANES, set_blocks};
-use crate::layout::{Block, Conditions};
+use crate::lanes::{LANES, PAGE_LANES, prefetch_line, set_blocks};
+use crate::layout::{Block, Conditions, EARLY_LINES, Page};
 use crate::lens::Lens;
 use crate::simd::{Simd, dispatch};
 use crate::vector::{Vector, append};
@@ -18,6 +18,8 @@ pub struct Scene<'a> {
     pub conditions: Option<&'a [Conditions]>,
     /// Without this, all are in the lens's layers.
     pub has_layers: bool,
+    /// Pages whose early lines are fetched meanwhile.
+    pub upcoming: &'a [Box<Page>],
 }
 
 /// What a lens sees of one page's lanes.
@@ -39,12 +41,19 @@ pub fn measure(
     distances: &mut [[f32; PAGE_LANES]],
     reaches: &mut [Reach],
 ) {
-    let pages = blocks.iter().zip(distances).zip(reaches);
+    let pages = blocks.iter().zip(distances).zip(reaches).enumerate();
+    let fetch = |number: usize| {
+        if let Some(page) = scene.upcoming.get(number) {
+            (0..EARLY_LINES).for_each(|line| prefetch_line::<Page>(&**page, line));
+        }
+    };
     match scene.conditions {
-        None => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
+        None => dispatch!(simd, V => for (number, ((blocks, distances), reach)) in pages {
+            fetch(number);
             measure_page::<V>(lens, Scene { conditions: None, ..scene }, blocks, distances, reach);
         }),
-        Some(all) => dispatch!(simd, V => for ((blocks, distances), reach) in pages {
+        Some(all) => dispatch!(simd, V => for (number, ((blocks, distances), reach)) in pages {
+            fetch(number);
             measure_page::<V>(lens, Scene { conditions: Some(all), ..scene }, blocks, distances, reach);
         }),
     }
@@ -53,7 +62,7 @@ pub fn measure(
 #[inline(always)]
 fn measure_page<V: Vector>(
     &Lens { at, height_scale, radius, hysteresis, layers, ref cone }: &Lens,
-    Scene { blocks: positions, conditions, has_layers }: Scene,
+    Scene { blocks: positions, conditions, has_layers, .. }: Scene,
     blocks: &[u32; LANES],
     distances: &mut [f32; PAGE_LANES],
     page: &mut Reach,

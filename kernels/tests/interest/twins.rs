@@ -116,8 +116,12 @@ fn measuring(simd: Simd, len: usize, dice: &mut Dice) {
     let (mut distances, mut reaches) =
         (vec![[0.0; PAGE_LANES]; pages.len()], vec![Reach::default(); pages.len()]);
     let has_layers = dice.pick([false, true]);
-    let scene =
-        Scene { blocks: &blocks, conditions: (!is_plain).then_some(&conditions), has_layers };
+    let scene = Scene {
+        blocks: &blocks,
+        conditions: (!is_plain).then_some(&conditions),
+        has_layers,
+        upcoming: &[],
+    };
     measure(simd, &lens, scene, &pages, &mut distances, &mut reaches);
 
     let plain = Conditions {

@@ -7,11 +7,12 @@ pub struct Mismatch(pub(crate) String);
 
 /// Returns a [`Mismatch`] unless a condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($message:tt)*) => {
-        if !$condition {
+    ($condition:expr, $($message:tt)*) => {{
+        let holds: bool = $condition;
+        if !holds {
             return Err($crate::model::mismatch::Mismatch(format!($($message)*)));
         }
-    };
+    }};
 }
 pub(super) use ensure;
 

@@ -1,5 +1,7 @@
 //! The second step of a turn: which lanes belong in view.
 
+use std::mem::take;
+
 use worldcell_kernels::{self as kernels, Bounds, Buffer, Lens, PAGE_LANES, Scene};
 
 use super::sight::{PairVisibility, layer_bar};
@@ -110,13 +112,19 @@ impl Turn<'_> {
         sheet.seen.resize(pages, if as_if_seen { u64::MAX } else { 0 });
         sheet.reaches.set_len(pages - first);
         let has_layers = shared.seats.needs.may_filter(self.lens.layers);
+        let mut upcoming = if first == 0 { self.upcoming } else { &[] };
         let mut through = |lens: &Lens, distances: &mut Buffer<f32>, sees: &mut Buffer<u64>| {
             let is_plain = !shared.seats.needs.conditions
                 && !has_layers
                 && lens.at[2] == 0.0
                 && lens.cone.is_none();
             let conditions = (!is_plain).then_some(&*shared.seats.conditions);
-            let scene = Scene { blocks: &shared.seats.blocks, conditions, has_layers };
+            let scene = Scene {
+                blocks: &shared.seats.blocks,
+                conditions,
+                has_layers,
+                upcoming: take(&mut upcoming),
+            };
             distances.set_len(pages * PAGE_LANES);
             let (blocks, distances) =
                 (&sheet.blocks.pages()[first..], &mut paged_mut(distances)[first..]);

@@ -18,7 +18,7 @@ pub enum Reason {
     AlwaysVisible,
     /// It is visible to a group that the witness is in.
     Group(GroupId),
-    /// It is [`PairVisibility::Always`] for this witness.
+    /// It is [`PairVisibility::Always`](crate::PairVisibility::Always) for this witness.
     AlwaysVisibleToWitness,
     /// The host has listed it for this witness.
     Listed,
@@ -26,7 +26,7 @@ pub enum Reason {
     OutOfRange,
     /// It is in none of the witness's layers.
     OtherLayer,
-    /// It is [`PairVisibility::Hidden`] from this witness.
+    /// It is [`PairVisibility::Hidden`](crate::PairVisibility::Hidden) from this witness.
     Hidden,
     /// Its parent does not belong in the view.
     ParentUnseen,
