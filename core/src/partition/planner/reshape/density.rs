@@ -165,7 +165,9 @@ mod tests {
             let exact: f32 = pieces.iter().map(|piece| piece.patch.load_in(probe)).sum();
             let (strip, (min, max)) = (density.strip(probe, axis), probe.span(axis));
             let found = strip.load_below(max) - strip.load_below(min);
-            assert!((found - exact).abs() < 15.0, "{found} for {exact} in {probe:?}");
+            // The table knows nothing of how the load lies between two lines.
+            let resolution = (pieces.len() / QUANTILES) as f32;
+            assert!((found - exact).abs() < resolution, "{found} for {exact} in {probe:?}");
             let half = strip.load_below(max) / 2.0;
             assert!((strip.load_below(strip.position_of(half)) - half).abs() < 0.1);
         }
