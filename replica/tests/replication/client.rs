@@ -49,12 +49,18 @@ fn a_position_is_extrapolated_up_to_its_limit() {
 
 #[test]
 fn steady_movement_is_followed_on_few_updates() {
+    // Not the client's own entity, whose every change is sent.
+    const WALKER: u64 = 2;
     let mut rig = rig();
+    rig.join(WALKER, thing(0.0, 0.0), 200);
+    rig.run(20);
     let before = rig.players[&ME].sent.len();
     for _ in 0..100 {
-        rig.edit(ME, |truth| truth.thing.at[0] += 0.25);
+        rig.edit(WALKER, |truth| truth.thing.at[0] += 0.25);
         rig.step();
-        assert!((at(&rig, rig.tick as f64).at[0] - rig.truth[&ME].thing.at[0]).abs() <= 0.25);
+        let seen: Thing =
+            rig.players[&ME].client.entity(WALKER).unwrap().at(rig.tick as f64).unwrap();
+        assert!((seen.at[0] - rig.truth[&WALKER].thing.at[0]).abs() <= 0.25);
     }
     assert!(rig.players[&ME].sent.len() - before <= 10);
 }
