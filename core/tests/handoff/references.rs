@@ -150,3 +150,26 @@ fn a_child_whose_parent_was_lost_is_withheld_and_then_set_free() {
     space.run(LEASE_TICKS + 2);
     assert_eq!((cleared(&space), space.view(EYE)), (vec![2], vec![2]));
 }
+
+#[test]
+fn the_despawn_of_a_keys_earlier_entity_takes_no_later_one_out_of_a_view() {
+    let mut space = Space::new(4, config());
+    add_eye(&mut space, 0, -20.0, -20.0);
+    space.spawn(2, 2, 20.0, -20.0);
+    space.run(1);
+    // Only the eye's cell does not hear that the key has passed to an entity that is now far away.
+    space.cuts = vec![(node(2), node(0))];
+    space.edit(2, |world, it| world.despawn(it));
+    space.spawn(2, 2, 20.0, -20.0);
+    space.run(1);
+    space.walk(2, 900.0, -500.0);
+    space.cuts.extend([(node(2), node(1)), (node(2), node(3))]);
+    // Its view names the earlier entity, in whose place the next cell makes a ghost of the later.
+    space.walk(EYE, -20.0, 20.0);
+    set_rule(&mut space, 2, PairVisibility::Always);
+    space.run(1);
+    assert_eq!((space.owners(EYE), space.view(EYE)), (vec![1], vec![2]));
+    space.walk(EYE, 20.0, 20.0);
+    assert_eq!((space.owners(EYE), space.view(EYE)), (vec![3], vec![2]));
+    assert_eq!(space.sent()[0], []);
+}

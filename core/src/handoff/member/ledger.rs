@@ -53,11 +53,9 @@ impl Ledger {
 
     pub(super) fn add_release(&mut self, state: GhostState, era: u64) {
         if self.despawned_at(state.key) < Some(state.epoch) {
-            let epoch = self
-                .tombstones
-                .get(&state.key)
-                .map_or(0, |tombstone| tombstone.epoch)
-                .max(state.epoch);
+            let known = self.tombstones.get(&state.key).map_or(0, |tombstone| tombstone.epoch);
+            // News of a jump has no epoch, but still outdates the key's earlier entities.
+            let epoch = known.max(state.epoch).max(state.stamp.born);
             let bytes = to_bytes(&self.freshest(state));
             self.add_tombstone(state.key, Tombstone { epoch, era, state: Some(bytes) });
         }
@@ -71,10 +69,15 @@ impl Ledger {
     }
 
     /// The state, or the state in which the entity went out of range if that is later.
+    ///
+    /// That may be of a later entity under the key, which the earlier one's despawn must not remove.
+    /// So its epoch is never before its birth.
     pub(super) fn freshest<'a>(&'a self, state: GhostState<'a>) -> GhostState<'a> {
         let kept = self.tombstones.get(&state.key).and_then(|tombstone| tombstone.state.as_deref());
         match kept.map(|kept| MESSAGE.read::<GhostState>(kept)) {
-            Some(Ok(kept)) if kept.stamp > state.stamp => GhostState { epoch: state.epoch, ..kept },
+            Some(Ok(kept)) if kept.stamp > state.stamp => {
+                GhostState { epoch: state.epoch.max(kept.stamp.born), ..kept }
+            }
             _ => state,
         }
     }
