@@ -59,3 +59,29 @@ fn what_needs_version_2_stays_and_is_named_once() {
     assert!((1..5).all(|key| space.owners(key) == [0]));
     assert_eq!(space.cell(0).stats().game_events_dropped, 2);
 }
+
+#[test]
+fn a_witness_waits_for_its_new_cell_to_join_and_so_gets_no_event_twice() {
+    let mut space = Space::new(4, config());
+    space.hosts.clear();
+    space.coordinator = Coordinator::new(map(4), config(), 1).unwrap();
+    (0..4).for_each(|id| space.start(id, config()));
+    space.hosts[1].is_running = false;
+    space.run(2);
+    let eye = space.spawn(0, 1, -500.0, -500.0);
+    let world = space.cell(0).world_mut();
+    world.add_witness(Witness::on(eye).radius(80.0)).unwrap();
+    world.emit(GameEvent::at([0.0; 3]).radius(2000.0).lifetime_ticks(100)).unwrap();
+    let (mut heard, mut owners) = (0, Vec::new());
+    for (step, at) in [0, 1, 1, 2].into_iter().enumerate() {
+        let (x, y) = space.centre(at);
+        space.hosts[1].is_running = step >= 2;
+        (step != 2).then(|| space.put(1, x, y));
+        for _ in 0..4 {
+            space.run(1);
+            heard += space.packets().map(|packet| packet.events().len()).sum::<usize>();
+        }
+        owners.extend(space.owners(1));
+    }
+    assert_eq!((heard, owners), (1, vec![0, 0, 1, 2]));
+}

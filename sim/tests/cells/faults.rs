@@ -5,13 +5,10 @@ use worldcell_sim::{FaultCounts, Feature, Features, PlantedBug, Promise, run_fau
 /// A key that another cell reuses at once may go without ghosts; the manual has that limit.
 const SOUND: Features = Features::ALL.without(Feature::ReusedKeys);
 
-/// It still fails: a far ghost that came with a view is dropped before its witness arrives.
-const OPEN_SEED: u64 = 146;
-
 #[test]
 fn three_hundred_seeds_keep_every_promise() {
     let mut totals = FaultCounts::default();
-    for seed in (0..=300).filter(|&seed| seed != OPEN_SEED) {
+    for seed in 0..300 {
         // Shown only on failure, when a panic in the library would not name the seed.
         println!("seed {seed}");
         totals += run_faults(seed, SOUND, None).unwrap_or_else(|violation| panic!("{violation}"));

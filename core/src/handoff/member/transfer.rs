@@ -96,11 +96,15 @@ impl Member {
             let mut attached = Vec::new();
             store.add_attached(slot, &mut attached);
             let mut family = [tracked.entity].into_iter().chain(attached);
-            if let Some(feature) = family.find_map(|entity| store.newer_feature(entity)) {
-                return Err(match self.uplink.cluster.awaited.contains(&to.0) {
-                    true => Refusal::Because("its new cell has not joined yet"),
-                    false => Refusal::Unsupported(to, feature),
-                });
+            let feature = family.clone().find_map(|entity| store.newer_feature(entity));
+            // Its version is not known yet, and a version 1 view loses its events and its session.
+            if self.uplink.cluster.awaited.contains(&to.0)
+                && (feature.is_some() || family.any(|entity| store.has_witness(entity)))
+            {
+                return Err(Refusal::Because("its new cell has not joined yet"));
+            }
+            if let Some(feature) = feature {
+                return Err(Refusal::Unsupported(to, feature));
             }
         }
         Ok(index)
