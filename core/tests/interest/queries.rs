@@ -6,6 +6,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use worldcell::*;
 
+type Holds<'a> = &'a dyn Fn([f32; 3]) -> bool;
+
 fn point(rng: &mut Pcg64) -> [f32; 3] {
     [500, 500, 20].map(|reach| rng.random_range(-reach..=reach) as f32)
 }
@@ -54,7 +56,7 @@ fn every_question_equals_brute_force_while_the_world_churns() {
         let distance = |at: [f32; 3]| dot(offset(at), offset(at)).sqrt();
         let [min, max] =
             [f32::min, f32::max].map(|end| [0, 1, 2].map(|axis| end(centre[axis], corner[axis])));
-        let volumes: [(Volume, &dyn Fn([f32; 3]) -> bool); 3] = [
+        let volumes: [(Volume, Holds); 3] = [
             (Volume::sphere(centre, 130.0), &|at| distance(at) <= 130.0),
             (Volume::cuboid(min, max), &|at| {
                 (0..3).all(|axis| (min[axis]..=max[axis]).contains(&at[axis]))
