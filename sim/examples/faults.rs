@@ -7,6 +7,10 @@ use std::{panic, thread};
 
 use worldcell_sim::{FaultCounts, Feature, Features, run_faults};
 
+/// A run is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let Some((seeds, features)) = read_arguments() else {
         eprintln!("usage: faults [SEEDS [FIRST]] [no-FEATURE...]");

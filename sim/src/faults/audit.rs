@@ -29,6 +29,8 @@ struct History {
     spawn_tick: u32,
     acquisitions: Vec<Action>,
     despawn: Option<Action>,
+    /// The despawns that restores undid, each with the number of acquisitions before that restore.
+    undone: Vec<(Action, usize)>,
     is_reported_lost: bool,
     /// The last acting owner, and its epoch.
     acted: Option<(CellId, u64)>,
@@ -47,6 +49,8 @@ pub(super) struct Audit {
     confirmed: BTreeMap<CellId, u64>,
     /// What that was when a dead cell's checkpoint was first fetched.
     saved_by_death: BTreeMap<CellId, u64>,
+    /// What it was at the last fetch. A write that a dead cell had begun may land between the two.
+    last_fetched: BTreeMap<CellId, u64>,
     /// Dead cells whose checkpoints were fetched for a recovery that has not ended.
     recovering: BTreeSet<CellId>,
     /// Those that a forgetful coordinator took over from, and has not fetched again.
@@ -67,7 +71,9 @@ impl Audit {
     }
 
     pub(super) fn fetch(&mut self, cell: CellId) -> Option<&[u8]> {
-        self.saved_by_death.entry(cell).or_insert(self.confirmed.get(&cell).copied().unwrap_or(0));
+        let number = self.confirmed.get(&cell).copied().unwrap_or(0);
+        self.saved_by_death.entry(cell).or_insert(number);
+        self.last_fetched.insert(cell, number);
         self.recovering.insert(cell);
         self.abandoned.remove(&cell);
         self.store.get(&cell).map(Checkpoint::as_bytes)
@@ -137,8 +143,11 @@ impl Audit {
         self.histories[life].is_reported_lost = true;
     }
 
+    /// Follows the acquisition.
     pub(super) fn restore(&mut self, life: LifeId) -> Checked {
-        let (key, despawn) = (self.histories[life].key, self.histories[life].despawn.take());
+        let history = &mut self.histories[life];
+        let (key, despawn) = (history.key, history.despawn.take());
+        history.undone.extend(despawn.map(|it| (it, history.acquisitions.len() - 1)));
         // The restore tells the host that the key's later entities are gone.
         let successors = self.histories[life + 1..].iter_mut().filter(|it| it.key == key);
         successors.for_each(|it| it.is_reported_lost = true);
@@ -224,13 +233,22 @@ impl Audit {
             && history.spawn_tick + LEASE_TICKS < spawner.last_acted
     }
 
+    /// Whether a despawn that a restore undid holds after all: the restore died unsaved, and the
+    /// despawn's checkpoint landed in time for the next recovery.
+    fn is_despawned_after_all(&self, history: &History) -> bool {
+        history.undone.iter().any(|&(despawn, before)| {
+            self.last_fetched.get(&despawn.cell) > Some(&despawn.after_checkpoint)
+                && !history.acquisitions[before..].iter().any(|&it| self.is_durable(it))
+        })
+    }
+
     /// Accounts for every entity that there ever was, and counts those that were lost unnamed.
     pub(super) fn close(&self, hosts: &[Host]) -> Checked<u64> {
         let mut unnamed = 0;
         let is_forgotten =
             |it: &Action| self.may_be_forgotten(it.cell) && hosts[it.cell.0 as usize].has_died();
         for (history, is_held) in self.histories.iter().zip(self.held(hosts)) {
-            if !is_held && history.despawn.is_none() {
+            if !is_held && history.despawn.is_none() && !self.is_despawned_after_all(history) {
                 let safe = history.acquisitions.iter().find(|&&action| self.is_durable(action));
                 let safe = safe.filter(|_| !history.acquisitions.iter().any(is_forgotten));
                 let detail = format_args!("{history:?} is gone, though {safe:?} was safe");

@@ -10,6 +10,7 @@ use rand_pcg::Pcg64;
 use worldcell::{CellId, Packet, PairVisibility};
 
 use super::game::{LifeId, WitnessSettings};
+use super::past_views::PastViews;
 use super::promise::{Breach, Checked, Promise, ensure};
 use super::scene::{Scene, Snapshot};
 use crate::model::LinkFaults;
@@ -25,12 +26,20 @@ struct Exit {
     handoffs: u32,
 }
 
+/// What a client and its witness have agreed on.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Options {
+    pub(super) is_lossy: bool,
+    pub(super) has_early_updates: bool,
+    pub(super) keeps_baselines: bool,
+}
+
 #[derive(Debug)]
 pub(super) struct Client {
     pub(super) connection: Connection,
     pub(super) faults: LinkFaults,
-    pub(super) is_lossy: bool,
-    pub(super) has_early_updates: bool,
+    pub(super) options: Options,
+    pub(super) past: PastViews,
     /// The id of the first event that was emitted after it connected.
     pub(super) first_event: usize,
     /// The ids of the events that it has been sent in this session.
@@ -56,7 +65,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(
-        (is_lossy, has_early_updates): (bool, bool),
+        options: Options,
         (generation, first_event): (u64, usize),
         rng: &mut Pcg64,
     ) -> Self {
@@ -67,14 +76,14 @@ impl Client {
             jitter_ticks: [0, 2, 4, 10][rng.random_range(0..4)],
         };
         Self {
-            connection: Connection::new(rng.random(), has_early_updates),
-            is_lossy,
-            has_early_updates,
+            connection: Connection::new(rng.random(), options.has_early_updates),
+            options,
+            past: PastViews::default(),
             first_event,
             sent_events: BTreeSet::new(),
             session: 0,
             awaits_session: false,
-            faults: if is_lossy { faults } else { LinkFaults::default() },
+            faults: if options.is_lossy { faults } else { LinkFaults::default() },
             generation,
             handoffs: 0,
             handoffs_served: 0,
@@ -90,6 +99,7 @@ impl Client {
     pub(super) fn restart(&mut self) {
         self.awaits_session = self.next_number > 0;
         self.sent_events.clear();
+        self.past = PastViews::default();
         self.view.clear();
         self.exits.clear();
     }

@@ -139,6 +139,8 @@ impl CoordinatorHost {
         (self.machine, self.restart_at) = (Machine::new(rng), None);
         self.fetching.clear();
         shared.counts.takeovers += 1;
+        let revision = self.coordinator.revision();
+        shared.log.about_space(shared.tick, format_args!("a takeover from revision {revision}"));
         shared.audit.replace_coordinator(shared.tick);
         Ok(())
     }

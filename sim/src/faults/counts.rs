@@ -49,4 +49,6 @@ counts! {
     events,
     /// Enters that showed a retained copy again.
     returns,
+    /// Updates whose baseline was a tick of another cell.
+    travelled_baselines,
 }

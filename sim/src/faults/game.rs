@@ -11,7 +11,7 @@ use worldcell::PairVisibility;
 
 use super::events::Emitted;
 use super::setup::BOUNDS;
-use crate::model::visibility::{Eye, Point, Sight, Traits};
+use crate::model::visibility::{Eye, Point, Sight, Traits, offset};
 
 /// One entity from its spawn to its despawn, as an index. A key may have several in turn.
 pub(super) type LifeId = usize;
@@ -85,6 +85,7 @@ impl WitnessSettings {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub(super) at: Point,
+    pub(super) velocity: Point,
     pub(super) is_jump: bool,
 }
 
@@ -160,7 +161,7 @@ impl Game {
         self.lives.push(Life {
             key,
             heading: rng.random_range(0..20),
-            path: vec![Step { at, is_jump: false }],
+            path: vec![Step { at, velocity: [0.0; 3], is_jump: false }],
             was_despawned: false,
             disturbed_before: 0,
             parents: Vec::new(),
@@ -168,14 +169,14 @@ impl Game {
         self.lives.len() - 1
     }
 
-    /// Runs an entity for a tick, and gives its new position if it has one.
+    /// Runs an entity for a tick, and gives its step if it takes one.
     pub(super) fn advance(
         &mut self,
         life: LifeId,
         from: Point,
-        may_climb: bool,
+        (may_climb, has_velocity): (bool, bool),
         rng: &mut Pcg64,
-    ) -> Option<Point> {
+    ) -> Option<Step> {
         let is_jump = rng.random_ratio(1, 60);
         let at = match self.lives[life].heading {
             _ if is_jump => {
@@ -189,8 +190,10 @@ impl Game {
                 near([from[0] + step(heading), from[1] + step(heading / 4), from[2]], 0.5, rng)
             }
         };
-        self.lives[life].path.push(Step { at, is_jump });
-        Some(at)
+        let velocity = if has_velocity && !is_jump { offset(from, at) } else { [0.0; 3] };
+        let step = Step { at, velocity, is_jump };
+        self.lives[life].path.push(step);
+        Some(step)
     }
 
     pub(super) fn disturb(&mut self, life: LifeId) {

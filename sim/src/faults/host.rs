@@ -7,7 +7,7 @@ use rand::Rng;
 use rand_pcg::Pcg64;
 use worldcell::handoff::{self, Checkpoint, Dismissal, Node, Status};
 use worldcell::streaming::{self, Completion};
-use worldcell::{Cell, CellId, Config, EntityId, SpaceId, TickOutput, World};
+use worldcell::{Cell, CellId, Config, Curve, EntityId, SpaceId, TickOutput, World};
 
 use super::game::Payload;
 use super::machine::Machine;
@@ -21,6 +21,8 @@ pub(super) struct Host {
     pub(super) owned: BTreeMap<u64, (EntityId, Payload)>,
     /// Entities that have arrived since the game last ran, as ghosts or to be owned.
     pub(super) arrivals: Vec<EntityId>,
+    /// The keys that have been restored here since it last held a lease.
+    pub(super) restored: Vec<u64>,
     /// Whether it runs the game after `begin_tick`, not before.
     pub(super) plays_mid_tick: bool,
     /// Whether it takes messages between the tick's halves too.
@@ -38,6 +40,8 @@ pub(super) struct Host {
     /// For each entity here, the world's tick numbers at which it changed, with the new versions.
     pub(super) versions: BTreeMap<EntityId, Vec<(u64, u64)>>,
     pub(super) output: TickOutput,
+    /// Its status and its map's cells, as the log last had them.
+    pub(super) logged_standing: String,
 }
 
 impl Host {
@@ -51,6 +55,9 @@ impl Host {
         if features.contains(Feature::Detail) {
             config = config.detail_levels(&[30.0, 60.0], 5.0);
         }
+        if features.contains(Feature::PriorityByError) {
+            config = config.default_curve(Curve::default().by_error(1.5, 6)?);
+        }
         if features.contains(Feature::Chunks) {
             let chunks = streaming::Config::new().chunk_size(100.0).load_radius(0).unload_radius(1);
             let chunks = chunks.prefetch_radius(1).loads_per_tick(8).unloads_per_tick(8);
@@ -61,6 +68,7 @@ impl Host {
             machine: Machine::new(rng),
             owned: BTreeMap::new(),
             arrivals: Vec::new(),
+            restored: Vec::new(),
             plays_mid_tick: rng.random(),
             receives_mid_tick: rng.random(),
             last_acted: 0,
@@ -72,6 +80,7 @@ impl Host {
             chunk_answers: Vec::new(),
             versions: BTreeMap::new(),
             output: TickOutput::new(),
+            logged_standing: String::new(),
         })
     }
 

@@ -14,6 +14,10 @@ impl Log {
         Self(keys.expect("WORLDCELL_LOG_KEYS must be numbers between commas"))
     }
 
+    pub(super) fn is_on(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub(super) fn about_key(&self, key: u64, (tick, cell): (u32, CellId), what: fmt::Arguments) {
         if self.0.contains(&key) {
             eprintln!("tick {tick}, cell {cell}, key {key}: {what}");
@@ -21,7 +25,7 @@ impl Log {
     }
 
     pub(super) fn about_space(&self, tick: u32, what: fmt::Arguments) {
-        if !self.0.is_empty() {
+        if self.is_on() {
             eprintln!("tick {tick}: {what}");
         }
     }

@@ -16,6 +16,7 @@ mod host;
 mod log;
 mod machine;
 mod network;
+mod past_views;
 mod play;
 mod player;
 mod promise;

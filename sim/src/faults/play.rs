@@ -5,8 +5,8 @@ use rand::seq::IteratorRandom;
 use worldcell::streaming::Anchor;
 use worldcell::{Delivery, Entity, EntityId, Witness};
 
-use super::clients::Client;
-use super::game::{Payload, Settings, WitnessSettings, has_anchor, near};
+use super::clients::Options;
+use super::game::{Payload, Settings, Step, WitnessSettings, has_anchor, near};
 use super::host::Host;
 use super::player::Player;
 use super::promise::Checked;
@@ -23,8 +23,7 @@ pub(super) fn reconnect(host: &mut Host, shared: &mut Shared, key: u64) -> Check
     let mut player = Player { host, shared };
     let Some((witness, old)) = player.witness(key)? else { return Ok(()) };
     player.host.cell.world_mut().reset_witness(witness)?;
-    let Client { is_lossy, has_early_updates, .. } = player.shared.clients[old.client];
-    let client = player.shared.connect(is_lossy, has_early_updates);
+    let client = player.shared.connect(player.shared.clients[old.client].options);
     player.record_witness(key, WitnessSettings { client, ..old })
 }
 
@@ -82,10 +81,11 @@ impl Player<'_> {
         self.host.owned.entry(key).and_modify(|(_, payload)| payload.age += 1);
         let (entity, payload) = self.host.owned[&key];
         let from = self.position(entity)?;
-        let may_climb = self.shared.has(Feature::Heights);
-        if let Some([x, y, z]) =
-            self.shared.game.advance(payload.life, from, may_climb, &mut self.shared.rng)
+        let gait = (self.shared.has(Feature::Heights), self.shared.has(Feature::PriorityByError));
+        if let Some(Step { at: [x, y, z], velocity, .. }) =
+            self.shared.game.advance(payload.life, from, gait, &mut self.shared.rng)
         {
+            self.host.cell.world_mut().set_velocities(&[entity], &[velocity])?;
             self.host.cell.world_mut().set_height(entity, z)?;
             self.host.cell.world_mut().set_position(entity, x, y)?;
         }
@@ -168,14 +168,16 @@ impl Player<'_> {
             false => 1 << 20,
         };
         let has_early_updates = self.shared.has(Feature::Detail) && self.shared.rng.random();
+        let keeps_baselines = self.shared.has(Feature::Baselines) && self.shared.rng.random();
         let witness = Witness::on(entity)
+            .keeps_baselines(keeps_baselines)
             .early_updates(has_early_updates)
             .radius(RADIUS)
             .hysteresis(HYSTERESIS)
             .budget_bytes(budget_bytes)
             .delivery(if is_lossy { Delivery::Acknowledged } else { Delivery::Reliable });
         self.host.cell.world_mut().add_witness(witness)?;
-        let client = self.shared.connect(is_lossy, has_early_updates);
+        let client = self.shared.connect(Options { is_lossy, has_early_updates, keeps_baselines });
         self.record_witness(key, WitnessSettings::new(client, Sight::new(RADIUS, HYSTERESIS)))
     }
 }

@@ -33,6 +33,10 @@ impl Snapshot {
             return Err(Breach(Promise::IntactDelivery, detail));
         };
 
+        let is_right = world.velocity(entity)? == game.lives[life].path[step].velocity;
+        let detail = format_args!("cell {id} has {key} at {at:?} with another step's velocity");
+        ensure(is_right, Promise::IntactDelivery, detail)?;
+
         let parent = world.parent(entity)?;
         if let Some(parent) = parent {
             let actual = game.settings[settings_of(cell, parent, game)?].life;

@@ -8,6 +8,7 @@ use worldcell::{EntityId, Item, PairVisibility, Reason, WitnessId, World};
 use super::events;
 use super::game::WitnessSettings;
 use super::host::Host;
+use super::past_views::WithPast;
 use super::promise::{Checked, Promise, ensure};
 use super::scene::{Scene, Snapshot};
 use super::setup::{Feature, PlantedBug, VIEWPOINTS};
@@ -148,9 +149,21 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
                 cell.world_mut().acknowledge(id, packet.number())?;
             }
             let session = if has_sessions { packet.session() } else { 0 };
-            datagram = Some(Datagram { session, ..Datagram::write(&packet, items, &here) });
+            let written = if client.options.keeps_baselines {
+                let (past, tick_number) = (&client.past, output.tick_number());
+                let baselines = packet.updates().filter_map(Item::baseline);
+                let ages = baselines.map(|tick| tick_number.wrapping_sub(tick));
+                counts.travelled_baselines += ages.filter(|&it| past.was_elsewhere(it)).count() as u64;
+                Datagram::write(&packet, items, &WithPast { present: &here, past, tick_number })
+            } else {
+                Datagram::write(&packet, items, &here)
+            };
+            datagram = Some(Datagram { session, ..written });
         }
         let view: Vec<_> = cell.world().view(id)?.map(|it| here.index_of(it)).collect();
+        if client.options.keeps_baselines {
+            client.past.add(view.iter().map(|&it| here.scene.snapshots[it]).collect());
+        }
         let own = here.index_of(entity);
         here.check_pair_rules(cell.world(), (id, own), witness)?;
         here.check_viewpoints(cell.world(), id, witness)?;

@@ -81,6 +81,10 @@ features! {
     Reshaping,
     /// Some nodes speak only version 1 of the protocol, and the run uses only what that carries.
     MixedVersions,
+    /// Witnesses whose baselines travel with them.
+    Baselines,
+    /// Velocities, and priority by error.
+    PriorityByError,
 }
 
 /// The features with which version 1 of the protocol keeps every promise.

@@ -7,7 +7,7 @@ use worldcell::handoff::{self, Node};
 use worldcell::{Cell, CellId};
 
 use super::audit::Audit;
-use super::clients::Client;
+use super::clients::{Client, Options};
 use super::counts::FaultCounts;
 use super::game::Game;
 use super::log::Log;
@@ -55,9 +55,9 @@ impl Shared {
     }
 
     /// Gives the index of a new client.
-    pub(super) fn connect(&mut self, is_lossy: bool, has_early_updates: bool) -> usize {
+    pub(super) fn connect(&mut self, options: Options) -> usize {
         let since = (self.counts.forgetful_takeovers, self.game.events.len());
-        self.clients.push(Client::new((is_lossy, has_early_updates), since, &mut self.rng));
+        self.clients.push(Client::new(options, since, &mut self.rng));
         self.clients.len() - 1
     }
 }

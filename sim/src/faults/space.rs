@@ -39,6 +39,7 @@ impl Space {
         };
         let config = handoff::Config::new(partition)
             .lease(TICK * LEASE_TICKS)
+            .join_timeout(TICK * 5 * LEASE_TICKS)
             .resend_after(TICK * rng.random_range(1..=3))
             .checkpoint_every(Some(TICK * rng.random_range(2..=12)))
             .max_message_bytes([512, 1500, 1 << 16][rng.random_range(0..3)])

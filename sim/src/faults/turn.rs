@@ -2,6 +2,7 @@
 
 use rand::Rng;
 use worldcell::handoff::{Event, Status};
+use worldcell::partition::Map;
 use worldcell::{EntityId, PairVisibility};
 
 use super::game::Payload;
@@ -50,7 +51,11 @@ fn receive(host: &mut Host, shared: &mut Shared) -> Checked {
     while host.machine.step()
         && let Some(bytes) = shared.network.receive(host.node(), shared.tick)
     {
-        host.cell.handle_message(host.machine.now(shared.tick), &bytes)?;
+        let outcome = host.cell.handle_message(host.machine.now(shared.tick), &bytes);
+        log_standing(host, shared);
+        outcome.inspect_err(|_| {
+            shared.log.about_space(shared.tick, format_args!("{} refuses a message", host.node()));
+        })?;
         poll_events(host, shared)?;
     }
     let id = host.cell.id();
@@ -60,9 +65,40 @@ fn receive(host: &mut Host, shared: &mut Shared) -> Checked {
     Ok(())
 }
 
+fn log_standing(host: &mut Host, shared: &Shared) {
+    if shared.log.is_on() {
+        let cells = host.cell.map().into_iter().flat_map(Map::cells).map(|cell| cell.0);
+        let standing = format!("{:?} among {:?}", host.cell.status(), Vec::from_iter(cells));
+        if standing != host.logged_standing {
+            shared.log.about_space(shared.tick, format_args!("{} is {standing}", host.node()));
+            host.logged_standing = standing;
+        }
+    }
+}
+
 fn poll_events(host: &mut Host, shared: &mut Shared) -> Checked {
     while let Some(event) = host.cell.poll_event() {
         handle(host, event, shared)?;
+    }
+    // A cell without a lease may be dead already, and its restores those of an abandoned recovery.
+    if !host.restored.is_empty() && host.cell.status() == Status::Active {
+        for key in std::mem::take(&mut host.restored) {
+            resume(host, key, shared)?;
+        }
+    }
+    Ok(())
+}
+
+/// Takes a restored entity into the game.
+fn resume(host: &mut Host, key: u64, shared: &mut Shared) -> Checked {
+    let payload = host.owned[&key].1;
+    shared.audit.restore(payload.life)?;
+    shared.game.disturb(payload.life);
+    match payload.witness {
+        Some(witness) if shared.has(Feature::LastingClients) => {
+            shared.clients[shared.game.witnesses[witness].client].restart();
+        }
+        _ => play::reconnect(host, shared, key)?,
     }
     Ok(())
 }
@@ -89,15 +125,9 @@ fn handle(host: &mut Host, event: Event, shared: &mut Shared) -> Checked {
         }
         Event::Restored { entity, key, .. } => {
             let payload = take_in(host, entity, key, shared)?;
-            shared.audit.restore(payload.life)?;
             shared.game.disturb(payload.life);
             shared.counts.restored += 1;
-            match payload.witness {
-                Some(witness) if shared.has(Feature::LastingClients) => {
-                    shared.clients[shared.game.witnesses[witness].client].restart();
-                }
-                _ => play::reconnect(host, shared, key)?,
-            }
+            host.restored.push(key);
         }
         Event::GhostAdded { entity, .. } => host.arrivals.push(entity),
         Event::Message { key, bytes, .. } => {
@@ -194,6 +224,7 @@ fn hand_off(host: &mut Host, shared: &mut Shared) -> Checked {
         if let Some(witness) = payload.witness {
             let client = &mut shared.clients[shared.game.witnesses[witness].client];
             (client.handoffs, client.previous_cell) = (client.handoffs + 1, Some(host.cell.id()));
+            client.past.note_handoff();
         }
     }
     Ok(())
