@@ -280,6 +280,18 @@ impl Cell {
         Ok(self.member.epoch(self.live(entity)?))
     }
 
+    /// Puts every later spawn here after an [`epoch`](Self::epoch) that another cell gave.
+    ///
+    /// Call it before using a key again, with the epoch that the key's last entity had when it
+    /// despawned. A cell that has been cut off may not have heard of that epoch, and if it dies
+    /// before it does, the old despawn keeps the new entity from being restored.
+    ///
+    /// # Errors
+    /// If no cell can have given the epoch.
+    pub fn catch_up(&mut self, epoch: u64) -> Result<()> {
+        self.member.catch_up(epoch)
+    }
+
     /// The next entity that belongs in another cell. One that is not handed over is offered again
     /// on the next tick.
     pub fn poll_offload(&mut self) -> Option<Offload> {

@@ -14,10 +14,10 @@ impl Hosted {
     /// An entity's link, whether or not the parent is here.
     pub(super) fn parent_link(&self, slot: usize) -> Option<ParentLink> {
         let World { entities, rules, unresolved, .. } = &self.world;
-        let Some(parent) = rules.parent(slot) else {
+        if entities.is_withheld(slot) {
             return unresolved.parents.get(&entities.identities[slot].id).map(|&(link, _)| link);
-        };
-        let parent = self.reference(entities.identities[parent].id)?;
+        }
+        let parent = self.reference(entities.identities[rules.parent(slot)?].id)?;
         Some(ParentLink { parent, is_attached: rules.carrier(slot).is_some() })
     }
 
@@ -27,14 +27,15 @@ impl Hosted {
         }
         self.may_resolve = true;
         match link {
-            Some(link) if !self.try_link(child, link) => self.defer_link(child, link),
+            Some(link) if !self.try_link(child, link) => self.defer_link(child, link, None),
             Some(_) => {}
             None => self.clear_parent(child),
         }
     }
 
-    fn defer_link(&mut self, child: EntityId, link: ParentLink) {
-        self.clear_parent(child);
+    /// A child stays tied to a parent that is `leaving` until the tick ends, so that it leaves first.
+    fn defer_link(&mut self, child: EntityId, link: ParentLink, leaving: Option<usize>) {
+        self.world.link(child, leaving, false).expect("it is no new link");
         self.world.unresolved.parents.insert(child, (link, Duration::ZERO));
         self.world.entities.set_withheld(child.index(), true);
     }
@@ -72,7 +73,9 @@ impl Hosted {
         let links: Vec<_> = children
             .filter_map(|slot| Some((entities.identities[slot].id, self.parent_link(slot)?)))
             .collect();
-        links.into_iter().for_each(|(child, link)| self.defer_link(child, link));
+        for (child, link) in links {
+            self.defer_link(child, link, Some(parent.index()));
+        }
     }
 
     /// Frees the children that wait for a parent that has despawned.

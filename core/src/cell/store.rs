@@ -11,7 +11,7 @@ use super::records::shared::{Movement, SharedState, newer_setting};
 use super::witnesses::rules;
 use crate::base::check;
 use crate::base::error::Result;
-use crate::base::ids::EntityId;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::flag;
 use crate::handoff::{Answer, Arrival, Motion, Needs, Store, Visibility};
 use crate::interest::EmittedEvent;
@@ -136,8 +136,8 @@ impl Store for Hosted {
         self.world.rules.groups(slot).iter().any(|group| groups.binary_search(&group.0).is_ok())
     }
 
-    fn has_witness(&self, entity: EntityId) -> bool {
-        self.witness(entity).is_some()
+    fn witness_of(&self, entity: EntityId) -> Option<WitnessId> {
+        self.witness(entity)
     }
 
     fn add_needs(&self, needs: &mut Needs) {
@@ -189,6 +189,11 @@ impl Store for Hosted {
     fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool {
         let theirs = SharedState::read(settings).map_or(0, |(state, ..)| state.spawn_epoch);
         theirs != 0 && self.spawn_epoch(entity).is_some_and(|own| own != 0 && own != theirs)
+    }
+
+    fn has_lost_parent(&self, slot: usize, settings: &[u8]) -> bool {
+        self.parent_link(slot).is_none()
+            && SharedState::read(settings).is_ok_and(|(state, ..)| state.link.is_some())
     }
 
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>) {

@@ -202,7 +202,7 @@ impl Rules {
     }
 
     /// Takes despawned entities out of their groups, and sets their live children free. Their ties
-    /// to their parents stay for this tick, to put their leaves in order.
+    /// to their parents stay for this tick, to put their leaves in order, as do withheld children's.
     pub(crate) fn unlist_despawned(&mut self, entities: &mut Entities) {
         for index in 0..entities.despawned.len() {
             let slot = entities.despawned[index] as usize;
@@ -210,7 +210,8 @@ impl Rules {
             // From the back, as untying one moves the last into its place.
             for at in (0..count).rev() {
                 let child = self.of(slot).map(|rules| rules.children[at] as usize);
-                if let Some(child) = child.filter(|&child| entities.is_live(child)) {
+                let is_freed = |&it: &usize| entities.is_live(it) && !entities.is_withheld(it);
+                if let Some(child) = child.filter(is_freed) {
                     self.untie(child);
                     entities.revise(child, flag::CHANGED | flag::MARKED | flag::REVIEW);
                 }
@@ -223,7 +224,12 @@ impl Rules {
 
     /// Drops what is left of despawned entities, before their slots are used again.
     pub(crate) fn forget_despawned(&mut self, entities: &Entities) {
-        entities.despawned.iter().for_each(|&slot| _ = self.untie(slot as usize));
+        for slot in entities.despawned.iter().map(|&slot| slot as usize) {
+            self.untie(slot);
+            while let Some(&child) = self.of(slot).and_then(|rules| rules.children.last()) {
+                self.untie(child as usize);
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::wire::{Answer, Area, Interests, Motion};
 use crate::base::error::Result;
-use crate::base::ids::EntityId;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::interest::EmittedEvent;
 
 /// The settings that decide which cells need an entity's ghost.
@@ -75,7 +75,10 @@ pub(crate) trait Store {
     fn find(&self, key: u64) -> Option<EntityId>;
     /// Whether the entity is visible to one of these sorted groups.
     fn is_visible_to(&self, slot: usize, groups: &[u64]) -> bool;
-    fn has_witness(&self, entity: EntityId) -> bool;
+    fn witness_of(&self, entity: EntityId) -> Option<WitnessId>;
+    fn has_witness(&self, entity: EntityId) -> bool {
+        self.witness_of(entity).is_some()
+    }
     fn add_needs(&self, needs: &mut Needs);
     /// Whether a client here may retain a copy of the entity. If so, it is among the needs now.
     fn keep_if_retained(&mut self, slot: usize) -> bool;
@@ -91,6 +94,8 @@ pub(crate) trait Store {
     fn spawn_epoch_of(&self, entity: EntityId) -> u64;
     /// Whether these settings are known to be those of another bearer of the entity's key.
     fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool;
+    /// Whether these settings name a parent, of which the entity has been freed here.
+    fn has_lost_parent(&self, slot: usize, settings: &[u8]) -> bool;
 
     /// Replaces `bytes` with the settings that a ghost shares with its owner.
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>);

@@ -13,7 +13,7 @@ use worldcell_kernels::{LANES, Mirror};
 
 use super::delivery::event::{EmittedEvent, LastEvents, PendingEvent};
 use super::delivery::flights::Carried;
-use super::delivery::leave::{Leave, tag};
+use super::delivery::leave::{Leave, key_with, tag};
 use super::delivery::retained::{Kept, Retained};
 use super::engine::Interest;
 use super::pairs::{FORGOTTEN_AGE, Levels, Pair};
@@ -53,7 +53,7 @@ pub(crate) struct SavedView {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SavedEntity {
     pub(crate) key: u64,
-    /// It means nothing at depth 0, or if that parent is neither in view nor leaving.
+    /// It means nothing at depth 0. If that parent is neither in view nor leaving, only its tag does.
     pub(crate) parent_key: u64,
     pub(crate) depth: u8,
 }
@@ -188,7 +188,11 @@ impl Interest {
             (&witness.pairs, witness.schedule.clock_after(tick, self.policy.window));
         let flights = witness.flights.iter().flat_map(|flights| &flights.packets);
         let slot_at = |lane: usize| self.index.seats.slot(pairs.seat(lane));
-        let has_changed = |slot: usize| entities.flags[slot] & flag::CHANGED != 0;
+        // A despawned parent's children are not freed, and so not marked, until the next tick.
+        let has_changed = |slot: usize| {
+            entities.flags[slot] & flag::CHANGED != 0
+                || rules.parent(slot).is_some_and(|parent| !entities.is_live(parent))
+        };
 
         let leaves =
             self.owed_leaves(id)?.chain(flights.clone().flat_map(|flight| &flight.load.leaves));
@@ -201,7 +205,7 @@ impl Interest {
         }
         let save = |leave: &Leave| SavedEntity {
             key: leave.identity.key,
-            parent_key: keys_by_tag.get(&leave.parent).copied().unwrap_or(0),
+            parent_key: keys_by_tag.get(&leave.parent).copied().unwrap_or(key_with(leave.parent)),
             depth: leave.depth,
         };
 
@@ -216,7 +220,10 @@ impl Interest {
             pairs.lanes(|page| page.seen | page.queued).map(|lane| (lane, slot_at(lane)))
         {
             let (pair, entity) = (pairs.get(lane), save(&Leave::of(slot, entities, rules)));
-            match (pair.is_seen, entities.is_live(slot)) {
+            // What hangs from a ghost that has just been dropped leaves with it.
+            let mut line = rules.lineage(slot).take_while(|&it| it != witness.slot as usize);
+            let is_cut_off = line.any(|it| entities.is_withheld(it) && rules.parent(it).is_some());
+            match (pair.is_seen, entities.is_live(slot) && !is_cut_off) {
                 (false, false) => {}
                 (false, true) => {
                     view.waiting.push((entity.key, (tick as u32).wrapping_sub(pair.anchor as u32)))
@@ -285,16 +292,24 @@ impl Interest {
         Ok(view)
     }
 
-    /// A copy is retained only if the client has its last change. A ghost that is new here does not
-    /// know when that was, but an update in flight does.
-    fn date_updates_in_flight(&self, view: &SavedView, entities: &mut Entities) {
-        for flight in &view.flights {
+    /// A copy is retained only if the client has its last change. This world's date of that may be
+    /// missing or before the view's baseline, so it takes that of the update in flight or to come.
+    fn date_unconfirmed_changes(
+        &self,
+        view: &SavedView,
+        entities: &mut Entities,
+        is_newer: impl Fn(u64) -> Option<bool>,
+    ) {
+        let in_flight = view.flights.iter().flat_map(|flight| {
             let sent_at = self.tick.saturating_sub(flight.age.into());
-            for item in &flight.updates {
-                let is_retained = |&slot: &usize| entities.flags[slot] & flag::RETAINED != 0;
-                if let Some(slot) = entities.slot_of(item.key).filter(is_retained) {
-                    entities.date_change(slot, entities.changed_at(slot).max(sent_at));
-                }
+            flight.updates.iter().map(move |item| (item.key, sent_at))
+        });
+        let is_owed = |it: &&SavedPair| it.is_changed || is_newer(it.entity.key) == Some(true);
+        let owed = view.pairs.iter().filter(is_owed).map(|it| (it.entity.key, self.tick + 1));
+        for (key, tick) in in_flight.chain(owed) {
+            let is_retained = |&slot: &usize| entities.flags[slot] & flag::RETAINED != 0;
+            if let Some(slot) = entities.slot_of(key).filter(is_retained) {
+                entities.date_change(slot, entities.changed_at(slot).max(tick));
             }
         }
     }
@@ -310,7 +325,7 @@ impl Interest {
         (entities, rules): (&mut Entities, &Rules),
         is_newer: impl Fn(u64) -> Option<bool>,
     ) -> Result<()> {
-        self.date_updates_in_flight(&view, entities);
+        self.date_unconfirmed_changes(&view, entities, &is_newer);
         let entities = &*entities;
         let resolve = |key: u64| entities.slot_of(key).zip(is_newer(key));
         self.start_session(id, Some(view.session), view.next_packet)?;

@@ -1,4 +1,4 @@
-use worldcell::handoff::Event;
+use worldcell::handoff::{Event, Node, Status};
 use worldcell::{CellId, Entity, Witness};
 
 use crate::space::*;
@@ -168,4 +168,53 @@ fn a_despawn_that_is_learnt_by_asking_is_not_undone_by_older_news() {
     }
     let is_added = |event: &&Event| matches!(event, Event::GhostAdded { key: 7, .. });
     assert_eq!(space.hosts[3].events.iter().filter(is_added).count(), 1);
+}
+
+#[test]
+fn a_ghost_from_a_cell_that_is_in_no_map_here_yet_outlasts_a_lapse_of_the_lease() {
+    let mut space = Space::new(2, config());
+    space.add_eye(0, 1, -10.0, 0.0);
+    space.cuts = vec![(Node::Coordinator, node(1))];
+    space.start(2, config());
+    space.run(1);
+    space.coordinator.set_offloading(CellId(2), false).unwrap();
+    space.run(1);
+    space.spawn(2, 7, -20.0, 0.0);
+    space.run(1);
+    space.walk(1, 10.0, 0.0);
+    space.run(LEASE_TICKS + 2);
+    assert_eq!(space.cell(1).status(), Status::Suspended);
+    assert!(space.find(1, 7).is_some());
+}
+
+#[test]
+fn a_jump_that_a_witness_sees_only_after_its_handoff_is_passed_on_with_its_next() {
+    let mut space = Space::new(4, config());
+    space.add_eye(0, 1, -20.0, -20.0);
+    space.cuts = vec![(node(0), node(1))];
+    space.spawn(0, 7, -20.0, -30.0);
+    space.run(1);
+    // Cell 1 gets the ghost only with the witness, and cell 3 keeps it as it was before the jump.
+    space.cuts = vec![(node(0), node(3))];
+    space.put(7, -900.0, -900.0);
+    space.walk(1, -20.0, 20.0);
+    space.run(3);
+    space.walk(1, 20.0, 20.0);
+    assert_eq!((space.owners(1), space.view(1)), (vec![3], vec![]));
+}
+
+#[test]
+fn a_jump_after_a_restore_does_not_move_the_dead_cells_ghost() {
+    let mut space = Space::new(4, config());
+    space.add_eye(1, 1, -20.0, 20.0);
+    space.spawn(2, 7, 20.0, -20.0);
+    space.run(21);
+    // Cell 0 does not hear from the new owner, so its ghost is about to expire.
+    space.cuts = vec![(node(3), node(0))];
+    space.kill(2);
+    space.walk(7, 20.0, 20.0);
+    space.walk(7, 900.0, 900.0);
+    space.walk(1, -20.0, -20.0);
+    assert_eq!((space.owners(1), space.owners(7)), (vec![0], vec![3]));
+    assert_eq!(space.position(0, 7), Some((20.0, -20.0)));
 }

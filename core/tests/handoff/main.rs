@@ -8,6 +8,7 @@ mod handoffs;
 mod packets;
 mod recovery;
 mod references;
+mod reused_keys;
 mod rules;
 mod space;
 mod versions;

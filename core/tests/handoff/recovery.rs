@@ -1,7 +1,7 @@
 use worldcell::handoff::{
     Checkpoint, Coordinator, CoordinatorEvent, Dismissal, Event, Node, Status,
 };
-use worldcell::{CellId, PairVisibility, Witness};
+use worldcell::{CellId, GameEvent, PairVisibility, Witness};
 
 use crate::space::*;
 
@@ -296,4 +296,39 @@ fn a_senders_copy_does_not_undo_a_saved_despawn_whichever_roster_only_the_dead_c
         space.run(5);
         assert_eq!((space.owners(7), deaths(&space)), (vec![], 1), "after {delay} ticks");
     }
+}
+
+#[test]
+fn cells_that_greet_too_late_to_correct_a_first_state_do_not_run_beside_one_they_saw_die() {
+    let mut space = Space::new(2, config());
+    let first = Coordinator::new(map(2), config(), 1).unwrap().save();
+    space.spawn(0, 7, -500.0, 0.0);
+    save_for_the_last_time(&mut space);
+    space.cuts = vec![(node(0), Node::Coordinator), (Node::Coordinator, node(0))];
+    space.run(RECOVERY_TICKS + 21);
+
+    // It hears cell 1, so it ends its wait, but no cell hears of it in time to greet it.
+    space.coordinator = Coordinator::restore(&first, config(), 2).unwrap();
+    space.cuts.push((Node::Coordinator, node(1)));
+    space.run(RECOVERY_TICKS);
+    assert!(!space.coordinator.is_reconciling());
+    space.cuts.clear();
+    space.start(2, config());
+    assert_eq!(successive_owners(&mut space, 7), [vec![], vec![2]]);
+}
+
+#[test]
+fn a_last_cell_that_has_not_greeted_the_coordinator_is_not_called_too_old() {
+    let mut space = Space::new(1, config());
+    space.coordinator = Coordinator::restore(&space.coordinator.save(), config(), 2).unwrap();
+    space.cuts = vec![(Node::Coordinator, node(0))];
+    space.run(RECOVERY_TICKS);
+    space.hosts[0].is_running = false;
+    space.run(LEASE_TICKS);
+    space.start(1, config());
+    space.run(2);
+    space.cell(1).world_mut().emit(GameEvent::at([0.0; 3])).unwrap();
+    space.run(1);
+    assert_eq!(space.cell(1).stats().game_events_dropped, 1);
+    assert_eq!(space.hosts[1].events, []);
 }

@@ -1,16 +1,11 @@
 //! Rules and parents that name an entity in another cell.
 
 use worldcell::handoff::Event;
-use worldcell::{PairVisibility, Viewpoint, Witness, World};
+use worldcell::{PairVisibility, Viewpoint, World};
 
 use crate::space::*;
 
 const EYE: u64 = 1;
-
-fn add_eye(space: &mut Space, at: usize, x: f32, y: f32) {
-    let eye = space.spawn(at, EYE, x, y);
-    space.cell(at).world_mut().add_witness(Witness::on(eye).radius(80.0)).unwrap();
-}
 
 fn set_rule(space: &mut Space, key: u64, visibility: PairVisibility) {
     let (world, witness) = space.witness(EYE);
@@ -36,7 +31,7 @@ fn cleared(space: &Space) -> Vec<u64> {
 #[test]
 fn an_entity_stays_hidden_though_it_is_restored_out_of_range_and_its_ghost_goes() {
     let mut space = Space::new(4, config());
-    add_eye(&mut space, 0, -10.0, -500.0);
+    space.add_eye(0, EYE, -10.0, -500.0);
     space.spawn(2, 2, 900.0, -500.0);
     space.run(21);
     space.hosts[2].stores_checkpoints = false;
@@ -58,7 +53,7 @@ fn an_entity_stays_hidden_though_it_is_restored_out_of_range_and_its_ghost_goes(
 #[test]
 fn a_new_entity_under_an_old_key_enters_anew_and_has_none_of_the_old_rules() {
     let mut space = Space::new(2, config());
-    add_eye(&mut space, 0, -10.0, 0.0);
+    space.add_eye(0, EYE, -10.0, 0.0);
     (2..4).for_each(|key| _ = space.spawn(1, key, 20.0, 0.0));
     space.run(1);
     set_rule(&mut space, 3, PairVisibility::Hidden);
@@ -82,7 +77,7 @@ fn a_new_entity_under_an_old_key_enters_anew_and_has_none_of_the_old_rules() {
 fn the_hosts_word_overrides_a_parent_and_a_viewpoint_that_have_not_arrived() {
     let mut space = Space::new(4, config());
     let [home, _, _, far] = [0, 1, 2, 3].map(|at| space.centre(at));
-    add_eye(&mut space, 0, home.0, home.1);
+    space.add_eye(0, EYE, home.0, home.1);
     space.spawn(0, 2, home.0, home.1);
     set_parent(&mut space, EYE, 2);
     let (world, witness) = space.witness(EYE);
@@ -107,7 +102,7 @@ fn the_hosts_word_overrides_a_parent_and_a_viewpoint_that_have_not_arrived() {
 #[test]
 fn a_cycle_that_two_cells_form_at_once_is_broken_in_one_of_them() {
     let mut space = Space::new(2, config());
-    add_eye(&mut space, 0, -10.0, 0.0);
+    space.add_eye(0, EYE, -10.0, 0.0);
     space.spawn(0, 2, -20.0, 0.0);
     space.spawn(1, 3, 20.0, 0.0);
     space.run(1);
@@ -137,7 +132,7 @@ fn a_line_that_two_cells_make_too_long_is_cut_where_it_passes_the_limit() {
 #[test]
 fn a_child_whose_parent_was_lost_is_withheld_and_then_set_free() {
     let mut space = Space::new(2, config());
-    add_eye(&mut space, 0, -10.0, 0.0);
+    space.add_eye(0, EYE, -10.0, 0.0);
     space.spawn(0, 2, -20.0, 0.0);
     space.run(21);
     space.hosts[1].stores_checkpoints = false;
@@ -154,7 +149,7 @@ fn a_child_whose_parent_was_lost_is_withheld_and_then_set_free() {
 #[test]
 fn the_despawn_of_a_keys_earlier_entity_takes_no_later_one_out_of_a_view() {
     let mut space = Space::new(4, config());
-    add_eye(&mut space, 0, -20.0, -20.0);
+    space.add_eye(0, EYE, -20.0, -20.0);
     space.spawn(2, 2, 20.0, -20.0);
     space.run(1);
     // Only the eye's cell does not hear that the key has passed to an entity that is now far away.
@@ -172,4 +167,21 @@ fn the_despawn_of_a_keys_earlier_entity_takes_no_later_one_out_of_a_view() {
     space.walk(EYE, 20.0, 20.0);
     assert_eq!((space.owners(EYE), space.view(EYE)), (vec![3], vec![2]));
     assert_eq!(space.sent()[0], []);
+}
+
+#[test]
+fn a_child_leaves_before_a_parent_whose_ghost_expires() {
+    let mut space = Space::new(2, config());
+    space.add_eye(0, EYE, -10.0, 0.0);
+    space.run(21);
+    space.hosts[1].stores_checkpoints = false;
+    space.spawn(1, 2, 20.0, 0.0);
+    space.spawn(0, 3, -20.0, 0.0);
+    space.run(1);
+    set_parent(&mut space, 3, 2);
+    space.kill(1);
+    while space.find(0, 2).is_some() {
+        space.run(1);
+    }
+    assert_eq!(space.sent()[0], [3, 2]);
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use worldcell::handoff::{Config, Coordinator, CoordinatorEvent, Event, Node, Status};
 use worldcell::partition::{self, Map};
 use worldcell::{
-    Cell, CellId, Entity, EntityId, Packet, Rect, Result, SpaceId, TickOutput, WitnessId, World,
+    Cell, CellId, Entity, EntityId, Packet, Rect, Result, SpaceId, TickOutput, Witness, WitnessId,
+    World,
 };
 
 pub(crate) const TICK: Duration = Duration::from_millis(100);
@@ -105,6 +106,12 @@ impl Space {
         self.cell(at).world_mut().spawn(Entity::at(x, y).key(key)).unwrap()
     }
 
+    /// Spawns an entity with a witness.
+    pub(crate) fn add_eye(&mut self, at: usize, key: u64, x: f32, y: f32) {
+        let eye = self.spawn(at, key, x, y);
+        self.cell(at).world_mut().add_witness(Witness::on(eye).radius(80.0)).unwrap();
+    }
+
     /// The active cells that own the key.
     pub(crate) fn owners(&self, key: u64) -> Vec<usize> {
         let owns = |host: &Host| {
@@ -169,6 +176,15 @@ impl Space {
     pub(crate) fn walk(&mut self, key: u64, x: f32, y: f32) {
         self.put(key, x, y);
         self.run(1);
+    }
+
+    pub(crate) fn despawn(&mut self, key: u64) {
+        self.edit(key, |world, entity| world.despawn(entity));
+    }
+
+    /// Where a cell has the key, as the owner or as a ghost.
+    pub(crate) fn position(&self, at: usize, key: u64) -> Option<(f32, f32)> {
+        self.hosts[at].cell.world().position(self.find(at, key)?).ok()
     }
 
     /// Stops a cell, and runs until its entities are restored.

@@ -117,3 +117,18 @@ fn on_a_reliable_link_the_baseline_is_the_tick_before_the_first_unsent_change() 
     rig.tick();
     assert_eq!((baseline(&rig), rig.output.stats().total_wait_ticks), (Some(3), 3));
 }
+
+#[test]
+fn a_child_leaves_first_though_a_reused_key_makes_its_parent_seem_part_of_a_cycle() {
+    let mut rig = Rig::plain();
+    let [parent, child, old] = [1, 2, 3].map(|key| rig.spawn(key, 10.0));
+    for child in [child, old] {
+        rig.world.set_parent(child, Some(parent)).unwrap();
+    }
+    rig.tick();
+    rig.world.despawn(old).unwrap();
+    let new = rig.spawn(3, 5000.0);
+    rig.world.set_parent(parent, Some(new)).unwrap();
+    let leaves = rig.tick().leaves;
+    assert_eq!(Vec::from_iter(leaves.into_iter().filter(|&key| key != 3)), [2, 1]);
+}

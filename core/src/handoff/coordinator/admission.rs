@@ -9,7 +9,7 @@ use crate::base::limits::MAX_ENTITIES;
 use crate::handoff::era::ERAS_TO_SETTLE;
 use crate::handoff::node::Dismissal;
 use crate::handoff::wire::{
-    CellRecord, ClusterState, CoordinatorRecord, MESSAGE, Offer, Record, SPAWN_NOTE,
+    CellRecord, ClusterState, CoordinatorRecord, MESSAGE, Offer, Record, SPAWN_NOTE, VERSIONS,
 };
 use crate::partition::{Controller, Map, Report};
 
@@ -29,6 +29,10 @@ impl Coordinator {
             CellRecord::Report(offer) if contact.admission == Admission::Unknown => {
                 let Offer { newest_version } = MESSAGE.read(offer)?;
                 contact.version = newest_version.clamp(1, self.config.protocol_version);
+                // It acts on its old lease meanwhile, and its notes of spawns need their epochs.
+                if contact.version >= 2 && self.reconciled_at.is_some() {
+                    contact.link.push_extension(VERSIONS, &vec![(cell.0, contact.version)]);
+                }
             }
             CellRecord::Hello { settings, known } if contact.admission == Admission::Unknown => {
                 contact.admission =
@@ -87,6 +91,7 @@ impl Coordinator {
         let is_taken = self.controller.map().contains(cell) || self.cluster.dead.contains(&cell.0);
         let refusal = match contact.admission {
             Admission::Unknown | Admission::Admitted => return,
+            Admission::Returning if is_awaited => return self.give_up_on(cell),
             Admission::Returning if self.controller.map().contains(cell) => None,
             Admission::Returning => Some(Dismissal::Dead),
             Admission::New if is_awaited => None,
@@ -109,6 +114,14 @@ impl Coordinator {
         }
         self.is_state_stale |= is_awaited;
         self.is_telling_due = true;
+    }
+
+    /// For a cell that knows of more than this coordinator has taken over, such as the death of one
+    /// that is back in the map. It is too late to learn that, so it ends like any that greets late.
+    fn give_up_on(&mut self, cell: CellId) {
+        self.dismiss(cell, Dismissal::Dead);
+        // Its lease may have just been extended.
+        self.absent.insert(cell, self.now.saturating_add(self.config.death_time()));
     }
 
     /// Dismisses a process without touching the map: if its id is there, that cell stays absent.

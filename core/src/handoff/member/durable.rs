@@ -132,8 +132,7 @@ impl Member {
             return if self.ledger.sent.values().any(|it| has_feature(&it.saved)) { 2 } else { 1 };
         };
         // A coordinator that is still reconciling has not said which version it speaks.
-        let has_spoken = self.uplink.cluster.edition.term == self.uplink.term;
-        if has_spoken && !std::mem::replace(&mut self.checkpoints.has_warned, true) {
+        if self.uplink.has_spoken() && !std::mem::replace(&mut self.checkpoints.has_warned, true) {
             let (node, key) = (Node::Coordinator, Some(key));
             self.events.push_back(Event::Unsupported { node, key, feature });
         }
@@ -177,7 +176,10 @@ impl Member {
     /// A coordinator that has just agreed on version 2 has had notes without epochs.
     pub(super) fn repeat_spawn_notes(&mut self, store: &impl Store) {
         let note = |it: &Tracked| (it.key, store.spawn_epoch_of(it.entity));
-        for (key, epoch) in self.table.owned().map(note).collect::<Vec<_>>() {
+        let sent = self.ledger.sent.iter().map(|(&key, sent)| (key, sent.spawn_epoch));
+        // An entity that has despawned since it was sent has a later note.
+        let sent = sent.filter(|&(key, _)| self.ledger.last_despawn(key).is_none());
+        for (key, epoch) in self.table.owned().map(note).chain(sent).collect::<Vec<_>>() {
             self.send_spawn_note(key, epoch);
         }
     }

@@ -55,9 +55,8 @@ impl Member {
                     continue;
                 }
                 self.totals.game_events_dropped += 1;
-                let has_joined = !self.uplink.cluster.awaited.contains(&peer.id.0);
                 if peer.version < 2
-                    && has_joined
+                    && self.uplink.has_joined(peer)
                     && !std::mem::replace(&mut peer.is_too_old_for_events, true)
                 {
                     let node = Node::Cell(peer.id);

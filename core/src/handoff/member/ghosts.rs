@@ -26,7 +26,9 @@ impl Member {
         store: &mut impl Store,
     ) -> Result<()> {
         let slot = self.find(state.key, store);
-        if self.is_current(slot, &state) {
+        if self.knows_later_birth(slot, &state) {
+            self.passed_over.insert(state.key, (from, state.epoch));
+        } else if self.is_current(slot, &state) {
             // A version 1 cell may have passed the same state on, less what it could not read.
             if let Some(slot) = slot.filter(|&slot| self.table[slot].stamp == state.stamp) {
                 self.import(slot, &state, store)?;
@@ -34,11 +36,47 @@ impl Member {
             let ghost = Ghost::new(from, from, true);
             let slot = self.install(slot, state, ghost, store)?;
             self.set_ghost(slot, ghost);
-        } else if let Some(epoch) = self.ledger.despawned_at(state.key) {
-            // The sender may have used the key again without having heard of that despawn.
-            self.peers.tell(from, &PeerRecord::Gone { key: state.key, epoch });
+        } else if self.known_birth(slot, state.key) != Some(state.stamp.born) {
+            self.passed_over.insert(state.key, (from, state.epoch));
         }
         Ok(())
+    }
+
+    /// When the entity that has a key here was born, or else the one that last went out of range.
+    fn known_birth(&self, slot: Option<usize>, key: u64) -> Option<u64> {
+        let stamp = slot.map(|slot| self.table[slot].stamp);
+        stamp.or_else(|| Some(self.ledger.released(key)?.stamp)).map(|stamp| stamp.born)
+    }
+
+    pub(super) fn knows_later_birth(&self, slot: Option<usize>, state: &GhostState) -> bool {
+        self.known_birth(slot, state.key) > Some(state.stamp.born)
+    }
+
+    /// Notes a ghost that is about to be removed on the word of a cell that does not own it.
+    fn pass_over(&mut self, slot: usize) {
+        let tracked = &self.table[slot];
+        if let Some(ghost) = tracked.ghost() {
+            self.passed_over.insert(tracked.key, (self.way_to_owner(ghost), tracked.details.epoch));
+        }
+    }
+
+    /// A cell may use a key again before it has heard of its last bearer's epochs, so an entity that
+    /// seemed the earlier may be the one that lives. Its owner is told once the other is out of the
+    /// way: of the despawn, which it then outranks, or that this cell lacks the ghost.
+    pub(super) fn ask_for_passed_over(&mut self) {
+        let mut passed_over = std::mem::take(&mut self.passed_over);
+        passed_over.retain(|&key, &mut (via, epoch)| {
+            if let Some(slot) = self.table.slot_of(key) {
+                return !self.table[slot].is_owned();
+            }
+            match self.ledger.despawned_at(key).filter(|&gone| gone >= epoch) {
+                Some(epoch) => self.peers.tell(via, &PeerRecord::Gone { key, epoch }),
+                None if self.ledger.released(key).is_some() => return true,
+                None => self.ask_for(key, epoch, via),
+            };
+            false
+        });
+        self.passed_over = passed_over;
     }
 
     pub(super) fn on_release(
@@ -98,19 +136,24 @@ impl Member {
             is_other_entity(it, &state, store) || it.ghost().is_some_and(|it| it.awaits_state)
         });
         let ghost = Ghost { awaits_state, ..Ghost::new(source, owner, false) };
+        let may_have_jumped = slot.is_none() && self.ledger.released(state.key).is_some();
         let slot = match slot {
             None if is_despawned => return Ok(()),
             Some(slot) if is_despawned || self.table[slot].is_owned() => slot,
             _ => self.install(slot, state, ghost, store)?,
         };
         let here = &self.table[slot];
-        if !here.stamp.looks_like(state.stamp) {
+        // Each cell frees a despawned parent's children itself, which no version tells of.
+        if !here.stamp.looks_like(state.stamp) || store.has_lost_parent(slot, state.settings) {
             let is_replaced = is_other_entity(here, &state, store);
             self.drifts
                 .insert(state.key, if is_replaced { Drift::Replaced } else { Drift::Changed });
         }
         // The witness may be about to see a jump that happened here before it came.
-        self.note_jump(slot, Motion { x: state.x, y: state.y, ..here.motion }, store);
+        match may_have_jumped {
+            true => self.record_jump(slot, store),
+            false => self.note_jump(slot, Motion { x: state.x, y: state.y, ..here.motion }, store),
+        }
         if has_new_owner && !is_despawned {
             self.set_ghost(slot, ghost);
             self.wanted.push(state.key);
@@ -124,8 +167,16 @@ impl Member {
         let state = GhostState { epoch: 0, ..state };
         match self.find(state.key, store).map(|slot| (slot, &self.table[slot])) {
             None => self.ledger.add_release(state, self.clock.era),
-            Some((_, known)) if known.is_owned() || is_other_entity(known, &state, store) => {}
-            Some((slot, _)) => self.update_ghost(slot, state, store)?,
+            // After a restore, the ghost's source is no longer the one that will feed it.
+            Some((_, known)) if known.is_owned() || known.stamp.born != state.stamp.born => {}
+            Some((slot, known)) if known.stamp < state.stamp => {
+                self.update_ghost(slot, state, store)?;
+            }
+            // A witness has brought the ghost as it is after the jump, which it has yet to see.
+            Some((slot, known)) if known.ghost().is_some_and(|ghost| !ghost.is_confirmed) => {
+                self.record_jump(slot, store);
+            }
+            Some(_) => {}
         }
         Ok(())
     }
@@ -144,6 +195,7 @@ impl Member {
             if state.stamp <= known.stamp || !is_other_entity(known, &state, store) {
                 return self.update_ghost(slot, state, store).map(|()| slot);
             }
+            self.pass_over(slot);
             self.remove_ghost(slot, store);
         }
         let state = self.ledger.freshest(state);
@@ -201,7 +253,7 @@ impl Member {
     fn note_relatives(&mut self, slot: usize, store: &mut impl Store) {
         // Its owner may not have heard yet that the parent has despawned.
         if let Some(parent) = self.table[slot].details.visibility.parent
-            && let Some(epoch) = self.ledger.despawned_at(parent)
+            && let Some(epoch) = self.ledger.last_despawn(parent)
         {
             store.drop_references(parent, epoch);
         }
@@ -361,17 +413,31 @@ impl Member {
         Ok(())
     }
 
-    pub(super) fn on_gone(&mut self, key: u64, epoch: u64, store: &mut impl Store) {
+    pub(super) fn on_gone(
+        &mut self,
+        from: CellId,
+        (key, epoch): (u64, u64),
+        store: &mut impl Store,
+    ) {
         store.drop_references(key, epoch);
+        if self.passed_over.get(&key) == Some(&(from, epoch)) {
+            self.passed_over.remove(&key);
+        }
         // If it was a parent, its children here have changed.
         self.due.families |= self.is_named(key);
         if let Some(slot) = self.find(key, store) {
-            if self.table[slot].details.epoch > epoch {
+            // Word of a handoff names only a key, so its epoch may be a later entity's.
+            let known = &self.table[slot];
+            let is_on_its_way = known.ghost().is_some_and(|ghost| ghost.source != ghost.owner);
+            if epoch < if is_on_its_way { known.stamp.born } else { known.details.epoch } {
                 return;
             }
             if self.table[slot].is_owned() {
                 // That was an earlier entity of the key, which this one must outrank.
                 return self.renew_epoch(slot);
+            }
+            if self.table[slot].ghost().is_some_and(|ghost| ghost.owner != from) {
+                self.pass_over(slot);
             }
             self.remove_ghost(slot, store);
             self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::peers::Peer;
 use crate::base::geometry::Rect;
 use crate::base::ids::CellId;
 use crate::handoff::config::Config;
@@ -49,6 +50,15 @@ impl Uplink {
             lease_until: None,
             flushed_era: 0,
         }
+    }
+
+    pub(super) fn has_joined(&self, peer: &Peer) -> bool {
+        !peer.is_absent && !self.cluster.awaited.contains(&peer.id.0)
+    }
+
+    /// Whether the cluster state is from the present coordinator. One that reconciles sends none.
+    pub(super) fn has_spoken(&self) -> bool {
+        self.cluster.edition.term == self.term
     }
 
     /// Whether a cell that is not in the map could be in one that is still on its way here.

@@ -17,6 +17,9 @@ pub(super) struct SentHandoff {
     pub(super) epoch: u64,
     pub(super) era: u64,
     pub(super) saved: EncodedEntity,
+    pub(super) spawn_epoch: u64,
+    /// Answers that other cells forward are for its witness only if they name a later epoch.
+    pub(super) answers_after: u64,
 }
 
 /// Stops late news from bringing a ghost back, or bringing it back as it was long ago.
@@ -26,6 +29,8 @@ struct Tombstone {
     era: u64,
     /// The last that was heard of an entity that only went out of range; `None` if it despawned.
     state: Option<Vec<u8>>,
+    /// The epoch of the key's last despawn, which may be that of an earlier entity than `state`.
+    last_despawn: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -47,17 +52,21 @@ impl Ledger {
 
     pub(super) fn add_despawn(&mut self, key: u64, epoch: u64, era: u64) {
         if self.tombstones.get(&key).is_none_or(|tombstone| tombstone.epoch <= epoch) {
-            self.add_tombstone(key, Tombstone { epoch, era, state: None });
+            self.add_tombstone(
+                key,
+                Tombstone { epoch, era, state: None, last_despawn: Some(epoch) },
+            );
         }
     }
 
     pub(super) fn add_release(&mut self, state: GhostState, era: u64) {
-        if self.despawned_at(state.key) < Some(state.epoch) {
-            let known = self.tombstones.get(&state.key).map_or(0, |tombstone| tombstone.epoch);
-            // News of a jump has no epoch, but still outdates the key's earlier entities.
-            let epoch = known.max(state.epoch).max(state.stamp.born);
-            let bytes = to_bytes(&self.freshest(state));
-            self.add_tombstone(state.key, Tombstone { epoch, era, state: Some(bytes) });
+        // News of a jump has no epoch, but still outdates the key's earlier entities.
+        let (key, epoch) = (state.key, state.epoch.max(state.stamp.born));
+        if self.despawned_at(key) < Some(epoch) {
+            let epoch = self.tombstones.get(&key).map_or(epoch, |known| epoch.max(known.epoch));
+            let state = Some(to_bytes(&self.freshest(state)));
+            let last_despawn = self.last_despawn(key);
+            self.add_tombstone(key, Tombstone { epoch, era, state, last_despawn });
         }
     }
 
@@ -73,13 +82,22 @@ impl Ledger {
     /// That may be of a later entity under the key, which the earlier one's despawn must not remove.
     /// So its epoch is never before its birth.
     pub(super) fn freshest<'a>(&'a self, state: GhostState<'a>) -> GhostState<'a> {
-        let kept = self.tombstones.get(&state.key).and_then(|tombstone| tombstone.state.as_deref());
-        match kept.map(|kept| MESSAGE.read::<GhostState>(kept)) {
-            Some(Ok(kept)) if kept.stamp > state.stamp => {
+        match self.released(state.key) {
+            Some(kept) if kept.stamp > state.stamp => {
                 GhostState { epoch: state.epoch.max(kept.stamp.born), ..kept }
             }
             _ => state,
         }
+    }
+
+    /// The state in which the key went out of range, if that is the latest that is known of it.
+    pub(super) fn released(&self, key: u64) -> Option<GhostState<'_>> {
+        MESSAGE.read(self.tombstones.get(&key)?.state.as_deref()?).ok()
+    }
+
+    /// The epoch in which the key last despawned, even if a later entity has it now.
+    pub(super) fn last_despawn(&self, key: u64) -> Option<u64> {
+        self.tombstones.get(&key)?.last_despawn
     }
 
     /// The epoch in which the key despawned, if that is the latest that is known of it.
@@ -99,8 +117,7 @@ impl Ledger {
 
     /// Keys and epochs.
     pub(super) fn despawns(&self) -> impl Iterator<Item = (u64, u64)> {
-        let despawns = self.tombstones.iter().filter(|(_, tombstone)| tombstone.state.is_none());
-        despawns.map(|(&key, tombstone)| (key, tombstone.epoch))
+        self.tombstones.iter().filter_map(|(&key, tombstone)| Some((key, tombstone.last_despawn?)))
     }
 
     pub(super) fn settle(&mut self, unsettled_from: u64) {

@@ -73,7 +73,7 @@ impl Member {
             self.on_areas(from, MESSAGE.read(value)?)
         } else if extension.is(ANSWER) {
             let (key, epoch, answer) = MESSAGE.read(value)?;
-            self.on_answer(key, epoch, answer, store)
+            self.on_answer(from, (key, epoch), answer, store)
         } else if extension.is(GAME_EVENT) {
             self.on_game_event(value, store)
         } else {
@@ -101,7 +101,7 @@ impl Member {
             }
             PeerRecord::Release(state) => self.on_release(from, state, store)?,
             PeerRecord::Jumped(state) => self.on_jumped(state, store)?,
-            PeerRecord::Gone { key, epoch } => self.on_gone(key, epoch, store),
+            PeerRecord::Gone { key, epoch } => self.on_gone(from, (key, epoch), store),
             PeerRecord::Moved { key, epoch, to } => {
                 self.on_moved(from, (key, epoch), CellId(to), store)?;
             }
@@ -142,6 +142,7 @@ impl Member {
         self.review_demand(store);
         self.tell_demand();
         self.ask_for_wanted(store);
+        self.ask_for_passed_over();
         self.share(store);
         self.share_game_events(store);
     }

@@ -17,6 +17,8 @@ pub(super) struct Peer {
     pub(super) link: Link,
     /// The version of the protocol that the two cells speak.
     pub(super) version: u16,
+    /// It is in the map but has not greeted the coordinator, so its version may not be known.
+    pub(super) is_absent: bool,
     /// Steps that are not in the link's open frame yet.
     pub(super) steps: Vec<u8>,
     pub(super) reach: Reach,
@@ -98,6 +100,7 @@ impl Peer {
             link: Link::new(config),
             is_owed_demand: has_demand,
             version: 1,
+            is_absent: false,
             steps: Vec::new(),
             reach: Reach::new(config),
             is_behind: false,

@@ -111,23 +111,37 @@ impl Member {
             Some((ghost, epoch)) => {
                 self.forward_answer(self.way_to_owner(ghost), key, epoch, answer)
             }
-            None => self.on_answer(key, 0, answer, store)?,
+            None => self.on_answer(self.id, (key, 0), answer, store)?,
         }
         Ok(())
     }
 
+    /// The epoch after which a forwarded answer is for the witness that an owned entity has now.
+    ///
+    /// A key does not tell witnesses apart, and their packet numbers overlap. But only one that came
+    /// from another cell has a client that may answer there.
+    pub(super) fn answers_after(&self, slot: usize, store: &impl Store) -> u64 {
+        let tracked = &self.table[slot];
+        let is_same = tracked.details.arrived_witness == store.witness_of(tracked.entity);
+        if is_same { tracked.stamp.born } else { u64::MAX }
+    }
+
+    /// `from` is this cell for an answer that its own host gives.
     pub(super) fn on_answer(
         &mut self,
-        key: u64,
-        epoch: u64,
+        from: CellId,
+        (key, epoch): (u64, u64),
         answer: Answer,
         store: &mut impl Store,
     ) -> Result<()> {
         if let Some(slot) = self.find(key, store).filter(|&slot| self.table[slot].is_owned()) {
-            return store.answer(self.table[slot].entity, answer);
-        }
-        if let Some((to, epoch)) = self.trail(key, epoch) {
-            self.forward_answer(to, key, epoch + 1, answer);
+            if from == self.id || epoch > self.answers_after(slot, store) {
+                store.answer(self.table[slot].entity, answer)?;
+            }
+        } else if let Some((to, handed_at)) = self.trail(key, epoch)
+            && ([self.id, to].contains(&from) || epoch > self.ledger.sent[&key].answers_after)
+        {
+            self.forward_answer(to, key, handed_at + 1, answer);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A cell's state, and the calls that only read or set a part of it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -14,14 +14,14 @@ use super::recent_events::RecentEvents;
 use super::saving::Checkpoints;
 use super::table::{Table, Tracked};
 use crate::base::check;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::geometry::Rect;
 use crate::base::ids::{CellId, EntityId, SpaceId};
 use crate::base::limits::MAX_PENDING_EVENTS;
 use crate::handoff::config::Config;
 use crate::handoff::node::Node;
 use crate::handoff::store::{Drift, Needs, Store};
-use crate::handoff::wire::{Address, Clock, Term};
+use crate::handoff::wire::{Address, COUNTER_LIMIT, Clock, Term};
 use crate::partition::{Map, Report};
 
 /// Work that waits until the host asks for messages, so that it is done once and sent in one batch.
@@ -86,6 +86,8 @@ pub(crate) struct Member {
     /// Keys of ghosts that their owners may not know of.
     pub(super) wanted: Vec<u64>,
     pub(super) wanted_next_tick: Vec<u64>,
+    /// By key, the way to the owner and the epoch of an entity that gave way to another bearer.
+    pub(super) passed_over: BTreeMap<u64, (CellId, u64)>,
     /// The viewed entities of the frame that is being applied that differ from the sender's.
     pub(super) drifts: FxHashMap<u64, Drift>,
     /// When the ghosts of cells that have left the space expire.
@@ -130,6 +132,7 @@ impl Member {
             unknown: Vec::new(),
             wanted: Vec::new(),
             wanted_next_tick: Vec::new(),
+            passed_over: BTreeMap::new(),
             drifts: FxHashMap::default(),
             expiry: None,
             due: Due::default(),
@@ -156,7 +159,9 @@ impl Member {
         self.scan(store);
         self.offers_this_tick = 0;
         self.list_offloads(store);
-        if !self.uplink.cluster.is_recovering {
+        // Without a lease and the latest map, a cell that has only just joined would count as gone.
+        let knows_the_space = self.status() == Status::Active && self.uplink.has_spoken();
+        if knows_the_space && !self.uplink.cluster.is_recovering {
             self.expire_ghosts(store);
         }
         self.wanted.append(&mut self.wanted_next_tick);
@@ -204,6 +209,15 @@ impl Member {
 
     pub(crate) fn epoch(&self, entity: EntityId) -> u64 {
         self.table.of(entity).map_or(0, |tracked| tracked.details.epoch)
+    }
+
+    pub(crate) fn catch_up(&mut self, epoch: u64) -> Result<()> {
+        // Half of what other nodes accept, so that the clock has room to go on.
+        if epoch >= COUNTER_LIMIT / 2 {
+            return Err(Error::invalid("the epoch", epoch as f64, "one that a cell has given"));
+        }
+        self.clock.epoch = self.clock.epoch.max(epoch);
+        Ok(())
     }
 
     pub(crate) fn id(&self) -> CellId {

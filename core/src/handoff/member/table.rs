@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use worldcell_kernels::prefetch;
 
-use crate::base::ids::{CellId, EntityId};
+use crate::base::ids::{CellId, EntityId, WitnessId};
 use crate::handoff::store::{Store, Visibility};
 use crate::handoff::wire::{GhostState, Motion, Stamp, Step};
 
@@ -37,6 +37,8 @@ pub(super) struct Details {
     pub(super) shared_settings: Vec<u8>,
     /// The ghost payload that holders who are owed a newer one have.
     pub(super) old_ghost_payload: Versioned,
+    /// The witness that it came here with.
+    pub(super) arrived_witness: Option<WitnessId>,
     /// The cell that it was last kept from, for speaking too old a protocol.
     pub(super) kept_from: Option<CellId>,
 }

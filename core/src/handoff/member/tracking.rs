@@ -128,7 +128,7 @@ impl Member {
     }
 
     #[cold]
-    fn record_jump(&mut self, slot: usize, store: &impl Store) {
+    pub(super) fn record_jump(&mut self, slot: usize, store: &impl Store) {
         let record = PeerRecord::Jumped(self.table[slot].state(store, &mut self.encoded));
         self.ledger.add_news(&record, self.clock.era);
     }

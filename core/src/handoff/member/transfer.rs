@@ -98,7 +98,7 @@ impl Member {
             let mut family = [tracked.entity].into_iter().chain(attached);
             let feature = family.clone().find_map(|entity| store.newer_feature(entity));
             // Its version is not known yet, and a version 1 view loses its events and its session.
-            if self.uplink.cluster.awaited.contains(&to.0)
+            if !self.uplink.has_joined(peer)
                 && (feature.is_some() || family.any(|entity| store.has_witness(entity)))
             {
                 return Err(Refusal::Because("its new cell has not joined yet"));
@@ -162,6 +162,7 @@ impl Member {
         self.table[slot].details.epoch = epoch;
         self.encode_entity(slot, store);
         let saved = EncodedEntity(self.spare[0].clone());
+        let answers_after = self.answers_after(slot, store);
         let details = &mut *self.table[slot].details;
         let Details { marked_at, visibility, .. } = *details;
         let ghost_payload = std::mem::take(&mut details.ghost_payload);
@@ -177,7 +178,9 @@ impl Member {
         let view = &store.export_view(entity, peer.version);
         peer.link.push(&PeerRecord::Handoff { saved: saved.clone(), holders, view });
         peer.handoff_marks.push_back(peer.link.mark());
-        self.ledger.sent.insert(key, SentHandoff { to, epoch, era: self.clock.era, saved });
+        let (era, spawn_epoch) = (self.clock.era, store.spawn_epoch_of(entity));
+        let sent = SentHandoff { to, epoch, era, saved, spawn_epoch, answers_after };
+        self.ledger.sent.insert(key, sent);
 
         let listed = self.offloads.len();
         store.add_attached(slot, &mut self.offloads);
@@ -253,7 +256,7 @@ impl Member {
     /// Starts to own an entity, unless its key is owned here already. A restored one has no view.
     fn take_in(
         &mut self,
-        saved: SavedEntity,
+        mut saved: SavedEntity,
         holders: &[u32],
         view: Option<&[u8]>,
         store: &mut impl Store,
@@ -264,6 +267,14 @@ impl Member {
         self.clock.epoch = self.clock.epoch.max(epoch);
         let known = self.find(key, store);
         let twin = known.filter(|&slot| self.table[slot].is_owned());
+        let is_outranked = known.is_some_and(|slot| self.table[slot].details.epoch > epoch)
+            || self.ledger.outdates(key, epoch)
+            || self.knows_later_birth(known, &saved.state);
+        if is_outranked && twin.is_none() {
+            // It lives, so what is known here is of an earlier bearer that its cell had not heard of.
+            let epoch = self.clock.next_epoch();
+            (saved.state.epoch, saved.state.stamp.born) = (epoch, epoch);
+        }
         let slot = match twin {
             // The host spawned the key twice. The one here stays, and takes the other's ghosts over.
             Some(slot) => {
@@ -272,9 +283,9 @@ impl Member {
                 slot
             }
             None => self.promote(known, saved, view, store).inspect_err(|_| {
-                self.on_gone(key, u64::MAX, store);
+                self.on_gone(own, (key, u64::MAX), store);
                 self.ledger.forget(key);
-                self.announce_despawn(key, epoch, holders.clone());
+                self.announce_despawn(key, saved.state.epoch, holders.clone());
                 self.events.push_back(Event::Lost { key });
             })?,
         };
@@ -306,16 +317,17 @@ impl Member {
         self.table.read_settings(slot, store);
         self.table.set_role(slot, Role::Owned(Owned::default()));
         self.table[slot].details.payload = saved.payload.to_vec();
+        self.table[slot].details.arrived_witness = store.witness_of(entity);
         self.due.demand |= store.has_witness(entity);
         self.ledger.forget(key);
         for key in absent_keys {
-            if let Some(epoch) = self.ledger.despawned_at(key) {
+            if let Some(epoch) = self.ledger.last_despawn(key) {
                 store.drop_references(key, epoch);
                 self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
             }
         }
         if let Some(parent) = self.table[slot].details.visibility.parent {
-            if let Some(epoch) = self.ledger.despawned_at(parent) {
+            if let Some(epoch) = self.ledger.last_despawn(parent) {
                 store.drop_references(parent, epoch);
             }
             (self.due.demand, self.due.families) = (true, true);

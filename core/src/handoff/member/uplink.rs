@@ -170,7 +170,7 @@ impl Member {
             return Some(u64::MAX);
         }
         let sent = self.ledger.sent.get(&key).filter(|sent| self.peers.contains(sent.to));
-        sent.map(|sent| sent.epoch).max(self.ledger.despawned_at(key))
+        sent.map(|sent| sent.epoch).max(self.ledger.last_despawn(key))
     }
 
     fn on_versions(&mut self, value: &[u8], store: &impl Store) -> Result<()> {
@@ -180,7 +180,12 @@ impl Member {
         if std::mem::replace(&mut self.uplink.version, own) < own {
             self.repeat_spawn_notes(store);
         }
+        // A coordinator that reconciles names only this cell.
+        if self.uplink.has_spoken() {
+            self.peers.0.iter_mut().for_each(|peer| peer.is_absent = true);
+        }
         for (cell, version) in versions {
+            self.peers.get(CellId(cell)).into_iter().for_each(|peer| peer.is_absent = false);
             // A process never changes its version, so one that is known outlasts the coordinator.
             let version = version.min(self.uplink.version);
             if let Some(peer) = self.peers.get(CellId(cell)).filter(|peer| peer.version < version) {
@@ -212,6 +217,9 @@ impl Member {
             self.due.game_events = true;
             self.find_outsiders();
             self.list_offloads(store);
+        }
+        if cluster.edition.term != self.uplink.cluster.edition.term {
+            self.peers.0.iter_mut().for_each(|peer| peer.is_absent = false);
         }
         if cluster.era != self.uplink.cluster.era {
             self.peers.0.iter_mut().for_each(|peer| peer.era_mark = peer.link.mark());

@@ -6,6 +6,6 @@ mod v1;
 mod v2;
 
 pub(crate) use message::*;
-pub(crate) use records::check_counters;
+pub(crate) use records::{COUNTER_LIMIT, check_counters};
 pub(crate) use v1::*;
 pub(crate) use v2::*;

@@ -8,7 +8,7 @@ use crate::base::format::{Format, append};
 use crate::base::geometry::Rect;
 
 /// No honest counter gets here, so counters that were checked against it cannot overflow.
-const COUNTER_LIMIT: u64 = 1 << 62;
+pub(crate) const COUNTER_LIMIT: u64 = 1 << 62;
 
 #[inline]
 pub(crate) fn check_counters(format: Format, counters: &[u64]) -> Result<()> {

@@ -22,6 +22,11 @@ pub(crate) fn tag(key: u64) -> u32 {
     (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
 }
 
+/// Some key that has this [`tag`]. The factor is the inverse of that one's.
+pub(crate) fn key_with(tag: u32) -> u64 {
+    (u64::from(tag) << 32).wrapping_mul(0xF1DE_83E1_9937_733D)
+}
+
 impl Leave {
     #[inline]
     pub(crate) fn plain(identity: Identity) -> Self {
@@ -49,11 +54,21 @@ pub(crate) fn sort_children_first(leaves: &mut [Leave]) {
     // A parent may have gained ancestors since its child left, so the child must be put deeper.
     leaves.sort_unstable_by_key(|it| (it.depth == 0, tag(it.identity.key)));
     let children = leaves.partition_point(|it| it.depth > 0);
+    let find = |leaves: &[Leave], key_tag: u32| {
+        leaves[..children].binary_search_by_key(&key_tag, |it| tag(it.identity.key))
+    };
+    // Links of different times may form a cycle, in and below which all would get the same depth.
+    for child in 0..children {
+        let up = |&at: &usize| find(leaves, leaves[at].parent).ok();
+        if std::iter::successors(up(&child), up).take(MAX_PARENT_DEPTH).any(|at| at == child) {
+            leaves[child].parent = !leaves[child].parent;
+        }
+    }
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
         for child in 0..children {
             let Leave { parent, depth, .. } = leaves[child];
-            let found = leaves[..children].binary_search_by_key(&parent, |it| tag(it.identity.key));
+            let found = find(leaves, parent);
             let least = found.map_or(0, |at| (leaves[at].depth + 1).min(MAX_PARENT_DEPTH as u8));
             leaves[child].depth = depth.max(least);
             has_changed |= depth < least;
