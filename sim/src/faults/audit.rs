@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use worldcell::CellId;
 use worldcell::handoff::Checkpoint;
 
-use super::game::{LifeId, Payload};
+use super::game::{Game, LifeId, Payload};
 use super::host::Host;
 use super::promise::{Checked, Promise, ensure};
 use super::setup::{LEASE_TICKS, PlantedBug};
@@ -214,12 +214,13 @@ impl Audit {
     }
 
     /// Every entity is in a cell or on its way to one, unless the last cell to have it has died.
-    pub(super) fn check_whereabouts(&self, hosts: &[Host]) -> Checked {
+    pub(super) fn check_whereabouts(&self, hosts: &[Host], game: &mut Game) -> Checked {
         for (life, (history, is_held)) in self.histories.iter().zip(self.held(hosts)).enumerate() {
             let last = history.acquisitions.last().map(|action| &hosts[action.cell.0 as usize]);
+            game.lives[life].is_ownerless = !is_held && last.is_some_and(Host::has_died);
             let is_traced = is_held
                 || history.despawn.is_some()
-                || last.is_some_and(Host::has_died)
+                || game.lives[life].is_ownerless
                 || self.in_transit.iter().any(|(_, sent)| sent.life == life);
             ensure(is_traced, Promise::NothingLost, format_args!("{history:?} is nowhere"))?;
         }
@@ -234,11 +235,12 @@ impl Audit {
     }
 
     /// Whether a despawn that a restore undid holds after all: the restore died unsaved, and the
-    /// despawn's checkpoint landed in time for the next recovery.
+    /// despawn's checkpoint landed in time for the next recovery. Or the restore was forgotten.
     fn is_despawned_after_all(&self, history: &History) -> bool {
         history.undone.iter().any(|&(despawn, before)| {
             self.last_fetched.get(&despawn.cell) > Some(&despawn.after_checkpoint)
                 && !history.acquisitions[before..].iter().any(|&it| self.is_durable(it))
+                || self.has_forgotten
         })
     }
 

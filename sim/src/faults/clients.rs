@@ -60,6 +60,8 @@ pub(super) struct Client {
     next_number: u64,
     /// The witness's view after its latest tick, in whichever cell.
     view: BTreeMap<LifeId, Snapshot>,
+    /// The witness's entity and that one's step, in that tick.
+    looked_from: Option<(LifeId, usize)>,
     exits: BTreeMap<LifeId, Exit>,
 }
 
@@ -91,6 +93,7 @@ impl Client {
             previous_cell: None,
             next_number: 0,
             view: BTreeMap::new(),
+            looked_from: None,
             exits: BTreeMap::new(),
         }
     }
@@ -144,6 +147,21 @@ impl Client {
             may_go_back || seen.step < life.disturbed_before || skipped_a_cell && life.was_despawned
         };
 
+        // A witness takes steps without looking, in the tick of a handoff. Its cell may drop a ghost
+        // that is out of sight from there.
+        let Snapshot { life: own_life, step: own_step, .. } = scene.snapshots[own];
+        let looked_from = self.looked_from.replace((own_life, own_step));
+        let first_blind = looked_from.filter(|it| it.0 == own_life).map_or(own_step, |it| it.1 + 1);
+        let blind_steps = scene.game.lives[own_life].path.get(first_blind..own_step);
+        let was_away = |index: usize| {
+            blind_steps.into_iter().flatten().any(|step| {
+                let subjects = &[Subject { at: step.at, ..scene.subjects[own] }];
+                let (sight, viewpoints) = (observer.sight, observer.viewpoints.clone());
+                let there = Observer { subjects, own: 0, sight, viewpoints, pairs: Vec::new() };
+                there.has_reason(&scene.subjects[index], observer.pairs[index]).allows(false)
+            })
+        };
+
         for (&life, seen) in &self.view {
             let index = scene.index_of(life);
             if let Some(now) = index.map(|index| scene.snapshots[index])
@@ -168,7 +186,7 @@ impl Client {
                 (None, None) => {
                     return breach(Promise::SteadyViews, life, "vanished, though always in sight");
                 }
-                (None, Some(it)) if wanted[it] == Verdict::Yes => {
+                (None, Some(it)) if wanted[it] == Verdict::Yes && !was_away(it) => {
                     return breach(Promise::SteadyViews, life, "left, though it belongs in view");
                 }
                 _ => {}

@@ -50,7 +50,8 @@ pub(super) fn check_sent(
         let Some(emitted) = game.events.get(id).filter(|_| is_intact) else {
             return Err(Breach(Promise::EventsOnce, format!("nobody emitted {event:?}")));
         };
-        let is_right = client.sent_events.insert(id) || emitted.is_reliable && client.options.is_lossy;
+        let is_right =
+            client.sent_events.insert(id) || emitted.is_reliable && client.options.is_lossy;
         ensure(is_right, Promise::EventsOnce, format_args!("{key} gets event {id} again"))?;
     }
     Ok(count as u64)

@@ -98,8 +98,17 @@ pub(super) struct Life {
     pub(super) path: Vec<Step>,
     /// Stays set if a restore undoes the despawn. Rules that name it may then have ended or not.
     pub(super) was_despawned: bool,
+    /// Its epoch when it despawned.
+    pub(super) last_epoch: u64,
     /// A death may have undone or cut off the steps before this one.
     pub(super) disturbed_before: usize,
+    /// Whether no living cell has it, because its last owner died.
+    pub(super) is_ownerless: bool,
+    /// Whether a cell has ever said that it cleared its parent.
+    pub(super) was_parent_cleared: bool,
+    /// The serials of the links that it has had and lost, even if a restore has brought one back.
+    pub(super) ended_links: Vec<u64>,
+    pub(super) was_restored: bool,
     /// Every parent that it has had.
     pub(super) parents: Vec<LifeId>,
 }
@@ -163,7 +172,12 @@ impl Game {
             heading: rng.random_range(0..20),
             path: vec![Step { at, velocity: [0.0; 3], is_jump: false }],
             was_despawned: false,
+            last_epoch: 0,
             disturbed_before: 0,
+            is_ownerless: false,
+            was_parent_cleared: false,
+            ended_links: Vec::new(),
+            was_restored: false,
             parents: Vec::new(),
         });
         self.lives.len() - 1
@@ -194,6 +208,16 @@ impl Game {
         let step = Step { at, velocity, is_jump };
         self.lives[life].path.push(step);
         Some(step)
+    }
+
+    /// It takes its key back, which ends any later entity that had it.
+    pub(super) fn restore(&mut self, life: LifeId) {
+        self.disturb(life);
+        self.lives[life].was_restored = true;
+        let bearers = &self.lives_by_key[self.lives[life].key as usize];
+        for &later in bearers.iter().filter(|&&it| it > life) {
+            self.lives[later].was_despawned = true;
+        }
     }
 
     pub(super) fn disturb(&mut self, life: LifeId) {

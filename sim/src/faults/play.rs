@@ -6,7 +6,7 @@ use worldcell::streaming::Anchor;
 use worldcell::{Delivery, Entity, EntityId, Witness};
 
 use super::clients::Options;
-use super::game::{Payload, Settings, Step, WitnessSettings, has_anchor, near};
+use super::game::{Game, Payload, Settings, Step, WitnessSettings, has_anchor, near};
 use super::host::Host;
 use super::player::Player;
 use super::promise::Checked;
@@ -112,6 +112,12 @@ impl Player<'_> {
         let wanted = self.shared.game.population.saturating_sub(self.shared.audit.population());
         for _ in 0..if may_spawn { wanted.min(8) } else { 0 } {
             let (key, at) = (self.free_key(), self.shared.game.destination(&mut self.shared.rng));
+            // Only a crash needs this. Without it, the cells must sort the two bearers out.
+            if self.shared.has(Feature::Crashes) {
+                let Game { lives, .. } = &self.shared.game;
+                let epochs = self.shared.game.lives_of(key).iter().map(|&it| lives[it].last_epoch);
+                self.host.cell.catch_up(epochs.max().unwrap_or(0))?;
+            }
             self.spawn(key, at)?;
         }
         Ok(())
@@ -132,6 +138,7 @@ impl Player<'_> {
     fn despawn(&mut self, key: u64) -> Checked<Point> {
         let (entity, payload) = self.host.owned[&key];
         let at = self.position(entity)?;
+        self.shared.game.lives[payload.life].last_epoch = self.host.cell.epoch(entity)?;
         self.host.cell.world_mut().despawn(entity)?;
         self.host.owned.remove(&key);
         self.shared.log(&self.host.cell, key, format_args!("despawned"));

@@ -141,6 +141,9 @@ impl Player<'_> {
         outcome?;
         settings.is_attached = carrier.is_some();
         if settings.parent.map(|it| it.0) != parent.map(|it| it.1) {
+            self.shared.game.lives[settings.life]
+                .ended_links
+                .extend(settings.parent.map(|it| it.1));
             settings.parent =
                 parent.map(|(_, life)| (life, self.shared.game.settings.len() as u64));
             self.shared.game.lives[settings.life].parents.extend(parent.map(|it| it.1));

@@ -91,7 +91,10 @@ impl<'a> Scene<'a> {
             let named = settings.parent.map(|(parent, _)| parent);
             if let Some(parent) = named.filter(|&it| !has_parent && indices[it].is_some()) {
                 let detail = format_args!("{key} has lost its parent {}", game.lives[parent].key);
-                ensure(game.may_be_cut(life, parent), promise, detail)?;
+                // The ghost of a parent that died unsaved may outlast its child's wait for it.
+                let is_given_up =
+                    game.lives[life].was_parent_cleared && game.lives[parent].is_ownerless;
+                ensure(is_given_up || game.may_be_cut(life, parent), promise, detail)?;
             }
             let parent = named.filter(|_| has_parent).and_then(|parent| indices[parent]);
             let at = game.lives[life].path[step].at;

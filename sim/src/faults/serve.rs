@@ -85,12 +85,14 @@ impl Source for CellScene<'_> {
     }
 
     fn child_links(&self, item: Item) -> Vec<u64> {
-        // A link in a cycle has no right order.
+        // A link in a cycle has no right order, and one that a restore made anew is not the client's.
         let game = self.scene.game;
         let is_firm = |it: &&Snapshot| {
-            game.settings[it.settings]
-                .parent
-                .is_some_and(|(parent, _)| !game.may_be_cut(it.life, parent))
+            let life = &game.lives[it.life];
+            game.settings[it.settings].parent.is_some_and(|(parent, serial)| {
+                let is_remade = life.was_restored && life.ended_links.contains(&serial);
+                !is_remade && !game.may_be_cut(it.life, parent)
+            })
         };
         let links =
             self.scene.snapshots.iter().filter(is_firm).filter_map(|it| it.state(game).parent);
@@ -153,7 +155,8 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
                 let (past, tick_number) = (&client.past, output.tick_number());
                 let baselines = packet.updates().filter_map(Item::baseline);
                 let ages = baselines.map(|tick| tick_number.wrapping_sub(tick));
-                counts.travelled_baselines += ages.filter(|&it| past.was_elsewhere(it)).count() as u64;
+                counts.travelled_baselines +=
+                    ages.filter(|&it| past.was_elsewhere(it)).count() as u64;
                 Datagram::write(&packet, items, &WithPast { present: &here, past, tick_number })
             } else {
                 Datagram::write(&packet, items, &here)
@@ -172,7 +175,7 @@ pub(super) fn serve_clients(host: &mut Host, shared: &mut Shared) -> Checked {
         let faults = if is_calm { LinkFaults::default() } else { client.faults };
         for answer in client.connection.exchange(datagram, (*tick).into(), faults, rng)? {
             match client.previous_cell.filter(|_| !is_calm && rng.random_ratio(1, 5)) {
-                Some(previous) => misdirected_answers.push((previous, key, answer)),
+                Some(previous) => misdirected_answers.push((previous, payload.life, answer)),
                 None => answer.report_to_cell(cell, key)?,
             }
         }

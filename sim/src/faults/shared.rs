@@ -9,7 +9,7 @@ use worldcell::{Cell, CellId};
 use super::audit::Audit;
 use super::clients::{Client, Options};
 use super::counts::FaultCounts;
-use super::game::Game;
+use super::game::{Game, LifeId};
 use super::log::Log;
 use super::network::Network;
 use super::setup::{FAULTY_TICKS, Feature, Features, PlantedBug};
@@ -25,8 +25,8 @@ pub(super) struct Shared {
     pub(super) game: Game,
     pub(super) audit: Audit,
     pub(super) clients: Vec<Client>,
-    /// Answers that go to a cell which the witness has left, each with the witness's key.
-    pub(super) misdirected_answers: Vec<(CellId, u64, Answer)>,
+    /// Answers that go to a cell which the witness has left, each with the witness's entity.
+    pub(super) misdirected_answers: Vec<(CellId, LifeId, Answer)>,
     pub(super) log: Log,
     pub(super) counts: FaultCounts,
 }

@@ -85,6 +85,6 @@ impl Space {
         after.iter_mut().chain(before).try_for_each(|host| turn::take(host, &mut self.shared))?;
         self.coordinator_host.turn(&mut self.shared)?;
         self.shared.audit.check_owners(&self.hosts, self.shared.tick)?;
-        self.shared.audit.check_whereabouts(&self.hosts)
+        self.shared.audit.check_whereabouts(&self.hosts, &mut self.shared.game)
     }
 }

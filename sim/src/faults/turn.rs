@@ -8,6 +8,7 @@ use worldcell::{EntityId, PairVisibility};
 use super::game::Payload;
 use super::host::Host;
 use super::promise::{Breach, Checked, Promise, ensure};
+use super::scene::settings_of;
 use super::setup::{Feature, PlantedBug};
 use super::shared::Shared;
 use super::{play, serve, tiling};
@@ -59,8 +60,14 @@ fn receive(host: &mut Host, shared: &mut Shared) -> Checked {
         poll_events(host, shared)?;
     }
     let id = host.cell.id();
-    for (_, key, answer) in shared.misdirected_answers.extract_if(.., |(cell, ..)| *cell == id) {
-        answer.report_to_cell(&mut host.cell, key)?;
+    for (_, life, answer) in shared.misdirected_answers.extract_if(.., |(cell, ..)| *cell == id) {
+        // A host that has seen the key pass to another entity drops the old client's answers.
+        let (cell, game) = (&mut host.cell, &shared.game);
+        let key = game.lives[life].key;
+        let bearer = cell.world().entity_by_key(key).map(|it| settings_of(cell, it, game));
+        if bearer.transpose()?.is_none_or(|it| game.settings[it].life == life) {
+            answer.report_to_cell(cell, key)?;
+        }
     }
     Ok(())
 }
@@ -125,11 +132,14 @@ fn handle(host: &mut Host, event: Event, shared: &mut Shared) -> Checked {
         }
         Event::Restored { entity, key, .. } => {
             let payload = take_in(host, entity, key, shared)?;
-            shared.game.disturb(payload.life);
+            shared.game.restore(payload.life);
             shared.counts.restored += 1;
             host.restored.push(key);
         }
         Event::GhostAdded { entity, .. } => host.arrivals.push(entity),
+        Event::ParentCleared { key, .. } => {
+            shared.game.lives[host.owned[&key].1.life].was_parent_cleared = true;
+        }
         Event::Message { key, bytes, .. } => {
             let copies = 1 + u32::from(shared.has_bug(PlantedBug::DeliverTwice));
             (0..copies).try_for_each(|_| shared.audit.deliver(key, &bytes))?;

@@ -1,9 +1,6 @@
 //! The protocol keeps its promises under faults, and the checks notice when it does not.
 
-use worldcell_sim::{FaultCounts, Feature, Features, PlantedBug, Promise, run_faults};
-
-/// A key that another cell reuses at once may go without ghosts; the manual has that limit.
-const SOUND: Features = Features::ALL.without(Feature::ReusedKeys);
+use worldcell_sim::{FaultCounts, Features, PlantedBug, Promise, run_faults};
 
 #[test]
 fn three_hundred_seeds_keep_every_promise() {
@@ -11,11 +8,14 @@ fn three_hundred_seeds_keep_every_promise() {
     for seed in 0..300 {
         // Shown only on failure, when a panic in the library would not name the seed.
         println!("seed {seed}");
-        totals += run_faults(seed, SOUND, None).unwrap_or_else(|violation| panic!("{violation}"));
+        totals +=
+            run_faults(seed, Features::ALL, None).unwrap_or_else(|violation| panic!("{violation}"));
     }
     let FaultCounts { handoffs, deaths, retirements, takeovers, restored, lost, .. } = totals;
     assert!(handoffs > 10_000 && restored > 1000 && lost > 0, "too little happened: {totals:?}");
     assert!(deaths.min(retirements).min(takeovers) > 100, "too little happened: {totals:?}");
+    let rarest = totals.reused_keys.min(totals.travelled_baselines);
+    assert!(rarest > 1000, "too little happened: {totals:?}");
 }
 
 #[test]
