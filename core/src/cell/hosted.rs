@@ -24,6 +24,8 @@ pub(super) struct Hosted {
     pub(super) may_resolve: bool,
     /// Keys of which a client here may retain a copy, so that their ghosts must stay.
     pub(super) retained_keys: BTreeSet<u64>,
+    /// A witness has been handed over since those were last listed.
+    pub(super) has_lost_witness: bool,
     /// The events that have been delivered here.
     pub(super) last_events: LastEvents,
 }
@@ -35,6 +37,7 @@ impl Hosted {
             spawn_epochs: Vec::new(),
             may_resolve: false,
             retained_keys: BTreeSet::new(),
+            has_lost_witness: false,
             last_events: LastEvents::default(),
         }
     }

@@ -78,6 +78,16 @@ impl Hosted {
         }
     }
 
+    /// For a ghost that is to be owned. It may have waited long for a parent that is only now being
+    /// restored. The wait in a cycle goes on, as that may pass its members to and fro.
+    pub(super) fn wait_anew(&mut self, child: EntityId) {
+        if let Some(&(link, _)) = self.world.unresolved.parents.get(&child)
+            && matches!(self.target(link.parent), Target::Absent)
+        {
+            self.world.unresolved.parents.insert(child, (link, Duration::ZERO));
+        }
+    }
+
     /// Frees the children that wait for a parent that has despawned.
     pub(super) fn free_children(&mut self, has_despawned: impl Fn(Reference) -> bool) {
         let parents = self.world.unresolved.parents.iter();

@@ -4,9 +4,9 @@ use crate::base::error::Result;
 use crate::base::geometry::Rect;
 use crate::base::ids::CellId;
 use crate::handoff::Config;
-use crate::partition::{Columns, LoadBounds, Map, Report, Scanner, VACANT};
+use crate::partition::{LoadBounds, Map, Report, Scanner, VACANT};
 use crate::streaming::RegionId;
-use crate::world::World;
+use crate::world::{Families, World};
 
 #[derive(Debug)]
 pub(super) struct Reporter {
@@ -16,6 +16,7 @@ pub(super) struct Reporter {
     scanner: Scanner,
     report: Report,
     owners: Vec<CellId>,
+    families: Families,
     ghost_distance: f32,
     holds_chunks: bool,
     held: Option<(RegionId, Rect)>,
@@ -30,6 +31,7 @@ impl Reporter {
             scanner: Scanner::new(&config.partition)?,
             report: Report::default(),
             owners: Vec::new(),
+            families: Families::default(),
             ghost_distance: config.partition.ghost_distance,
             holds_chunks: config.hold_chunks,
             held: None,
@@ -60,7 +62,8 @@ impl Reporter {
             true => cell,
             false => VACANT,
         }));
-        let columns = Columns::new(&entities.xs, &entities.ys, &entities.loads);
+        self.families.gather(entities, &world.rules);
+        let columns = self.families.columns(entities);
         self.scanner.scan_cell(map, cell, columns.owners(&self.owners), report)?;
         report.set_ready(self.is_ready);
         if let Some(load) = self.measured_load {

@@ -191,9 +191,12 @@ impl Store for Hosted {
         theirs != 0 && self.spawn_epoch(entity).is_some_and(|own| own != 0 && own != theirs)
     }
 
-    fn has_lost_parent(&self, slot: usize, settings: &[u8]) -> bool {
-        self.parent_link(slot).is_none()
-            && SharedState::read(settings).is_ok_and(|(state, ..)| state.link.is_some())
+    fn names_parent(&self, settings: &[u8]) -> bool {
+        SharedState::read(settings).is_ok_and(|(state, ..)| state.link.is_some())
+    }
+
+    fn is_tied(&self, slot: usize) -> bool {
+        self.world.rules.parent(slot).is_some()
     }
 
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>) {
@@ -317,6 +320,7 @@ impl Store for Hosted {
     fn promote(&mut self, entity: EntityId, owner_state: &[u8], how: Arrival) -> Result<Vec<u64>> {
         let OwnerState { witness, anchor } = OwnerState::read(owner_state)?;
         self.set_ghost(entity, false);
+        self.wait_anew(entity);
         if let Some((weight, prefetch)) = anchor {
             self.world.add_anchor(entity, Anchor::new().weight(weight).prefetch(prefetch))?;
         }
@@ -331,6 +335,7 @@ impl Store for Hosted {
         self.world.streamer.iter_mut().for_each(|streamer| streamer.entity_removed(entity));
         if let Some(witness) = self.witness(entity) {
             self.world.remove_witness(witness).expect("the witness was just looked up");
+            self.has_lost_witness = true;
         }
         self.set_ghost(entity, true);
     }

@@ -13,6 +13,8 @@ use crate::world::{Reference, Rule, Witness, World};
 
 /// The keys that clients retain are listed anew this often, to let go of those they have dropped.
 const TICKS_BETWEEN_RETAINED_LISTS: u64 = 256;
+/// Or this often, once a client has gone to another cell.
+const TICKS_BETWEEN_EARLY_LISTS: u64 = 32;
 
 /// Every rule that names an entity, which may be stale.
 pub(super) fn rules(sight: &Sight) -> impl Iterator<Item = (EntityId, Rule)> {
@@ -196,9 +198,12 @@ impl Hosted {
     pub(super) fn note_tick(&mut self) {
         let World { interest, tick_number, .. } = &self.world;
         interest.events.iter().for_each(|event| self.last_events.add(event.serial));
-        if tick_number.is_multiple_of(TICKS_BETWEEN_RETAINED_LISTS)
-            && !self.retained_keys.is_empty()
-        {
+        let period = match self.has_lost_witness {
+            true => TICKS_BETWEEN_EARLY_LISTS,
+            false => TICKS_BETWEEN_RETAINED_LISTS,
+        };
+        if tick_number.is_multiple_of(period) && !self.retained_keys.is_empty() {
+            self.has_lost_witness = false;
             let listed = std::mem::take(&mut self.retained_keys);
             self.retained_keys.extend(interest.retained_keys().filter(|key| listed.contains(key)));
         }

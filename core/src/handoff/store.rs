@@ -94,8 +94,9 @@ pub(crate) trait Store {
     fn spawn_epoch_of(&self, entity: EntityId) -> u64;
     /// Whether these settings are known to be those of another bearer of the entity's key.
     fn is_other_entity(&self, entity: EntityId, settings: &[u8]) -> bool;
-    /// Whether these settings name a parent, of which the entity has been freed here.
-    fn has_lost_parent(&self, slot: usize, settings: &[u8]) -> bool;
+    fn names_parent(&self, settings: &[u8]) -> bool;
+    /// Whether the entity has a parent that is here.
+    fn is_tied(&self, slot: usize) -> bool;
 
     /// Replaces `bytes` with the settings that a ghost shares with its owner.
     fn export_settings(&self, entity: EntityId, bytes: &mut Vec<u8>);

@@ -188,9 +188,10 @@ impl Interest {
             (&witness.pairs, witness.schedule.clock_after(tick, self.policy.window));
         let flights = witness.flights.iter().flat_map(|flights| &flights.packets);
         let slot_at = |lane: usize| self.index.seats.slot(pairs.seat(lane));
-        // A despawned parent's children are not freed, and so not marked, until the next tick.
+        // A despawned parent's children are not freed, and so not marked, until the next tick. A
+        // withheld one may have its parent in the other world.
         let has_changed = |slot: usize| {
-            entities.flags[slot] & flag::CHANGED != 0
+            entities.flags[slot] & (flag::CHANGED | flag::WITHHELD) != 0
                 || rules.parent(slot).is_some_and(|parent| !entities.is_live(parent))
         };
 

@@ -23,7 +23,7 @@ pub(crate) struct Balancer {
 
 /// Attached families, each of which is balanced as if it all stood where its root does.
 #[derive(Debug, Default)]
-struct Families {
+pub(crate) struct Families {
     /// The slot of each attached entity, and of its root.
     members: Vec<(usize, usize)>,
     /// The entities' positions, with each member at its root's. Unused without members.
@@ -32,7 +32,7 @@ struct Families {
 }
 
 impl Families {
-    fn gather(&mut self, entities: &Entities, rules: &Rules) {
+    pub(crate) fn gather(&mut self, entities: &Entities, rules: &Rules) {
         self.members.clear();
         if !rules.has_attachments() {
             return;
@@ -48,7 +48,7 @@ impl Families {
         }
     }
 
-    fn columns<'a>(&'a self, entities: &'a Entities) -> Columns<'a> {
+    pub(crate) fn columns<'a>(&'a self, entities: &'a Entities) -> Columns<'a> {
         match self.members.is_empty() {
             true => Columns::new(&entities.xs, &entities.ys, &entities.loads),
             false => Columns::new(&self.xs, &self.ys, &entities.loads),

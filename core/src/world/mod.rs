@@ -22,6 +22,7 @@ mod viewpoints;
 mod witness;
 mod witnesses;
 
+pub(crate) use balancer::Families;
 pub use command::{Command, Rejection};
 pub use config::Config;
 pub use entity::Entity;

@@ -1,5 +1,5 @@
 use worldcell::handoff::{Event, Node, Status};
-use worldcell::{CellId, Entity, Witness};
+use worldcell::{CellId, Entity, GroupId, Witness};
 
 use crate::space::*;
 
@@ -190,17 +190,16 @@ fn a_ghost_from_a_cell_that_is_in_no_map_here_yet_outlasts_a_lapse_of_the_lease(
 #[test]
 fn a_jump_that_a_witness_sees_only_after_its_handoff_is_passed_on_with_its_next() {
     let mut space = Space::new(4, config());
-    space.add_eye(0, 1, -20.0, -20.0);
-    space.cuts = vec![(node(0), node(1))];
-    space.spawn(0, 7, -20.0, -30.0);
+    space.add_eye(0, 1, -20.0, -490.0);
+    space.spawn(0, 7, -20.0, -500.0);
     space.run(1);
-    // Cell 1 gets the ghost only with the witness, and cell 3 keeps it as it was before the jump.
-    space.cuts = vec![(node(0), node(3))];
+    // Cell 1 gets the ghost only with the witness, and cell 2 keeps it as it was before the jump.
+    space.cuts = vec![(node(0), node(2))];
     space.put(7, -900.0, -900.0);
     space.walk(1, -20.0, 20.0);
     space.run(3);
-    space.walk(1, 20.0, 20.0);
-    assert_eq!((space.owners(1), space.view(1)), (vec![3], vec![]));
+    space.walk(1, 20.0, -490.0);
+    assert_eq!((space.owners(1), space.view(1)), (vec![2], vec![]));
 }
 
 #[test]
@@ -217,4 +216,35 @@ fn a_jump_after_a_restore_does_not_move_the_dead_cells_ghost() {
     space.walk(1, -20.0, -20.0);
     assert_eq!((space.owners(1), space.owners(7)), (vec![0], vec![3]));
     assert_eq!(space.position(0, 7), Some((20.0, -20.0)));
+}
+
+#[test]
+fn a_need_that_ends_just_before_two_cells_agree_on_a_version_is_still_withdrawn() {
+    let mut space = Space::awaiting(2, config());
+    space.start(0, config());
+    space.run(2);
+    space.cuts = vec![(Node::Coordinator, node(0))];
+    space.start(1, config());
+    space.add_eye(0, 1, -500.0, 0.0);
+    space.spawn(1, 7, 500.0, 0.0);
+    space.run(2);
+    space.edit(7, |world, it| world.set_visible_to_group(it, GroupId(1), true));
+    let set_member = |space: &mut Space, is_member| {
+        let (world, witness) = space.witness(1);
+        world.set_group_member(witness, GroupId(1), is_member).unwrap();
+        space.run(2);
+    };
+    set_member(&mut space, true);
+    assert!(space.find(0, 7).is_some());
+
+    // The link stalls, so word that the need has ended must wait.
+    space.cuts.push((node(0), node(1)));
+    space.spawn(0, 8, -10.0, 0.0);
+    space.run(10);
+    set_member(&mut space, false);
+    for _ in 0..2 {
+        space.cuts.remove(0);
+        space.run(4);
+    }
+    assert_eq!(space.find(0, 7), None);
 }

@@ -137,3 +137,21 @@ fn a_retiring_cell_stays_until_its_handoffs_are_in_the_receivers_checkpoint() {
             .any(|it| matches!(it, CoordinatorEvent::Retired { cell: CellId(0), .. }))
     );
 }
+
+#[test]
+fn a_cell_reports_the_load_of_a_family_where_its_root_is() {
+    let partition = worldcell::partition::Config::new().ghost_distance(100.0);
+    let mut space = Space::new(2, worldcell::handoff::Config::new(partition));
+    let world = space.cell(0).world_mut();
+    for pair in 0..100 {
+        let x = 10.0 * pair as f32 + 5.0;
+        let spawn = |x| world.spawn(worldcell::Entity::at(x, 0.0).load(0.003)).unwrap();
+        let [root, member] = [-x, x].map(spawn);
+        world.attach(member, root).unwrap();
+    }
+    space.run(10);
+    let before = space.cell(0).stats();
+    assert!(before.owned.abs_diff(100) <= 4 && before.handoffs_sent <= 104, "{before:?}");
+    space.run(10);
+    assert_eq!(space.cell(0).stats().handoffs_sent, before.handoffs_sent);
+}

@@ -172,9 +172,9 @@ fn a_copy_that_lacks_a_change_from_the_time_of_the_handoff_is_not_retained() {
 #[test]
 fn a_retained_child_enters_anew_if_its_parent_despawned_during_the_handoff() {
     // Both are in the cell that the witness leaves, or in the one that it goes to.
-    for x in [-20.0, 20.0] {
+    for x in [-500.0, 500.0] {
         let mut space = Space::new(2, config());
-        space.add_eye(0, EYE, -10.0, 0.0);
+        space.add_eye(0, EYE, x, 10.0);
         let (_, parent) = space.place(Entity::at(x, 0.0).key(2), x, 0.0);
         let (world, child) = space.place(Entity::at(x, 0.0).key(3).retained(true), x, 0.0);
         world.set_parent(child, Some(parent)).unwrap();
@@ -182,7 +182,13 @@ fn a_retained_child_enters_anew_if_its_parent_despawned_during_the_handoff() {
         space.walk(EYE, -10.0, 500.0);
         assert!(space.packets().flat_map(|it| it.leaves()).any(|it| it.is_retained()));
         space.despawn(2);
-        space.walk(EYE, 10.0, 0.0);
+        if x > 0.0 {
+            space.cuts = vec![(node(1), node(0))];
+            space.run(2);
+        } else {
+            space.walk(EYE, 500.0, 0.0);
+        }
+        space.walk(EYE, x, 10.0);
         let enters = space.packets().flat_map(|packet| packet.enters());
         assert_eq!(Vec::from_iter(enters.map(|it| (it.key(), it.is_retained()))), [(3, false)]);
     }
@@ -203,4 +209,19 @@ fn a_parent_that_enters_after_a_handoff_still_waits_for_its_childs_leave() {
         space.run(1);
         assert_eq!(space.sent()[..2], [vec![], Vec::from_iter(sees_itself.then_some(EYE))]);
     }
+}
+
+#[test]
+fn a_ghost_that_was_kept_for_a_retained_copy_goes_soon_after_the_witness() {
+    let mut space = Space::new(2, config());
+    space.add_eye(0, EYE, -10.0, 0.0);
+    space.place(Entity::at(20.0, 0.0).key(2).retained(true), 20.0, 0.0);
+    space.run(2);
+    space.walk(EYE, -500.0, 0.0);
+    space.walk(2, 500.0, 0.0);
+    space.run(40);
+    assert!(space.find(0, 2).is_some());
+    space.walk(EYE, 500.0, 500.0);
+    space.run(40);
+    assert_eq!(space.find(0, 2), None);
 }

@@ -1,6 +1,6 @@
 //! Rules and parents that name an entity in another cell.
 
-use worldcell::handoff::Event;
+use worldcell::handoff::{Event, Node};
 use worldcell::{PairVisibility, Viewpoint, World};
 
 use crate::space::*;
@@ -184,4 +184,65 @@ fn a_child_leaves_before_a_parent_whose_ghost_expires() {
         space.run(1);
     }
     assert_eq!(space.sent()[0], [3, 2]);
+}
+
+#[test]
+fn a_child_leaves_with_a_parent_whose_ghost_expires_as_the_witness_is_handed_over() {
+    for delay in LEASE_TICKS - 12..LEASE_TICKS {
+        let mut space = Space::new(4, config());
+        space.add_eye(0, EYE, -10.0, -10.0);
+        space.add_eye(0, 5, -10.0, -500.0);
+        space.spawn(0, 3, -20.0, -20.0);
+        space.run(21);
+        space.hosts[2].stores_checkpoints = false;
+        space.spawn(2, 2, 20.0, -20.0);
+        space.spawn(2, 4, 20.0, -500.0);
+        space.run(1);
+        set_parent(&mut space, 3, 2);
+        space.kill(2);
+        // Another ghost of the dead cell comes to cell 1, whose ghosts therefore expire later.
+        space.walk(5, -500.0, 500.0);
+        space.run(delay);
+        space.walk(EYE, -10.0, 10.0);
+        let leaves = &space.sent()[0];
+        assert!(leaves.is_empty() || leaves == &[3, 2], "{leaves:?} after {delay} ticks");
+    }
+}
+
+#[test]
+fn a_restored_child_waits_anew_for_a_parent_that_its_ghost_has_long_lacked() {
+    let mut space = Space::new(4, config());
+    space.spawn(3, 2, 20.0, 500.0);
+    space.spawn(1, 3, -20.0, 20.0);
+    space.run(1);
+    // The parent is stuck between two cells, so none can give cell 0 its ghost.
+    space.cuts = vec![(node(3), node(2))];
+    space.walk(2, 500.0, -500.0);
+    set_parent(&mut space, 3, 2);
+    space.run(LEASE_TICKS + 5);
+    space.kill(1);
+    space.cuts.clear();
+    space.run(5);
+    assert_eq!((parent(&mut space, 3), cleared(&space)), (Some(2), vec![]));
+}
+
+#[test]
+fn a_ghost_that_was_freed_of_its_parent_gets_it_back_when_that_is_restored() {
+    let mut space = Space::new(4, config());
+    space.spawn(2, 2, 500.0, -10.0);
+    space.spawn(3, 3, 20.0, 20.0);
+    space.run(21);
+    space.hosts[2].stores_checkpoints = false;
+    space.cuts = vec![(node(0), node(2)), (node(1), node(2))];
+    set_parent(&mut space, 3, 2);
+    space.run(1);
+    // Only cell 0 hears of the key's next entity, which is lost with its cell.
+    space.cuts.extend([(node(2), node(3)), (node(2), Node::Coordinator)]);
+    space.despawn(2);
+    space.spawn(2, 2, 20.0, -500.0);
+    space.run(1);
+    space.kill(2);
+    space.run(LEASE_TICKS + 5);
+    let child = space.find(0, 3).unwrap();
+    assert!(space.cell(0).world().parent(child).unwrap().is_some());
 }

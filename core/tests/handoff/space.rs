@@ -67,8 +67,18 @@ impl Space {
     }
 
     pub(crate) fn with_worlds(cells: usize, config: Config, world: impl Fn() -> World) -> Self {
-        let mut space = Self {
-            coordinator: Coordinator::new(map(cells), config.clone(), 1).unwrap(),
+        let mut space = Self::awaiting(cells, config.clone());
+        for id in (0..cells as u32).map(CellId) {
+            space.host(Cell::new(world(), id, config.clone()).unwrap());
+        }
+        space.run(2);
+        space
+    }
+
+    /// A coordinator, none of whose cells has started.
+    pub(crate) fn awaiting(cells: usize, config: Config) -> Self {
+        Self {
+            coordinator: Coordinator::new(map(cells), config, 1).unwrap(),
             hosts: Vec::new(),
             events: Vec::new(),
             store: BTreeMap::new(),
@@ -76,12 +86,7 @@ impl Space {
             cuts: Vec::new(),
             messages: Vec::new(),
             now: Duration::ZERO,
-        };
-        for id in (0..cells as u32).map(CellId) {
-            space.host(Cell::new(world(), id, config.clone()).unwrap());
         }
-        space.run(2);
-        space
     }
 
     pub(crate) fn start(&mut self, id: u32, config: Config) {

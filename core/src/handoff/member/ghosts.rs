@@ -144,7 +144,8 @@ impl Member {
         };
         let here = &self.table[slot];
         // Each cell frees a despawned parent's children itself, which no version tells of.
-        if !here.stamp.looks_like(state.stamp) || store.has_lost_parent(slot, state.settings) {
+        let is_freed = !store.is_tied(slot) && store.names_parent(state.settings);
+        if !here.stamp.looks_like(state.stamp) || is_freed {
             let is_replaced = is_other_entity(here, &state, store);
             self.drifts
                 .insert(state.key, if is_replaced { Drift::Replaced } else { Drift::Changed });
@@ -204,6 +205,7 @@ impl Member {
         let (entity, marked_at) = store.import(key, state.x, state.y, state.settings)?;
         let mut tracked = Tracked::new(entity, key, state.stamp, state.epoch, Role::Ghost(ghost));
         tracked.details.marked_at = marked_at.min(state.stamp.changed_at);
+        tracked.details.names_parent = store.names_parent(state.settings);
         tracked.details.ghost_payload =
             Versioned { version: state.payload_version, bytes: state.payload.to_vec() };
         self.untrack(entity.index(), store);
@@ -243,6 +245,7 @@ impl Member {
     fn import(&mut self, slot: usize, state: &GhostState, store: &mut impl Store) -> Result<()> {
         let (_, marked_at) = store.import(state.key, state.x, state.y, state.settings)?;
         self.table[slot].details.marked_at = marked_at.min(state.stamp.changed_at);
+        self.table[slot].details.names_parent = store.names_parent(state.settings);
         self.table[slot].motion = store.motion(slot);
         self.table.read_settings(slot, store);
         self.note_relatives(slot, store);
@@ -561,6 +564,19 @@ impl Member {
             if self.table.get(slot).and_then(Tracked::ghost).is_some_and(|it| self.is_abandoned(it))
             {
                 self.drop_ghost(slot, store);
+            }
+        }
+        self.ask_after_freed_children(store);
+    }
+
+    /// This cell frees a ghost of a parent that it takes to be gone, which a restore may have undone.
+    fn ask_after_freed_children(&mut self, store: &impl Store) {
+        for slot in 0..self.table.slots() {
+            if let Some(tracked) = self.table.get(slot).filter(|it| it.details.names_parent)
+                && let Some(ghost) = tracked.ghost()
+                && store.visibility(slot).parent.is_none()
+            {
+                self.ask_for(tracked.key, tracked.details.epoch, self.way_to_owner(ghost));
             }
         }
     }

@@ -30,6 +30,8 @@ pub(super) struct Details {
     pub(super) marked_at: u64,
     pub(super) visibility: Visibility,
     pub(super) ghost_payload: Versioned,
+    /// Whether the settings that its owner last sent name a parent.
+    pub(super) names_parent: bool,
     // A ghost has none of the rest.
     pub(super) payload: Vec<u8>,
     pub(super) holders: Vec<Holder>,

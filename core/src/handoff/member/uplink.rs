@@ -189,7 +189,8 @@ impl Member {
             // A process never changes its version, so one that is known outlasts the coordinator.
             let version = version.min(self.uplink.version);
             if let Some(peer) = self.peers.get(CellId(cell)).filter(|peer| peer.version < version) {
-                (peer.version, peer.is_owed_demand) = (version, self.told.has_demand());
+                peer.version = version;
+                peer.is_owed_demand |= self.told.has_demand();
                 self.is_demand_owed = true;
             }
         }

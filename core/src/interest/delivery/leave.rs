@@ -1,6 +1,7 @@
 //! An entity that has gone from a view, and whose client has yet to hear of it.
 
 use std::cmp::Reverse;
+use std::iter::{repeat, successors};
 
 use crate::base::limits::MAX_PARENT_DEPTH;
 use crate::entities::{Entities, Identity, Rules};
@@ -58,9 +59,15 @@ pub(crate) fn sort_children_first(leaves: &mut [Leave]) {
         leaves[..children].binary_search_by_key(&key_tag, |it| tag(it.identity.key))
     };
     // Links of different times may form a cycle, in and below which all would get the same depth.
-    for child in 0..children {
+    // It is cut at a key that has left twice, if there is one, as one of its links is out of date.
+    for (child, is_last_resort) in
+        [false, true].into_iter().flat_map(|it| (0..children).zip(repeat(it)))
+    {
         let up = |&at: &usize| find(leaves, leaves[at].parent).ok();
-        if std::iter::successors(up(&child), up).take(MAX_PARENT_DEPTH).any(|at| at == child) {
+        let same_key = leaves.iter().filter(|it| it.identity.key == leaves[child].identity.key);
+        if successors(up(&child), up).take(MAX_PARENT_DEPTH).any(|at| at == child)
+            && (is_last_resort || same_key.count() > 1)
+        {
             leaves[child].parent = !leaves[child].parent;
         }
     }
