@@ -15,7 +15,7 @@ use super::promise::{Breach, Checked, Promise, ensure};
 use super::scene::{Scene, Snapshot};
 use crate::model::LinkFaults;
 use crate::model::connection::Connection;
-use crate::model::visibility::{Observer, Pair, Subject, Verdict};
+use crate::model::visibility::{Eye, Observer, Pair, Sight, Subject, Verdict};
 
 /// A leave that a jump or a despawn caused.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,14 @@ struct Exit {
     step: usize,
     /// The witness's handoffs until then.
     handoffs: u32,
+}
+
+/// Where a witness was in its latest tick, and how it saw.
+#[derive(Debug)]
+struct Look {
+    from: Snapshot,
+    sight: Sight,
+    viewpoints: Vec<Eye>,
 }
 
 /// What a client and its witness have agreed on.
@@ -60,8 +68,7 @@ pub(super) struct Client {
     next_number: u64,
     /// The witness's view after its latest tick, in whichever cell.
     view: BTreeMap<LifeId, Snapshot>,
-    /// The witness's entity and that one's step, in that tick.
-    looked_from: Option<(LifeId, usize)>,
+    last_look: Option<Look>,
     exits: BTreeMap<LifeId, Exit>,
 }
 
@@ -93,7 +100,7 @@ impl Client {
             previous_cell: None,
             next_number: 0,
             view: BTreeMap::new(),
-            looked_from: None,
+            last_look: None,
             exits: BTreeMap::new(),
         }
     }
@@ -147,21 +154,23 @@ impl Client {
             may_go_back || seen.step < life.disturbed_before || skipped_a_cell && life.was_despawned
         };
 
-        // A witness takes steps without looking, in the tick of a handoff. Its cell may drop a ghost
-        // that is out of sight from there.
-        let Snapshot { life: own_life, step: own_step, .. } = scene.snapshots[own];
-        let looked_from = self.looked_from.replace((own_life, own_step));
-        let first_blind = looked_from.filter(|it| it.0 == own_life).map_or(own_step, |it| it.1 + 1);
-        let blind_steps = scene.game.lives[own_life].path.get(first_blind..own_step);
-        let was_away = |index: usize| {
-            blind_steps.into_iter().flatten().any(|step| {
-                let subjects = &[Subject { at: step.at, ..scene.subjects[own] }];
-                let (sight, viewpoints) = (observer.sight, observer.viewpoints.clone());
-                let there = Observer { subjects, own: 0, sight, viewpoints, pairs: Vec::new() };
-                there.has_reason(&scene.subjects[index], observer.pairs[index]).allows(false)
+        // Between two looks a cell may drop a ghost that is out of sight as the witness was at the
+        // first, or from a step that it took in the tick of a handoff.
+        let last_look = self.last_look.take();
+        let was_out_of_sight = |seen: &Snapshot, now: Option<Snapshot>| {
+            let Some(Look { from, sight, viewpoints }) = &last_look else { return false };
+            let own_now = scene.snapshots[own];
+            let end = if own_now.life == from.life { own_now.step } else { 0 };
+            (from.step..end.max(from.step + 1)).any(|step| {
+                let at = scene.game.lives[from.life].path[step].at;
+                let subjects = &[Subject { at, ..scene.subjects[own] }];
+                let (sight, viewpoints) = (*sight, viewpoints.clone());
+                let then = Observer { subjects, own: 0, sight, viewpoints, pairs: Vec::new() };
+                first_step_out(scene, &then, witness, seen, now).is_some()
             })
         };
 
+        let mut interrupted = Vec::new();
         for (&life, seen) in &self.view {
             let index = scene.index_of(life);
             if let Some(now) = index.map(|index| scene.snapshots[index])
@@ -172,30 +181,42 @@ impl Client {
             }
             let record = &scene.game.lives[life];
             let stays = index.is_some_and(|it| view.contains(&it)) && !leaves.contains(&record.key);
-            if stays || is_disturbed(seen) {
+            if stays {
                 continue;
             }
             let (now, handoffs) = (index.map(|index| scene.snapshots[index]), self.handoffs);
-            match (first_step_out(scene, &observer, witness, seen, now), index) {
+            if is_disturbed(seen) {
+                interrupted.push(life);
+                continue;
+            }
+            let step_out = first_step_out(scene, &observer, witness, seen, now);
+            interrupted.extend(step_out.map(|_| life));
+            match (step_out, index) {
                 (Some(step), _) if step > seen.step && record.path[step].is_jump => {
                     self.exits.insert(life, Exit { step, handoffs });
                 }
                 (None, None) if record.was_despawned => {
                     self.exits.insert(life, Exit { step: usize::MAX, handoffs });
                 }
+                (None, _) if was_out_of_sight(seen, now) => {}
                 (None, None) => {
                     return breach(Promise::SteadyViews, life, "vanished, though always in sight");
                 }
-                (None, Some(it)) if wanted[it] == Verdict::Yes && !was_away(it) => {
+                (None, Some(it)) if wanted[it] == Verdict::Yes => {
                     return breach(Promise::SteadyViews, life, "left, though it belongs in view");
                 }
                 _ => {}
             }
         }
 
+        // One that has been out of sight may be a new ghost by now, with no hysteresis under a cap.
+        let is_wanted_instead = |index: usize| {
+            let kept = self.view.keys().copied().filter(|life| !interrupted.contains(life));
+            scene.wanted(&scene.observer(own, witness, kept), witness, false)[index] != Verdict::No
+        };
         for &index in view {
             let now = scene.snapshots[index];
-            if wanted[index] == Verdict::No {
+            if wanted[index] == Verdict::No && !is_wanted_instead(index) {
                 let is_hidden = observer.pairs[index].visibility == PairVisibility::Hidden;
                 let fault =
                     if is_hidden { "is hidden, but in view" } else { "is in view for no reason" };
@@ -210,6 +231,8 @@ impl Client {
                 );
             }
         }
+        let Observer { sight, viewpoints, .. } = observer;
+        self.last_look = Some(Look { from: scene.snapshots[own], sight, viewpoints });
         self.view =
             view.iter().map(|&it| (scene.snapshots[it].life, scene.snapshots[it])).collect();
         Ok(())

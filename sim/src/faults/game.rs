@@ -108,7 +108,6 @@ pub(super) struct Life {
     pub(super) was_parent_cleared: bool,
     /// The serials of the links that it has had and lost, even if a restore has brought one back.
     pub(super) ended_links: Vec<u64>,
-    pub(super) was_restored: bool,
     /// Every parent that it has had.
     pub(super) parents: Vec<LifeId>,
 }
@@ -177,7 +176,6 @@ impl Game {
             is_ownerless: false,
             was_parent_cleared: false,
             ended_links: Vec::new(),
-            was_restored: false,
             parents: Vec::new(),
         });
         self.lives.len() - 1
@@ -213,7 +211,6 @@ impl Game {
     /// It takes its key back, which ends any later entity that had it.
     pub(super) fn restore(&mut self, life: LifeId) {
         self.disturb(life);
-        self.lives[life].was_restored = true;
         let bearers = &self.lives_by_key[self.lives[life].key as usize];
         for &later in bearers.iter().filter(|&&it| it > life) {
             self.lives[later].was_despawned = true;

@@ -85,13 +85,13 @@ impl Source for CellScene<'_> {
     }
 
     fn child_links(&self, item: Item) -> Vec<u64> {
-        // A link in a cycle has no right order, and one that a restore made anew is not the client's.
+        // A link in a cycle has no right order. Nor has one that the host has ended, though this cell
+        // may lag, or a restore may have brought it back.
         let game = self.scene.game;
         let is_firm = |it: &&Snapshot| {
             let life = &game.lives[it.life];
             game.settings[it.settings].parent.is_some_and(|(parent, serial)| {
-                let is_remade = life.was_restored && life.ended_links.contains(&serial);
-                !is_remade && !game.may_be_cut(it.life, parent)
+                !life.ended_links.contains(&serial) && !game.may_be_cut(it.life, parent)
             })
         };
         let links =
