@@ -1,5 +1,6 @@
 //! A key that passes to a new entity while news of the old one is about.
 
+use worldcell::CellId;
 use worldcell::handoff::{Coordinator, CoordinatorEvent, Node};
 
 use crate::space::*;
@@ -158,4 +159,28 @@ fn word_of_the_new_entitys_handoff_does_not_save_the_old_ones_ghost() {
         space.run(3);
     }
     assert_eq!(space.position(1, KEY), None);
+}
+
+#[test]
+fn news_of_a_new_entitys_jump_is_kept_beside_the_old_ones_ghost() {
+    let mut space = Space::new(4, config());
+    space.spawn(2, KEY, 20.0, -20.0);
+    space.run(1);
+    // Cell 1 keeps the old ghost. Cells 0 and 3 see theirs replaced, and so pass on no despawn.
+    space.cuts = vec![(node(2), node(0)), (node(2), node(1)), (node(2), node(3))];
+    space.despawn(KEY);
+    space.start(4, config());
+    space.run(1);
+    space.coordinator.set_offloading(CellId(4), false).unwrap();
+    space.cuts.push((node(4), node(1)));
+    space.add_eye(0, 1, -20.0, -20.0);
+    space.add_eye(3, 2, 20.0, 20.0);
+    space.run(1);
+    space.spawn(4, KEY, 20.0, -20.0);
+    space.run(1);
+    space.cuts.push((node(4), node(3)));
+    space.walk(KEY, 900.0, -900.0);
+    space.walk(1, -20.0, 20.0);
+    space.walk(2, -20.0, 25.0);
+    assert_eq!(space.view(1), [2]);
 }

@@ -101,8 +101,13 @@ impl Member {
 
     fn is_current(&self, slot: Option<usize>, state: &GhostState) -> bool {
         let known = slot.map(|slot| &self.table[slot]);
+        // News of another bearer's jump must not cut a ghost off from its owner.
+        let is_about_another = || {
+            known.is_some_and(|known| known.stamp.born == state.stamp.born)
+                && self.ledger.released(state.key).is_some_and(|it| it.stamp.born != state.stamp.born)
+        };
         known.is_none_or(|known| !known.is_owned() && known.details.epoch <= state.epoch)
-            && !self.ledger.outdates(state.key, state.epoch)
+            && (!self.ledger.outdates(state.key, state.epoch) || is_about_another())
     }
 
     /// Whether a rule, a viewpoint or a child here names the key, as of the last review.
@@ -168,8 +173,11 @@ impl Member {
         let state = GhostState { epoch: 0, ..state };
         match self.find(state.key, store).map(|slot| (slot, &self.table[slot])) {
             None => self.ledger.add_release(state, self.clock.era),
-            // After a restore, the ghost's source is no longer the one that will feed it.
-            Some((_, known)) if known.is_owned() || known.stamp.born != state.stamp.born => {}
+            Some((_, known)) if known.is_owned() || known.stamp.born > state.stamp.born => {}
+            // The ghost is of an earlier bearer or from before a restore, so another will replace it.
+            Some((_, known)) if known.stamp.born < state.stamp.born => {
+                self.ledger.add_release(state, self.clock.era);
+            }
             Some((slot, known)) if known.stamp < state.stamp => {
                 self.update_ghost(slot, state, store)?;
             }

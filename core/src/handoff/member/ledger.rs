@@ -51,7 +51,9 @@ impl Ledger {
     }
 
     pub(super) fn add_despawn(&mut self, key: u64, epoch: u64, era: u64) {
-        if self.tombstones.get(&key).is_none_or(|tombstone| tombstone.epoch <= epoch) {
+        if let Some(later) = self.tombstones.get_mut(&key).filter(|it| it.epoch > epoch) {
+            later.last_despawn = later.last_despawn.max(Some(epoch));
+        } else {
             self.add_tombstone(
                 key,
                 Tombstone { epoch, era, state: None, last_despawn: Some(epoch) },
