@@ -11,8 +11,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use worldcell_kernels::{
     self as kernels, Bands, Block, Boxes, Buffer, ChunkBox, Conditions, Cone, CurveColumns,
-    CurveRow, Curves, Due, ErrorRank, LANES, Lens, LoadBin, LoadColumns, LoadGrid, MirrorPage,
-    Nearby, PAGE_LANES, Page, Quota, Reach, Scene, Selector, Simd, Tolerances,
+    CurveRow, Curves, Depth, Due, ErrorRank, Heights, LANES, Lens, LoadBin, LoadColumns, LoadGrid,
+    MirrorPage, Nearby, PAGE_LANES, Page, Quota, Scene, Selector, Simd, SparseMask, Tolerances,
 };
 
 use support::engine::simd_levels;
@@ -35,10 +35,11 @@ const CURVE: CurveRow = CurveRow { min: UNIT as f32, rise: 4.0 * UNIT as f32, pe
 /// The blocks round a witness at the origin, and what it makes of them.
 struct View {
     blocks: Vec<Block>,
-    conditions: Vec<Conditions>,
+    heights: Vec<Heights>,
+    conditions: [Conditions; 1],
     pages: Vec<[u32; LANES]>,
     distances: Vec<[f32; PAGE_LANES]>,
-    reaches: Vec<Reach>,
+    sees: Vec<u64>,
 }
 
 impl View {
@@ -58,25 +59,25 @@ impl View {
         };
         let mut view = Self {
             blocks: (0..LEN / LANES).map(block).collect(),
-            conditions: vec![plain; LEN / LANES],
+            heights: vec![Heights::default(); LEN / LANES],
+            conditions: [plain],
             pages: (0..PAGES)
                 .map(|page| std::array::from_fn(|at| (page * LANES + at) as u32))
                 .collect(),
             distances: vec![[0.0; PAGE_LANES]; PAGES],
-            reaches: vec![Reach::default(); PAGES],
+            sees: vec![0; PAGES],
         };
         view.measure(Simd::portable(), &LENS, false);
         view
     }
 
     fn measure(&mut self, simd: Simd, lens: &Lens, has_conditions: bool) {
-        let scene = Scene {
-            blocks: &self.blocks,
-            conditions: has_conditions.then_some(&self.conditions),
-            has_layers: true,
-            upcoming: &[],
-        };
-        kernels::measure(simd, lens, scene, &self.pages, &mut self.distances, &mut self.reaches);
+        let (heights, conditions) = (&*self.heights, &self.conditions);
+        let depth =
+            Depth { heights, conditions_of: &[0; LEN / LANES], conditions, has_layers: true };
+        let scene = Scene { blocks: &self.blocks, depth: has_conditions.then_some(depth) };
+        let pages = (&*self.pages, &[u64::MAX; PAGES][..]);
+        kernels::measure(simd, (lens, &scene), pages, &mut self.distances, &mut self.sees);
     }
 }
 
@@ -109,32 +110,30 @@ fn visibility(criterion: &mut Criterion) {
     let (mut boxes, mut nearby) = (vec![Boxes::default(); PAGES], Nearby::default());
     for (cluster, (boxes, blocks)) in (0..).zip(boxes.iter_mut().zip(view.blocks.chunks(LANES))) {
         blocks.iter().enumerate().for_each(|(at, block)| boxes.set(at, block.bounds()));
-        nearby.push(cluster, boxes.summary().0);
+        nearby.push(cluster, 1);
     }
     let (marks, mut found) = (vec![[0; LANES]; PAGES], Buffer::default());
     bench(criterion, "scan", LEN, &levels, |simd| {
         found.clear();
-        kernels::scan(simd, (&LENS, 0.0), &mut nearby, &boxes, (&marks, 1), &mut found);
+        kernels::scan(simd, (&LENS, 0.0), (&mut nearby, 0), &boxes, (&marks, 1), &mut found);
     });
 
     let bands = Bands {
         inner_squared: [30.0 * 30.0, 60.0 * 60.0, f32::INFINITY],
         outer_squared: [35.0 * 35.0, 65.0 * 65.0, f32::INFINITY],
     };
+    let (states, mut crossed) = ([1; PAGE_LANES], SparseMask::default());
     bench(criterion, "detail", LEN, &levels, |simd| {
-        let crossed = |(reach, distances): (&Reach, _)| {
-            kernels::crossed_bands(simd, &bands, reach.stay, distances, black_box(&[1; PAGE_LANES]))
-        };
-        view.reaches.iter().zip(&view.distances).map(crossed).fold(0, |all, one| all | one)
+        let pages =
+            view.sees.iter().zip(&view.distances).map(|(&seen, it)| (seen, it, black_box(&states)));
+        kernels::crossed_bands(simd, &bands, pages, &mut crossed);
     });
 }
 
 fn priority(criterion: &mut Criterion) {
     let (view, levels, window) = (View::new(), simd_levels(), 5 * UNIT);
-    let page = |(&blocks, reach): (_, &Reach)| {
-        Box::new(Page { blocks, seen: reach.stay, changed: reach.stay, ..Page::default() })
-    };
-    let mut pages = Vec::from_iter(view.pages.iter().zip(&view.reaches).map(page));
+    let page = |(&blocks, &seen)| Box::new(Page { blocks, seen, changed: seen, ..Page::default() });
+    let mut pages = Vec::from_iter(view.pages.iter().zip(&view.sees).map(page));
     let mut keys = vec![[0; PAGE_LANES]; PAGES];
     let mut own = CurveColumns::default();
     (0..LANES).for_each(|lane| own.set(lane, CURVE));
@@ -143,16 +142,16 @@ fn priority(criterion: &mut Criterion) {
     {
         let input = Due { curves, per_radius: 1.0 / LENS.radius, clock: 0, patience: i16::MAX };
         bench(criterion, name, LEN, &levels, |simd| {
-            kernels::due(simd, (input, window), &mut pages, &view.distances, &mut keys, &[])
+            kernels::due(simd, (input, window), &mut pages, &view.distances, &mut keys)
         });
     }
 
     let tolerances =
         [Tolerances { precisions_squared: [0.01; LANES], horizons: [20.0; LANES] }; LEN / LANES];
-    let (blocks, conditions) = (&*view.blocks, &*view.conditions);
+    let (blocks, heights) = (&*view.blocks, &*view.heights);
     let input = ErrorRank {
         blocks,
-        conditions,
+        heights,
         tolerances: &tolerances,
         radius: LENS.radius,
         tick: 5,
@@ -180,7 +179,7 @@ fn priority(criterion: &mut Criterion) {
     let mut queue = || queues.next().expect("it cycles");
     let quota =
         Quota { below: window, budget: 1200, expected_count: 32, expected_key: window / 11 };
-    let (mut selector, cost) = (Selector::default(), |index: usize| 16 + index as u32 % 49);
+    let (mut selector, cost) = (Selector::default(), |index: usize| (16 + index as u32 % 49, 0));
     bench(criterion, "select", LEN, &levels, |simd| selector.select(simd, queue(), quota, cost));
     let ties = vec![UNIT; LEN];
     bench(criterion, "select_among_ties", LEN, &levels, |simd| {

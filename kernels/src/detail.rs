@@ -1,11 +1,12 @@
 //! Detail levels: bands of distance, with hysteresis.
 
-use crate::lanes::{LANES, PAGE_LANES, set_blocks};
+use crate::lanes::PAGE_LANES;
 use crate::simd::{Simd, dispatch};
+use crate::sparse_mask::SparseMask;
 use crate::vector::Vector;
 
 /// The bits of a pair's state that hold its detail level.
-pub const LEVEL_BITS: i16 = 3;
+pub const LEVEL_BITS: u8 = 3;
 
 /// The edges between the levels, squared. An edge that is not used is infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,27 +27,33 @@ impl Bands {
     }
 }
 
-/// The `seen` lanes of one page whose [`Bands::level`] is no longer the one in their state.
-pub fn crossed_bands(
+/// Finds the lanes whose [`Bands::level`] is no longer the one in their state. Each page comes as
+/// the lanes to test, their distances and their states.
+#[inline]
+pub fn crossed_bands<'a>(
     simd: Simd,
     bands: &Bands,
-    seen: u64,
-    distances: &[f32; PAGE_LANES],
-    states: &[i16; PAGE_LANES],
-) -> u64 {
-    dispatch!(simd, V => {
-        let mut crossed = 0;
-        for (place, _) in set_blocks(seen) {
-            let distance = V::load(distances.as_chunks().0[place]);
-            let (mut coarsest, mut finest) = (V::splat_int(3), V::splat_int(3));
-            for (inner, outer) in bands.inner_squared.into_iter().zip(bands.outer_squared) {
-                coarsest = coarsest + V::at_most(distance, V::splat(inner));
-                finest = finest + V::at_most(distance, V::splat(outer));
+    pages: impl ExactSizeIterator<Item = (u64, &'a [f32; PAGE_LANES], &'a [u8; PAGE_LANES])>,
+    crossed: &mut SparseMask,
+) {
+    // A level holds beyond the inner edge before it, and up to its own outer edge.
+    let ([a, b, c], [x, y, z]) = (bands.inner_squared, bands.outer_squared);
+    let (lows, highs) = ([-1.0, a, b, c], [x, y, z, f32::INFINITY]);
+    dispatch!(simd, V => crossed.fill(pages.enumerate().map(
+        #[inline(always)]
+        |(number, (seen, distances, states))| {
+            let mut stays = 0;
+            for half in 0..2 {
+                let mut masks = [V::splat_int(0); 4];
+                for (place, mask) in (4 * half..).zip(&mut masks) {
+                    let distance = V::load(distances.as_chunks().0[place]);
+                    let states = states.as_chunks().0[place];
+                    let is_too_near = V::at_most(distance, V::look_up(lows, states));
+                    *mask = V::above(is_too_near, V::at_most(distance, V::look_up(highs, states)));
+                }
+                stays |= u64::from(V::bits_of_four(masks)) << (32 * half);
             }
-            let level = V::widen(states.as_chunks().0[place]) & V::splat_int(LEVEL_BITS.into());
-            let is_out = V::above(level, coarsest) | V::above(finest, level);
-            crossed |= u64::from(V::bits(is_out)) << (place * LANES);
-        }
-        crossed & seen
-    })
+            (number, seen & !stays)
+        },
+    )))
 }

@@ -1,10 +1,9 @@
 //! The distance-to-priority curve: when each pair is next due.
 
 use bytemuck::cast;
-use wide::i16x8;
 
-use crate::lanes::{LANES, PAGE_LANES, prefetch_line, set_blocks};
-use crate::layout::{EARLY_LINES, PAGE_LINES, Page};
+use crate::lanes::{LANES, PAGE_LANES, set_blocks};
+use crate::layout::Page;
 use crate::simd::{Simd, dispatch};
 use crate::vector::Vector;
 
@@ -118,16 +117,16 @@ pub struct Backlog {
 }
 
 /// Adds a tick to the wait of each changed lane and writes its [`Due::key`], and [`NEVER`] for the
-/// other lanes. Meanwhile it fetches the later lines of the `upcoming` pages.
+/// other lanes.
+#[inline]
 pub fn due(
     simd: Simd,
     (input, window): (Due, i32),
     pages: &mut [Box<Page>],
     distances: &[[f32; PAGE_LANES]],
     keys: &mut [[i32; PAGE_LANES]],
-    upcoming: &[Box<Page>],
 ) -> Backlog {
-    let pages = (pages, distances, keys, upcoming);
+    let pages = (pages, distances, keys);
     // The commonest cases are compiled apart, without the branches that they never take.
     match input {
         Due { curves: Curves::One(row), patience: i16::MAX, .. } => dispatch!(simd, V => {
@@ -140,68 +139,35 @@ pub fn due(
     }
 }
 
-type Pages<'a> =
-    (&'a mut [Box<Page>], &'a [[f32; PAGE_LANES]], &'a mut [[i32; PAGE_LANES]], &'a [Box<Page>]);
+type Pages<'a> = (&'a mut [Box<Page>], &'a [[f32; PAGE_LANES]], &'a mut [[i32; PAGE_LANES]]);
 
 #[inline(always)]
-fn due_pages<V: Vector>(
-    input: Due,
-    window: i32,
-    (pages, distances, keys, upcoming): Pages,
-) -> Backlog {
-    let mut tally = (V::splat_int(0), i16x8::ZERO);
-    for (number, ((page, distances), keys)) in pages.iter_mut().zip(distances).zip(keys).enumerate()
-    {
-        let page = &mut **page;
-        let next: *const Page = upcoming.get(number).map_or(&*page, |next| &**next);
-        let fetch = |line: usize| prefetch_line(next, line);
-        // A loop of fixed length is unrolled, which pays unless most blocks have no change.
-        if page.changed.count_ones() >= 16 {
-            for place in 0..LANES {
-                (EARLY_LINES + place / 2 < PAGE_LINES && place % 2 == 0)
-                    .then(|| fetch(EARLY_LINES + place / 2));
-                due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);
-            }
-        } else {
-            (EARLY_LINES..PAGE_LINES).for_each(fetch);
+fn due_pages<V: Vector>(input: Due, window: i32, (pages, distances, keys): Pages) -> Backlog {
+    let (mut due, mut longest) = (V::splat_int(0), [0; 2 * LANES]);
+    for ((page, distances), keys) in pages.iter_mut().zip(distances).zip(keys) {
+        let (changed, page) = (page.changed, &mut **page);
+        if changed == 0 {
             *keys = [NEVER; PAGE_LANES];
-            for (place, _) in set_blocks(page.changed) {
-                due_block::<V>(&input, window, (page, place), distances, keys, &mut tally);
+            continue;
+        }
+        for (quarter, waits) in page.waits.as_chunks_mut().0.iter_mut().enumerate() {
+            V::count_up(waits, (changed >> (16 * quarter)) as u16, &mut longest);
+        }
+        for (place, keys) in keys.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let is_unchanged = V::spread_byte((!changed >> (place / 4 * 32)) as u32, place % 4);
+            let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
+            let floor = is_unchanged & V::splat_int(NEVER);
+            let mut key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas, floor);
+            if input.patience < i16::MAX {
+                let wait = V::widen(page.waits.as_chunks().0[place]);
+                let is_overdue = V::above(wait, V::splat_int(input.patience.into()));
+                key = V::select(is_overdue, V::splat_int(0) - wait, key);
             }
+            (*keys, due) = (cast(key), due - V::above(V::splat_int(window), key));
         }
     }
-    let due = cast::<_, [u32; LANES]>(tally.0).iter().sum::<u32>() as usize;
-    Backlog { due, longest_wait: tally.1.to_array().into_iter().fold(0, i16::max) as u32 }
-}
-
-#[inline(always)]
-fn due_block<V: Vector>(
-    input: &Due,
-    window: i32,
-    (page, place): (&mut Page, usize),
-    distances: &[f32; PAGE_LANES],
-    keys: &mut [i32; PAGE_LANES],
-    (due, longest): &mut (V::I, i16x8),
-) {
-    let is_unchanged = V::spread(!page.changed.to_le_bytes()[place]);
-    let waits = &mut page.waits.as_chunks_mut().0[place];
-    let wait =
-        i16x8::from(*waits).saturating_add(i16x8::from(V::narrow(is_unchanged)) + i16x8::ONE);
-    (*waits, *longest) = (wait.to_array(), longest.max(wait));
-
-    let deltas = input.deltas::<V>(page.blocks[place], distances.as_chunks().0[place]);
-    let floor = is_unchanged & V::splat_int(NEVER);
-    let mut key = input.keys::<V>(page.anchors.as_chunks().0[place], deltas, floor);
-    if input.patience < i16::MAX {
-        let wait = V::widen(*waits);
-        key = V::select(
-            V::above(wait, V::splat_int(input.patience.into())),
-            V::splat_int(0) - wait,
-            key,
-        );
-    }
-    keys.as_chunks_mut().0[place] = cast::<_, [i32; LANES]>(key);
-    *due = *due - V::above(V::splat_int(window), key);
+    let due = cast::<_, [u32; LANES]>(due).iter().sum::<u32>() as usize;
+    Backlog { due, longest_wait: longest.into_iter().fold(0, i16::max) as u32 }
 }
 
 /// Lowers the keys of the changed lanes in `masks` to what another lens gives, with its boost.

@@ -1,12 +1,13 @@
-//! Masks of lanes, and prefetching.
+//! Masks of lanes.
+
+use bytemuck::cast;
+use wide::u8x16;
 
 /// Items in a vector, and seats in a block.
 pub const LANES: usize = 8;
 
 /// Lanes in a page: eight blocks, so that a mask of them is one `u64`.
 pub const PAGE_LANES: usize = 64;
-
-const CACHE_LINE: usize = 64;
 
 /// The numbers of a mask's set bits, in order.
 #[inline(always)]
@@ -26,29 +27,21 @@ pub(crate) fn set_blocks(mask: u64) -> impl Iterator<Item = (usize, u8)> {
     set_bits(top_bits).map(move |bit| (bit / LANES, (mask >> (bit - 7)) as u8))
 }
 
-/// Asks for an item's memory ahead of its use.
+/// Turns eight masks for each of eight blocks into eight masks of the page that they make.
 #[inline(always)]
-pub fn prefetch<T>(item: &T) {
-    (0..size_of::<T>().div_ceil(CACHE_LINE)).for_each(|line| prefetch_line(item, line));
+pub fn transpose(blocks: [[u8; 8]; LANES]) -> [u64; 8] {
+    let interleave = |[a, b, c, d]: [u8x16; 4]| {
+        let (low, high) = (u8x16::interleave_low, u8x16::interleave_high);
+        [low(a, c), high(a, c), low(b, d), high(b, d)]
+    };
+    cast::<_, [u64; 8]>(interleave(interleave(interleave(cast(blocks))))).map(u64::from_le)
 }
 
-/// Asks for a slice's memory ahead of its use, up to what the cache can spare.
-#[inline]
-pub fn prefetch_slice<T>(items: &[T]) {
-    let lines = size_of_val(items).div_ceil(CACHE_LINE).min(64);
-    (0..lines).for_each(|line| prefetch_line(items.as_ptr(), line));
-}
-
-/// Asks for one line of an item. It goes to the second-level cache, which can have more on the way.
+/// One bit for each byte whose bits under `mask` are `value`.
 #[inline(always)]
-pub(crate) fn prefetch_line<T>(item: *const T, line: usize) {
-    let address = item.cast::<i8>().wrapping_add(line * CACHE_LINE);
-    #[cfg(target_arch = "x86_64")]
-    #[allow(unsafe_code)]
-    // SAFETY: SSE is part of x86-64, and a prefetch neither reads nor faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address);
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
+pub fn matching(bytes: &[u8; PAGE_LANES], mask: u8, value: u8) -> u64 {
+    cast::<_, [u8x16; 4]>(*bytes).into_iter().rev().fold(0, |all, bytes| {
+        all << 16
+            | u64::from((bytes & u8x16::splat(mask)).simd_eq(u8x16::splat(value)).to_bitmask())
+    })
 }

@@ -40,12 +40,15 @@ impl Block {
     }
 }
 
-/// What else decides who sees a block's entities. A flat world without rules never reads it.
+/// The heights of a block's entities.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(32))]
+pub struct Heights(pub [f32; LANES]);
+
+/// What else decides who sees a block's entities. A flat world without rules never reads it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(64))]
 pub struct Conditions {
-    /// Heights.
-    pub zs: [f32; LANES],
     /// What each adds to a witness's radius. It is infinite for one that is always visible.
     pub appeals: [f32; LANES],
     /// The farthest that each is seen from.
@@ -208,6 +211,8 @@ pub struct Page {
     pub changed: u64,
     /// The lanes whose enter is waiting for budget.
     pub queued: u64,
+    /// Keeps the columns in whole cache lines.
+    pub padding: u64,
     /// Ticks for which each change has waited, this one included; 0 in the other lanes.
     pub waits: [i16; PAGE_LANES],
     /// The time on the witness's clock that a pair's next delta is added to. In a queued lane, the
@@ -215,14 +220,9 @@ pub struct Page {
     pub anchors: [i32; PAGE_LANES],
 }
 
-/// A page's cache lines. The next witness's are fetched a few at a time, since a burst stalls: the
-/// early ones while measuring, and the rest while ranking.
-pub(crate) const PAGE_LINES: usize = size_of::<Page>() / 64;
-pub(crate) const EARLY_LINES: usize = 3;
-
 impl Default for Page {
     fn default() -> Self {
         let (waits, anchors) = ([0; PAGE_LANES], [0; PAGE_LANES]);
-        Self { blocks: [0; LANES], seen: 0, changed: 0, queued: 0, waits, anchors }
+        Self { blocks: [0; LANES], seen: 0, changed: 0, queued: 0, padding: 0, waits, anchors }
     }
 }

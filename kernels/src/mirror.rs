@@ -9,7 +9,7 @@ use bytemuck::cast;
 
 use crate::due::NEVER;
 use crate::lanes::{LANES, PAGE_LANES, set_blocks};
-use crate::layout::{Block, Conditions};
+use crate::layout::{Block, Heights};
 use crate::simd::{Simd, dispatch};
 use crate::vector::Vector;
 
@@ -86,7 +86,7 @@ pub struct ErrorRank<'a> {
     /// The entities' positions, by block.
     pub blocks: &'a [Block],
     /// Their heights.
-    pub conditions: &'a [Conditions],
+    pub heights: &'a [Heights],
     /// Their precisions and horizons.
     pub tolerances: &'a [Tolerances],
     /// The witness's radius.
@@ -134,7 +134,7 @@ pub fn rank_by_error(
         let (Block { xs, ys }, tolerance) = (&input.blocks[block], &input.tolerances[block]);
         let age = V::to_float((V::splat_int(input.tick) - V::load_int(mirror.ticks)) & V::splat_int(i32::MAX));
         let (age, mut error) = (V::min(age, V::load(tolerance.horizons)), V::splat(0.0));
-        for (axis, truth) in [xs, ys, &input.conditions[block].zs].into_iter().enumerate() {
+        for (axis, truth) in [xs, ys, &input.heights[block].0].into_iter().enumerate() {
             let shown = V::load(mirror.positions[axis]) + V::load(mirror.velocities[axis]) * age;
             let off = V::load(*truth) - shown;
             error = error + off * off;

@@ -6,10 +6,13 @@
 use bytemuck::cast;
 
 use crate::buffer::Buffer;
-use crate::lanes::{LANES, set_bits};
+use crate::lanes::{LANES, PAGE_LANES, set_bits};
 use crate::simd::{Simd, dispatch};
 use crate::small_sort::MOST_SORTED;
-use crate::vector::{Vector, append};
+use crate::vector::{Appender, Vector};
+
+/// Up to this many keys are put in order whole.
+const FEW: usize = 32;
 
 /// What to select.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +46,7 @@ pub struct Selector {
     /// The same, for keys too large to share 32 bits with an index.
     wide: Buffer<i64>,
     order: Buffer<u32>,
+    labels: Buffer<u32>,
 }
 
 impl Selector {
@@ -51,6 +55,7 @@ impl Selector {
         self.packed.reserve(len + 2 * LANES);
         self.wide.reserve(len);
         self.order.reserve(len + LANES);
+        self.labels.reserve(len + LANES);
     }
 
     /// Indices from the lowest key up, with equal keys in index order.
@@ -59,34 +64,34 @@ impl Selector {
         &self.order
     }
 
-    /// The same, for the caller to rearrange.
+    /// What the last selection was told of each item that it took, besides its cost.
+    #[inline]
+    pub fn labels(&self) -> &[u32] {
+        &self.labels
+    }
+
+    /// The order, for the caller to rearrange.
     pub fn order_mut(&mut self) -> &mut [u32] {
         &mut self.order
     }
 
     /// Takes items from the lowest key up, and stops at the first whose cost does not fit.
-    /// No key may be below `i16::MIN`, unless `quota.below` is `i32::MAX`.
+    /// `describe` gives an item's cost and label. No key may be below `i16::MIN`, unless
+    /// `quota.below` is `i32::MAX`.
     #[inline]
     pub fn select(
         &mut self,
         simd: Simd,
         keys: &[i32],
         quota: Quota,
-        cost: impl Fn(usize) -> u32,
+        describe: impl Fn(usize) -> (u32, u32),
     ) -> Selection {
-        let mut taken = Selection::default();
         let (mut wanted, mut guess) = (quota.expected_count.saturating_add(1), quota.expected_key);
         loop {
             let is_all = self.order_lowest(simd, keys, quota.below, wanted, guess);
-            for &index in &self.order[taken.count..] {
-                let cost = cost(index as usize);
-                if cost > quota.budget - taken.spent {
-                    return Selection { blocked_by: Some(cost), ..taken };
-                }
-                taken.spent += cost;
-                taken.count += 1;
-            }
-            if is_all {
+            self.labels.set_len(self.order.len());
+            let taken = take_within(quota.budget, &self.order, &mut self.labels, &describe);
+            if is_all || taken.blocked_by.is_some() {
                 return taken;
             }
             // Items that cost nothing fit even a budget of 0, and the search must still widen.
@@ -100,6 +105,7 @@ impl Selector {
 
     /// Puts at least `wanted` of the lowest keys under `below` in order, or all if there are
     /// fewer. Returns whether they are all.
+    #[inline]
     pub fn order_lowest(
         &mut self,
         simd: Simd,
@@ -110,8 +116,11 @@ impl Selector {
     ) -> bool {
         let (wanted, (vectors, tail)) = (wanted.min(keys.len()).max(1), keys.as_chunks());
         let shift = keys.len().next_power_of_two().ilog2();
-        if keys.len() < LANES {
-            self.order_few(keys, below);
+        if let [key] = *keys {
+            self.order.refill(usize::from(key < below)).fill(0);
+            true
+        } else if keys.len() <= FEW {
+            dispatch!(simd, V => self.order_few::<V>(keys, below));
             true
         } else if tail.is_empty() && shift <= 16 && below < i32::MAX >> shift {
             dispatch!(simd, V => self.order_packed::<V>(vectors, (below, shift), wanted, guess))
@@ -120,16 +129,27 @@ impl Selector {
         }
     }
 
-    /// Puts less than a vector of keys in order, by counting what goes before each.
-    #[inline]
-    fn order_few(&mut self, keys: &[i32], below: i32) {
-        self.order.set_len(keys.len());
-        let mut count = 0;
-        for (index, &key) in keys.iter().enumerate() {
-            let goes_before = |(at, &other): (usize, &i32)| {
-                usize::from(i64::from(other) < i64::from(key) + i64::from(at < index))
-            };
-            self.order[keys.iter().enumerate().map(goes_before).sum::<usize>()] = index as u32;
+    /// Counts what goes before each key, which is its place.
+    #[inline(always)]
+    fn order_few<V: Vector>(&mut self, keys: &[i32], below: i32) {
+        let (mut places, mut count) = ([0; FEW], 0);
+        for (first, places) in (0..keys.len()).step_by(LANES).zip(places.as_chunks_mut::<LANES>().0)
+        {
+            let own: [i32; LANES] =
+                std::array::from_fn(|at| keys[(first + at).min(keys.len() - 1)]);
+            let (own, mut indices, mut before) =
+                (cast(own), V::count_from(first as i32), V::splat_int(0));
+            for &other in keys {
+                let is_tie =
+                    V::equal(own, V::splat_int(other)) & V::above(indices, V::splat_int(0));
+                before = before - (V::above(own, V::splat_int(other)) | is_tie);
+                indices = indices - V::splat_int(1);
+            }
+            *places = cast(before);
+        }
+        let order = self.order.refill(FEW);
+        for (index, (&key, place)) in (0..).zip(keys.iter().zip::<[u32; FEW]>(places)) {
+            order[place as usize % FEW] = index;
             count += usize::from(key < below);
         }
         self.order.set_len(count);
@@ -138,27 +158,30 @@ impl Selector {
     #[inline(always)]
     fn order_packed<V: Vector>(
         &mut self,
-        keys: &[[i32; LANES]],
+        keys: &[[i32; PAGE_LANES]],
         (below, shift): (i32, u32),
         wanted: usize,
         guess: i32,
     ) -> bool {
-        let packed = self.packed.spare(keys.len() * LANES + 2 * LANES);
-        let (mut threshold, mut found) = (guess.max(1).min(below), 0);
+        let packed = self.packed.spare(keys.len() * PAGE_LANES + 2 * LANES);
+        let (mut threshold, mut found);
+        threshold = guess.max(1).min(below);
         loop {
-            let mut indices = V::count_from(0);
-            for &keys in keys {
-                let mask = V::bits(V::above(V::splat_int(threshold), cast(keys)));
-                #[allow(unsafe_code)]
-                // SAFETY: `packed` is longer than `keys`, and `found` counts only earlier keys.
-                let out = unsafe { &mut *packed.as_mut_ptr().add(found).cast::<[i32; LANES]>() };
-                found += V::compress(V::shift_left(cast(keys), shift) | indices, mask, out);
-                indices = indices + V::splat_int(LANES as i32);
+            let (mut indices, mut under) = (V::count_from(0), Appender::new(packed));
+            for page in keys {
+                let mut vectors = [(indices, 0); LANES];
+                for (vector, &keys) in vectors.iter_mut().zip(page.as_chunks::<LANES>().0) {
+                    let mask = V::bits(V::above(V::splat_int(threshold), cast(keys)));
+                    *vector = (V::shift_left(cast(keys), shift) | indices, mask);
+                    indices = indices + V::splat_int(LANES as i32);
+                }
+                under.push::<V, LANES>(vectors);
             }
+            found = under.len();
             if found >= wanted || threshold == below {
                 break;
             }
-            let scale = (wanted + LANES) as f32 / (std::mem::take(&mut found) + 1) as f32;
+            let scale = (wanted + LANES) as f32 / (found + 1) as f32;
             threshold = ((threshold as f32 * scale.max(1.5)) as i32).saturating_add(1).min(below);
         }
         packed[found..found + LANES].fill(i32::MAX);
@@ -181,7 +204,7 @@ impl Selector {
             *indices = cast(V::load_int(packed) & index_bits);
         }
         self.order.set_len(kept);
-        threshold == below && kept == found || kept == keys.len() * LANES
+        threshold == below && kept == found || kept == keys.len() * PAGE_LANES
     }
 
     /// One pass, in which the bound falls whenever several times the wanted number have passed it.
@@ -207,6 +230,27 @@ impl Selector {
         self.order.iter_mut().zip(&**wide).for_each(|(index, &entry)| *index = entry as u32);
         is_all
     }
+}
+
+/// Inlined, it would keep its sums in memory.
+#[inline(never)]
+fn take_within(
+    budget: u32,
+    order: &[u32],
+    labels: &mut [u32],
+    describe: &impl Fn(usize) -> (u32, u32),
+) -> Selection {
+    let (mut room, labels) = (i64::from(budget), &mut labels[..order.len()]);
+    for count in 0..order.len() {
+        let cost;
+        (cost, labels[count]) = describe(order[count] as usize);
+        room -= i64::from(cost);
+        if room < 0 {
+            let spent = budget - (room + i64::from(cost)) as u32;
+            return Selection { count, spent, blocked_by: Some(cost) };
+        }
+    }
+    Selection { count: order.len(), spent: budget - room as u32, blocked_by: None }
 }
 
 /// Keeps between `wanted` and `enough` of the lowest of `len` distinct numbers under `below`.
@@ -240,12 +284,8 @@ fn narrow<V: Vector>(
     let mut kept = 0;
     for at in 0..len.div_ceil(LANES) {
         let vector = cast(numbers.as_chunks::<LANES>().0[at]);
-        kept = append::<V>(
-            vector,
-            V::bits(V::above(V::splat_int(high as i32), vector)),
-            numbers,
-            kept,
-        );
+        let mask = V::bits(V::above(V::splat_int(high as i32), vector));
+        kept += V::compress(vector, mask, numbers[kept..].first_chunk_mut().expect("it is padded"));
     }
     kept
 }

@@ -3,7 +3,7 @@
 /// The instruction set that kernels run on. Every choice gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Simd {
-    /// Set by `detect` alone, so it is proof that the processor has AVX2, BMI1 and POPCNT.
+    /// Set by `detect` alone, so it is proof that the processor has AVX2, BMI and POPCNT.
     avx2: bool,
 }
 
@@ -13,6 +13,7 @@ impl Simd {
         #[cfg(target_arch = "x86_64")]
         let avx2 = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("popcnt");
         #[cfg(not(target_arch = "x86_64"))]
         let avx2 = false;
@@ -24,6 +25,7 @@ impl Simd {
         Self { avx2: false }
     }
 
+    #[inline]
     pub(crate) const fn has_avx2(self) -> bool {
         self.avx2
     }
@@ -42,8 +44,14 @@ impl Default for Simd {
 
 /// Compiles whatever is inlined into `work` for AVX2.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi1,popcnt")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub(crate) fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Keeps the portable form out of its caller, whose registers it would crowd.
+#[inline(never)]
+pub(crate) fn apart<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
@@ -64,7 +72,10 @@ macro_rules! dispatch {
             },
             _ => {
                 type $V = $crate::vector::Portable;
-                $body
+                $crate::simd::apart(
+                    #[inline(always)]
+                    || $body,
+                )
             }
         }
     };

@@ -3,31 +3,34 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Sub};
 
 use bytemuck::{Pod, cast};
-use wide::{f32x8, i16x8, i32x8};
+use wide::{f32x8, i16x8, i16x16, i32x8};
 
 use crate::lanes::LANES;
 use crate::small_sort;
 
-/// A table with a row for each 8-bit mask.
-#[repr(align(32))]
-struct ByMask([[i32; LANES]; 256]);
-
-/// For each mask: all ones in its lanes, and the numbers of its lanes packed to the front.
-static TABLES: [ByMask; 2] = {
-    let (mut spread, mut packed) = ([[0; LANES]; 256], [[0; LANES]; 256]);
-    let mut mask = 0;
+/// For each mask, the numbers of its lanes packed to the front.
+#[cfg(target_arch = "x86_64")]
+static PACKED: [[u8; LANES]; 256] = {
+    let (mut packed, mut mask) = ([[0; LANES]; 256], 0);
     while mask < 256 {
         let (mut lane, mut count) = (0, 0);
         while lane < LANES {
-            if mask >> lane & 1 == 1 {
-                (spread[mask][lane], packed[mask][count]) = (-1, lane as i32);
-                count += 1;
-            }
+            packed[mask][count] = lane as u8;
+            count += mask >> lane & 1;
             lane += 1;
         }
         mask += 1;
     }
-    [ByMask(spread), ByMask(packed)]
+    packed
+};
+
+/// Each lane's bit in a mask.
+const BITS: [i16; 2 * LANES] = {
+    let (mut bits, mut lane) = ([0; 2 * LANES], 0);
+    while lane < 2 * LANES {
+        (bits[lane], lane) = (1 << lane, lane + 1);
+    }
+    bits
 };
 
 /// An instruction set. A comparison gives all ones in the lanes where it holds, which a NaN never
@@ -58,9 +61,15 @@ pub(crate) trait Vector {
     fn select(mask: Self::I, yes: Self::I, no: Self::I) -> Self::I;
     /// One bit a lane: its sign.
     fn bits(mask: Self::I) -> u8;
+    /// The same for four comparisons, the first in the lowest byte.
+    fn bits_of_four(masks: [Self::I; 4]) -> u32;
+    /// For each lane, the item of `table` that the two low bits of its byte name.
+    fn look_up(table: [f32; 4], indices: [u8; LANES]) -> Self::F;
     fn widen(a: [i16; LANES]) -> Self::I;
     /// Saturates.
     fn narrow(a: Self::I) -> [i16; LANES];
+    /// Adds 1 to each of 16 counts that is in `mask`, and raises `highest` to them. It saturates.
+    fn count_up(counts: &mut [i16; 2 * LANES], mask: u16, highest: &mut [i16; 2 * LANES]);
     /// Writes the lanes in `mask` to the front of `out`, and anything after them. Returns how many.
     fn compress(a: Self::I, mask: u8, out: &mut [i32; LANES]) -> usize;
     /// Sorts the first `len` numbers, at most [`small_sort::MOST_SORTED`] and all distinct. Two
@@ -96,7 +105,14 @@ pub(crate) trait Vector {
     /// The inverse of [`bits`](Self::bits).
     #[inline(always)]
     fn spread(mask: u8) -> Self::I {
-        cast(TABLES[0].0[usize::from(mask)])
+        Self::spread_byte(mask.into(), 0)
+    }
+
+    /// The same for one byte of four, which share the work of getting into a vector.
+    #[inline(always)]
+    fn spread_byte(masks: u32, byte: usize) -> Self::I {
+        let bits = cast::<[i32; LANES], _>(std::array::from_fn(|lane| 1 << (byte * LANES + lane)));
+        Self::equal(Self::splat_int(masks as i32) & bits, bits)
     }
 }
 
@@ -128,9 +144,19 @@ impl Vector for Portable {
         fn shift_left(a: i32x8, bits: u32) -> i32x8 = a << bits;
         fn select(mask: i32x8, yes: i32x8, no: i32x8) -> i32x8 = mask.select(yes, no);
         fn bits(mask: i32x8) -> u8 = mask.to_bitmask() as u8;
+        fn bits_of_four(masks: [i32x8; 4]) -> u32 = u32::from_le_bytes(masks.map(Self::bits));
+        fn look_up(table: [f32; 4], indices: [u8; LANES]) -> f32x8 =
+            indices.map(|index| table[usize::from(index % 4)]).into();
         fn widen(a: [i16; LANES]) -> i32x8 = i32x8::from_i16x8(a.into());
         fn narrow(a: i32x8) -> [i16; LANES] = i16x8::from_i32x8_saturate(a).to_array();
         fn sort(numbers: &mut [i32], len: usize) -> () = small_sort::portable::sort_distinct(numbers, len);
+    }
+
+    #[inline(always)]
+    fn count_up(counts: &mut [i16; 2 * LANES], mask: u16, highest: &mut [i16; 2 * LANES]) {
+        let is_in = (i16x16::splat(mask as i16) & i16x16::from(BITS)).simd_eq(i16x16::from(BITS));
+        let new = i16x16::from(*counts).saturating_sub(is_in);
+        (*counts, *highest) = (new.to_array(), new.max(i16x16::from(*highest)).to_array());
     }
 
     #[inline(always)]
@@ -216,6 +242,17 @@ mod avx2 {
             fn select(mask: I, yes: I, no: I) -> I =
                 cast(avx2!(_mm256_blendv_ps(cast(no), cast(yes), cast(mask))));
             fn bits(mask: I) -> u8 = avx2!(_mm256_movemask_ps(cast(mask))) as u8;
+            fn bits_of_four(masks: [I; 4]) -> u32 = avx2!(_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(
+                _mm256_packs_epi16(
+                    _mm256_packs_epi32(masks[0].0, masks[1].0),
+                    _mm256_packs_epi32(masks[2].0, masks[3].0),
+                ),
+                cast([0, 4, 1, 5, 2, 6, 3, 7]),
+            ))) as u32;
+            fn look_up(table: [f32; 4], indices: [u8; LANES]) -> F = F(avx2!(_mm256_permutevar_ps(
+                cast([table; 2]),
+                _mm256_cvtepu8_epi32(cast([indices, [0; LANES]])),
+            )));
             fn sort(numbers: &mut [i32], len: usize) -> () =
                 avx2!(small_sort::avx2::sort_distinct(numbers, len));
             fn widen(a: [i16; LANES]) -> I = I(avx2!(_mm256_cvtepi16_epi32(cast(a))));
@@ -226,16 +263,48 @@ mod avx2 {
         }
 
         #[inline(always)]
+        fn count_up(counts: &mut [i16; 2 * LANES], mask: u16, highest: &mut [i16; 2 * LANES]) {
+            let bits = avx2!(_mm256_and_si256(cast([mask; 2 * LANES]), cast(BITS)));
+            let new = avx2!(_mm256_subs_epi16(cast(*counts), _mm256_cmpeq_epi16(bits, cast(BITS))));
+            (*counts, *highest) = (cast(new), cast(avx2!(_mm256_max_epi16(new, cast(*highest)))));
+        }
+
+        #[inline(always)]
         fn compress(a: I, mask: u8, out: &mut [i32; LANES]) -> usize {
-            let lanes = cast(TABLES[1].0[usize::from(mask)]);
+            let lanes = avx2!(_mm256_cvtepu8_epi32(cast([PACKED[usize::from(mask)], [0; LANES]])));
             *out = cast(avx2!(_mm256_permutevar8x32_epi32(a.0, lanes)));
             mask.count_ones() as usize
         }
     }
 }
 
-/// Appends the lanes in `mask` to the first `len` items of `out`, which has room for a vector more.
-#[inline(always)]
-pub(crate) fn append<V: Vector>(lanes: V::I, mask: u8, out: &mut [i32], len: usize) -> usize {
-    len + V::compress(lanes, mask, (&mut out[len..len + LANES]).try_into().expect("a vector"))
+/// A list that vectors are compressed into, with one check of its room for them all.
+pub(crate) struct Appender<'a> {
+    out: &'a mut [i32],
+    len: usize,
+}
+
+impl<'a> Appender<'a> {
+    #[inline(always)]
+    pub(crate) fn new(out: &'a mut [i32]) -> Self {
+        Self { out, len: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Appends the lanes of each vector that are in its mask. There must be room for all the lanes.
+    #[inline(always)]
+    pub(crate) fn push<V: Vector, const N: usize>(&mut self, vectors: [(V::I, u8); N]) {
+        // A slice is too short for this sum to overflow.
+        assert!(self.len + N * LANES <= self.out.len());
+        for (lanes, mask) in vectors {
+            #[allow(unsafe_code)]
+            // SAFETY: each of the `N` vectors raises `len` by at most `LANES`, so the check covers it.
+            let out = unsafe { &mut *self.out.as_mut_ptr().add(self.len).cast::<[i32; LANES]>() };
+            self.len += V::compress(lanes, mask, out);
+        }
+    }
 }

@@ -336,7 +336,8 @@ impl Entities {
     /// `runs` are the runs of slots that had news.
     pub(crate) fn end_tick(&mut self, runs: impl Iterator<Item = std::ops::Range<usize>>) {
         for run in runs {
-            self.flags[run].iter_mut().for_each(|flags| *flags &= !flag::NEWS);
+            let end = run.end.min(self.flags.len());
+            self.flags[run.start..end].iter_mut().for_each(|flags| *flags &= !flag::NEWS);
         }
         for slot in self.despawned.drain(..) {
             self.slots.recycle(slot as usize);

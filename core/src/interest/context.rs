@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use worldcell_kernels::{LANES, Lens, Page, Simd};
+use worldcell_kernels::{LANES, Lens, Simd};
 
 use super::delivery::event::EmittedEvent;
 use super::packet::outbox::Batch;
 use super::policy::Policy;
 use super::sheet::Sheet;
+use super::upcoming::Upcoming;
 use super::witness::{Pools, WitnessState};
 use crate::entities::index::{Index, Seats};
 use crate::entities::{Entities, Identity, Rules};
@@ -36,10 +37,11 @@ pub(super) struct Turn<'a> {
     pub(super) witness: &'a mut WitnessState,
     /// The witness's own circle.
     pub(super) lens: Lens,
+    /// Which of the lookouts of the sheet's nearby clusters it is.
+    pub(super) lookout: usize,
     pub(super) sheet: &'a mut Sheet,
     pub(super) batch: &'a mut Batch,
-    /// The next witness's pages, to fetch meanwhile.
-    pub(super) upcoming: &'a [Box<Page>],
+    pub(super) upcoming: Upcoming<'a>,
 }
 
 impl Turn<'_> {

@@ -12,6 +12,7 @@ use super::policy::{Policy, PolicySettings};
 use super::settings::WitnessSettings;
 use super::sheet::Sheet;
 use super::stats::TickStats;
+use super::upcoming::Upcoming;
 use super::visibility::fair_view_limit;
 use super::visibility::sight::Sight;
 use super::witness::Pools;
@@ -342,9 +343,16 @@ impl Interest {
                 with_sheet(&mut |sheet| {
                     for witness in &mut *witnesses {
                         let lens = witness.lens(entities.position(witness.slot as usize));
-                        let demand =
-                            Turn { shared: &shared, witness, lens, sheet, batch, upcoming: &[] }
-                                .demand();
+                        let demand = Turn {
+                            shared: &shared,
+                            witness,
+                            lens,
+                            lookout: 0,
+                            sheet,
+                            batch,
+                            upcoming: Upcoming::default(),
+                        }
+                        .demand();
                         batch.demands.push(demand);
                     }
                 });

@@ -18,6 +18,7 @@ mod settings;
 mod sheet;
 mod stats;
 mod turn;
+mod upcoming;
 mod viewers;
 mod visibility;
 mod witness;

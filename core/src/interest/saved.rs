@@ -283,8 +283,8 @@ impl Interest {
             ),
             is_overdue: flight.is_overdue,
             leaves: flight.load.leaves.iter().map(save).collect(),
-            enters: save_items(&flight.load.items[..flight.load.enters]),
-            updates: save_items(&flight.load.items[flight.load.enters..]),
+            enters: save_items(flight.items().0),
+            updates: save_items(flight.items().1),
         }));
         witness
             .flights

@@ -5,13 +5,13 @@
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashSet;
-use worldcell_kernels::{Bounds, Buffer, LANES, Lens, Nearby, PAGE_LANES, Page, Reach, Selector};
+use worldcell_kernels::{Buffer, LANES, Lens, Nearby, PAGE_LANES, Selector, SparseMask};
 
 use super::delivery::flights::Load;
 use super::delivery::leave::Leave;
-use super::pairs::{Moving, split};
+use super::pairs::split;
 use crate::base::limits::MAX_VIEWPOINTS;
-use crate::entities::index::Seat;
+use crate::entities::index::{Seat, Tags};
 
 /// The sheet's blocks, and the way back from a block to its place.
 #[derive(Debug, Default)]
@@ -25,26 +25,18 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    /// Starts a turn with the first `len` blocks of these pages.
+    /// Starts a turn with room for so many pages. Gives the list, the marks and the first mark, for
+    /// the caller to fill in.
     #[inline]
-    pub(super) fn start(&mut self, pages: &[Box<Page>], len: usize) {
+    pub(super) fn start(&mut self, pages: usize) -> (&mut [[u32; LANES]], &mut [i32], i32) {
         if self.next_mark > i32::MAX / 2 {
             self.marks.fill([0; LANES]);
             self.next_mark = 0;
         }
         self.first_mark = self.next_mark + 1;
-        self.next_mark = self.first_mark + (pages.len() * LANES) as i32;
-        self.list.set_len(pages.len() * LANES);
-        let (marks, mut mark) = (self.marks.as_flattened_mut(), self.first_mark);
-        for (blocks, page) in self.list.as_chunks_mut().0.iter_mut().zip(pages) {
-            *blocks = page.blocks;
-            for block in page.blocks {
-                (marks[block as usize], mark) = (mark, mark + 1);
-            }
-        }
-        // Unused places name the vacant block.
-        marks[0] = 0;
-        self.list.set_len(len);
+        self.next_mark = self.first_mark + (pages * LANES) as i32;
+        let list = self.list.refill(pages * LANES).as_chunks_mut().0;
+        (list, self.marks.as_flattened_mut(), self.first_mark)
     }
 
     /// Marks the blocks from this place on.
@@ -77,12 +69,20 @@ impl Blocks {
     /// A seat's lane, after listing its block if need be.
     #[inline(always)]
     pub(super) fn include(&mut self, seat: Seat) -> usize {
-        self.lane(seat).unwrap_or_else(|| {
-            let place = self.list.len();
+        self.include_with(seat, || ())
+    }
+
+    /// The same, calling `added` if it had to.
+    #[inline(always)]
+    pub(super) fn include_with(&mut self, seat: Seat, added: impl FnOnce()) -> usize {
+        let mark = &mut self.marks.as_flattened_mut()[seat.block()];
+        if *mark < self.first_mark {
+            *mark = self.first_mark + self.list.len() as i32;
+            self.next_mark = self.next_mark.max(*mark + 1);
             self.list.push(seat.block() as u32);
-            self.mark_from(place);
-            place * LANES + seat.lane()
-        })
+            added();
+        }
+        (*mark - self.first_mark) as usize * LANES + seat.lane()
     }
 
     #[inline]
@@ -93,10 +93,9 @@ impl Blocks {
     /// Fills the last page with the vacant block, and returns the number of pages.
     #[inline]
     pub(super) fn end_page(&mut self) -> usize {
-        let len = self.list.len();
-        self.list.spare(0).fill(0);
-        self.list.set_len(len.next_multiple_of(LANES));
-        len.div_ceil(LANES)
+        let pages = self.list.len().div_ceil(LANES);
+        self.list.resize(pages * LANES, 0);
+        pages
     }
 
     #[inline]
@@ -140,27 +139,15 @@ pub(super) struct ViewpointSheet {
     pub(super) sees: Buffer<u64>,
 }
 
-/// The clusters near some witnesses, which one walk of the index finds for them all.
-#[derive(Debug)]
-pub(super) struct Neighbourhood {
-    pub(super) clusters: Nearby,
-    /// It serves any witness in this box whose radius is at most this.
-    pub(super) centres: Bounds,
-    pub(super) radius: f32,
-}
-
-impl Default for Neighbourhood {
-    fn default() -> Self {
-        Self { clusters: Nearby::default(), centres: Bounds::EMPTY, radius: 0.0 }
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Sheet {
     pub(super) blocks: Blocks,
     /// How many of the blocks are the witness's own.
     pub(super) own_blocks: usize,
-    pub(super) neighbourhood: Neighbourhood,
+    /// The clusters near a few witnesses, which one walk of the index finds for them all.
+    pub(super) nearby: Nearby,
+    /// For that walk.
+    pub(super) queues: [Buffer<u32>; 2],
 
     // By page.
     /// The lanes that were in view when the turn began.
@@ -171,7 +158,9 @@ pub(super) struct Sheet {
     pub(super) named: Buffer<u64>,
     /// Those of them whose enter is to be sent.
     pub(super) entering: Buffer<u64>,
-    pub(super) reaches: Buffer<Reach>,
+    /// Empty unless the world has families, coincident curves or curves by error.
+    pub(super) tags: Buffer<Tags>,
+    pub(super) sparse: SparseMask,
     pub(super) masks: Buffer<u64>,
 
     // By lane.
@@ -189,6 +178,8 @@ pub(super) struct Sheet {
     /// The lanes of `entering` in order, and their places in the queue.
     pub(super) candidates: Buffer<u32>,
     pub(super) candidate_keys: Buffer<i32>,
+    /// Some of them have been waiting since an earlier tick.
+    pub(super) has_old_enters: bool,
     /// For each block that is not the witness's own, 1 more than its place once it has become so.
     pub(super) adopted: Buffer<u32>,
     /// Lanes that must not be updated yet, because their client lacks their parent.
@@ -201,7 +192,6 @@ pub(super) struct Sheet {
     /// The seats of those that are not in `leaves` yet.
     pub(super) leaving: Buffer<Seat>,
 
-    pub(super) moving: Moving,
     pub(super) lanes: Buffer<u32>,
     pub(super) ranked: Buffer<(u64, u32)>,
     /// The keys of enters that wait for their own leaves.
@@ -214,12 +204,14 @@ impl Sheet {
     /// Makes room for an index of this many clusters, and a sheet of this many pages.
     pub(super) fn reserve(&mut self, clusters: usize, pages: usize) {
         self.blocks.marks.resize(clusters, [0; LANES]);
-        self.neighbourhood.clusters.reserve(clusters.min(16 * pages));
+        self.nearby.reserve(clusters.min(32 * pages));
+        self.queues.iter_mut().for_each(|queue| queue.reserve((2 * clusters).min(128 * pages)));
         self.blocks.list.reserve(4 * pages * LANES);
         for masks in [&mut self.seen, &mut self.wanted, &mut self.entering, &mut self.masks] {
             masks.reserve(pages);
         }
-        self.reaches.reserve(pages);
+        self.tags.reserve(pages);
+        self.sparse.reserve(pages);
         self.adopted.reserve(pages * LANES);
         let lanes = pages * PAGE_LANES;
         self.distances.reserve(lanes);
@@ -231,7 +223,6 @@ impl Sheet {
         self.ranked.reserve(lanes);
         self.leaves.reserve(lanes);
         self.leaving.reserve(lanes);
-        self.moving.reserve(lanes.min(4096));
     }
 
     /// The place in `candidates` of a lane that is entering.

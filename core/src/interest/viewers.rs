@@ -53,12 +53,9 @@ impl Interest {
     /// Those that the last tick may have found a seat's entity within the circle of.
     fn witnesses_near(&self, seat: Seat) -> impl Iterator<Item = &WitnessState> {
         let (seats, [x, y, _]) = (&self.index.seats, self.index.seats.position(seat));
-        let conditions = &seats.conditions[seat.block()];
-        let bounds = Bounds {
-            appeal: conditions.appeals[seat.lane()],
-            range: conditions.ranges[seat.lane()],
-            ..Bounds::at(x, y)
-        };
+        let condition = seats.condition(seat);
+        let bounds =
+            Bounds { appeal: condition.appeal, range: condition.range, ..Bounds::at(x, y) };
         let batches = self.witnesses.states.chunks(BATCH_WITNESSES).zip(&self.extents);
         let near = batches.filter(move |(_, extent)| {
             bounds.is_in_reach(&extent.centres, extent.radius, extent.hysteresis)

@@ -24,5 +24,5 @@ fn every_kernel_equals_its_twin() {
 fn items_that_cost_nothing_all_fit_a_budget_of_nothing() {
     let keys: Vec<i32> = (0..500).collect();
     let quota = Quota { below: NEVER, budget: 0, expected_count: 0, expected_key: 0 };
-    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, |_| 0).count, 500);
+    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, |_| (0, 0)).count, 500);
 }

@@ -7,7 +7,8 @@ use worldcell_kernels::*;
 /// Compares a kernel with its twin, on about `len` items.
 pub(crate) type Check = fn(Simd, usize, &mut Dice);
 
-pub(crate) const CHECKS: [Check; 6] = [measuring, scanning, detail, due_times, errors, selection];
+pub(crate) const CHECKS: [Check; 8] =
+    [masks, measuring, descending, scanning, detail, due_times, errors, selection];
 
 const BLOCKS: usize = 24;
 
@@ -65,7 +66,7 @@ impl Dice<'_> {
     }
 
     /// Blocks of close neighbours, with some seats vacant.
-    fn scene(&mut self) -> (Vec<Block>, Vec<Conditions>) {
+    fn scene(&mut self) -> (Vec<Block>, Vec<Heights>, Vec<Conditions>) {
         let block = |_| {
             let [xs, ys] = [(); 2].map(|()| {
                 let middle = self.coordinate();
@@ -76,15 +77,14 @@ impl Dice<'_> {
                 (block.xs[vacant], block.ys[vacant]) = (f32::NAN, f32::NAN);
             }
             let conditions = Conditions {
-                zs: from_fn(|_| self.coordinate() / 2.0),
                 appeals: [self.pick([0.0, 0.0, 2.0, f32::INFINITY]); LANES],
                 ranges: [self.pick([f32::INFINITY, 3.0]); LANES],
                 layers: from_fn(|_| self.pick([1, 1, 3, 4, 0])),
                 required_layers: from_fn(|_| self.pick([0, 0, 2, 7])),
             };
-            (block, conditions)
+            (block, Heights(from_fn(|_| self.coordinate() / 2.0)), conditions)
         };
-        (0..BLOCKS).map(block).unzip()
+        (0..BLOCKS).map(block).collect()
     }
 
     fn blocks(&mut self) -> [u32; LANES] {
@@ -109,23 +109,39 @@ fn seat(blocks: &[u32; LANES], lane: usize) -> (usize, usize) {
     (blocks[lane / LANES] as usize, lane % LANES)
 }
 
+fn masks(_: Simd, len: usize, dice: &mut Dice) {
+    let blocks: [[u8; 8]; LANES] = from_fn(|_| dice.mask().to_le_bytes());
+    let twin = from_fn(|tag| mask_of(|lane| has(blocks[lane / LANES][tag].into(), lane % LANES)));
+    assert_eq!(transpose(blocks), twin);
+
+    let (bytes, mask) = (from_fn(|_| dice.below(256) as u8), dice.pick([0x81, 6, 0xF2]));
+    let value = bytes[0] & mask;
+    assert_eq!(matching(&bytes, mask, value), mask_of(|at| bytes[at] & mask == value));
+
+    let (pages, mut sparse) =
+        (Vec::from_iter((0..len / 40).map(|_| dice.mask())), SparseMask::default());
+    sparse.fill(pages.iter().copied().enumerate());
+    let lanes = (0..pages.len() * PAGE_LANES).map(|lane| (lane / PAGE_LANES, lane % PAGE_LANES));
+    assert!(sparse.drain().eq(lanes.filter(|&(page, at)| has(pages[page], at))));
+}
+
 fn measuring(simd: Simd, len: usize, dice: &mut Dice) {
-    let ((blocks, conditions), lens, is_plain) =
-        (dice.scene(), dice.lens(), dice.pick([false, true]));
-    let pages = Vec::from_iter((0..len.div_ceil(PAGE_LANES)).map(|_| dice.blocks()));
-    let (mut distances, mut reaches) =
-        (vec![[0.0; PAGE_LANES]; pages.len()], vec![Reach::default(); pages.len()]);
-    let has_layers = dice.pick([false, true]);
-    let scene = Scene {
-        blocks: &blocks,
-        conditions: (!is_plain).then_some(&conditions),
+    let ((blocks, heights, conditions), lens) = (dice.scene(), dice.lens());
+    let (is_plain, has_layers) = (dice.pick([false, true]), dice.pick([false, true]));
+    let conditions_of: [u32; BLOCKS] = from_fn(|_| dice.below(BLOCKS) as u32);
+    let (pages, seen): (Vec<_>, Vec<_>) =
+        (0..len.div_ceil(PAGE_LANES)).map(|_| (dice.blocks(), dice.mask())).unzip();
+    let (mut distances, mut sees) = (vec![[0.0; PAGE_LANES]; pages.len()], vec![0; pages.len()]);
+    let depth = Depth {
+        heights: &heights,
+        conditions_of: &conditions_of,
+        conditions: &conditions,
         has_layers,
-        upcoming: &[],
     };
-    measure(simd, &lens, scene, &pages, &mut distances, &mut reaches);
+    let scene = Scene { blocks: &blocks, depth: (!is_plain).then_some(depth) };
+    measure(simd, (&lens, &scene), (&pages, &seen), &mut distances, &mut sees);
 
     let plain = Conditions {
-        zs: [lens.at[2]; LANES],
         ranges: [f32::INFINITY; LANES],
         layers: [u32::MAX; LANES],
         ..Conditions::default()
@@ -133,52 +149,95 @@ fn measuring(simd: Simd, len: usize, dice: &mut Dice) {
     let lens = Lens { cone: lens.cone.filter(|_| !is_plain), ..lens };
     let mut wanted = Vec::new();
     for (number, page) in pages.iter().enumerate() {
-        let twin = |lane: usize, is_seen: bool| {
+        let twin = |lane: usize| {
+            let is_seen = has(seen[number], lane);
             let (block, at) = seat(page, lane);
-            let own = if is_plain { &plain } else { &conditions[block] };
-            let place = [blocks[block].xs[at], blocks[block].ys[at], own.zs[at]];
+            let own = if is_plain { &plain } else { &conditions[conditions_of[block] as usize] };
+            let z = if is_plain { lens.at[2] } else { heights[block].0[at] };
+            let place = [blocks[block].xs[at], blocks[block].ys[at], z];
             let is_allowed = !has_layers
                 || own.layers[at] & lens.layers != 0 && own.required_layers[at] & !lens.layers == 0;
             (is_allowed && lens.reaches(place, own.appeals[at], own.ranges[at], is_seen))
                 .then(|| lens.distance_squared(place))
         };
-        let [enter, stay] =
-            [false, true].map(|is_seen| mask_of(|lane| twin(lane, is_seen).is_some()));
-        assert_eq!(reaches[number], Reach { enter, stay });
+        assert_eq!(sees[number], mask_of(|lane| twin(lane).is_some()));
         let listed =
-            |lane| Some(((number * PAGE_LANES + lane) as u32, twin(lane, true)?.to_bits() as i32));
+            |lane| Some(((number * PAGE_LANES + lane) as u32, twin(lane)?.to_bits() as i32));
         wanted.extend((0..PAGE_LANES).filter_map(listed));
     }
-    let (masks, mut lanes, mut keys) =
-        (Vec::from_iter(reaches.iter().map(|it| it.stay)), Buffer::default(), Buffer::default());
-    collect(simd, &masks, &distances, &mut lanes, &mut keys);
+    let (mut mask, mut lanes, mut keys) =
+        (SparseMask::default(), Buffer::default(), Buffer::default());
+    mask.fill(sees.into_iter().enumerate());
+    collect(simd, &mut mask, &distances, &mut lanes, &mut keys);
     assert_eq!(Vec::from_iter(lanes.iter().copied().zip(keys.iter().copied())), wanted);
+}
+
+/// Each block's box is a node of a binary tree, whose children are queued if it is in reach.
+fn descending(simd: Simd, len: usize, dice: &mut Dice) {
+    let (blocks, _, conditions) = dice.scene();
+    let boxes: [Bounds; BLOCKS] = from_fn(|at| match dice.below(8) {
+        0 => Bounds::EMPTY,
+        _ => Bounds {
+            appeal: conditions[at].appeals[0],
+            range: conditions[at].ranges[0],
+            ..blocks[at].bounds()
+        },
+    });
+    let lenses = Vec::from_iter((0..len % (Lookouts::MOST + 1)).map(|_| dice.lens()));
+    let (mut queue, mut visited) = (Buffer::default(), Vec::new());
+    queue.push(1);
+    let lookouts = Lookouts::new(lenses.iter().map(|it| (it.at, it.radius)));
+    descend(
+        simd,
+        &lookouts,
+        &mut queue,
+        |id| &boxes[id as usize],
+        |id, reaching, queue| {
+            visited.push((id, reaching));
+            [2 * id, 2 * id + 1]
+                .into_iter()
+                .for_each(|it| queue.push_if(reaching != 0 && it < BLOCKS as u32, it));
+        },
+    );
+    let mut twin: Vec<(u32, u32)> = Vec::new();
+    for id in 1..BLOCKS as u32 {
+        let reaches = |it: &Lens| {
+            boxes[id as usize].is_in_reach(&Bounds::at(it.at[0], it.at[1]), it.radius, 0.0)
+        };
+        if id == 1 || twin.iter().any(|&(parent, reaching)| parent == id / 2 && reaching != 0) {
+            twin.push((id, mask_of(|at| lenses.get(at).is_some_and(reaches)) as u32));
+        }
+    }
+    assert_eq!(visited, twin);
 }
 
 /// A scan may find a block in vain behind a cone's fences, but must miss none.
 fn scanning(simd: Simd, len: usize, dice: &mut Dice) {
-    let ((blocks, conditions), lens, margin) = (dice.scene(), dice.lens(), dice.pick([0.0, 1.0]));
+    let ((blocks, heights, conditions), lens, margin) =
+        (dice.scene(), dice.lens(), dice.pick([0.0, 1.0]));
     let (clusters, mut nearby) = (len % 40, Nearby::default());
     let sources = Vec::from_iter((0..clusters).map(|_| dice.blocks()));
     let marks = Vec::from_iter((0..clusters).map(|_| from_fn(|_| dice.below(5) as i32)));
+    let (lookout, lookouts) =
+        (dice.below(Lookouts::MOST), Vec::from_iter((0..clusters).map(|_| dice.mask())));
     let mut boxes = vec![Boxes::default(); clusters];
     for (cluster, (boxes, sources)) in (0..).zip(boxes.iter_mut().zip(&sources)) {
         for (at, block) in sources.map(|block| block as usize).into_iter().enumerate() {
             let (appeal, range) = (conditions[block].appeals[0], conditions[block].ranges[0]);
             boxes.set(at, Bounds { appeal, range, ..blocks[block].bounds() });
         }
-        nearby.push(cluster, boxes.summary().0);
+        nearby.push(cluster, lookouts[cluster as usize] as u32);
     }
     let mut found = Buffer::default();
-    scan(simd, (&lens, margin), &mut nearby, &boxes, (&marks, 4), &mut found);
+    scan(simd, (&lens, margin), (&mut nearby, lookout), &boxes, (&marks, 4), &mut found);
     assert!(found.is_sorted_by(|a, b| a < b));
     for (cluster, at) in (0..clusters * LANES).map(|block| (block / LANES, block % LANES)) {
         let (bounds, source) = (boxes[cluster].get(at), sources[cluster][at] as usize);
         let is_near = marks[cluster][at] < 4
+            && has(lookouts[cluster], lookout)
             && bounds.is_in_reach(&Bounds::at(lens.at[0], lens.at[1]), lens.radius, margin);
         let is_inside = |lane: usize| {
-            let place =
-                [blocks[source].xs[lane], blocks[source].ys[lane], conditions[source].zs[lane]];
+            let place = [blocks[source].xs[lane], blocks[source].ys[lane], heights[source].0[lane]];
             lens.cone
                 .is_none_or(|cone| cone.holds(from_fn(|axis| place[axis] - lens.at[axis]), true))
         };
@@ -196,12 +255,14 @@ fn detail(simd: Simd, _: usize, dice: &mut Dice) {
     let bands =
         Bands { inner_squared: squared(0.0), outer_squared: squared(dice.pick([0.0, 1.0])) };
     let (seen, distances, states) =
-        (dice.mask(), dice.distances(), from_fn(|_| dice.below(20) as i16));
+        (dice.mask(), dice.distances(), from_fn(|_| dice.below(36) as u8));
     let twin = mask_of(|lane| {
-        let level = (states[lane] & LEVEL_BITS) as u8;
+        let level = states[lane] & LEVEL_BITS;
         has(seen, lane) && bands.level(distances[lane], level) != level
     });
-    assert_eq!(crossed_bands(simd, &bands, seen, &distances, &states), twin);
+    let mut crossed = SparseMask::default();
+    crossed_bands(simd, &bands, [(seen, &distances, &states)].into_iter(), &mut crossed);
+    assert!(crossed.drain().eq(set_bits(twin).map(|lane| (0, lane))));
 }
 
 fn due_times(simd: Simd, len: usize, dice: &mut Dice) {
@@ -225,14 +286,20 @@ fn due_times(simd: Simd, len: usize, dice: &mut Dice) {
             i16::from(has(changed, lane)) * dice.pick([0, 1, 8, 9, i16::MAX - 1, i16::MAX])
         });
         let anchors = from_fn(|_| input.clock + dice.integer(28));
-        Box::new(Page { blocks: dice.blocks(), seen: changed, changed, queued: 0, waits, anchors })
+        Box::new(Page {
+            blocks: dice.blocks(),
+            seen: changed,
+            changed,
+            waits,
+            anchors,
+            ..Page::default()
+        })
     };
     let mut pages = Vec::from_iter((0..count).map(page));
     let (before, window, mut keys) =
         (pages.clone(), dice.integer(29).abs() + 1, vec![[0; PAGE_LANES]; count]);
     let [distances, other] = [(); 2].map(|()| Vec::from_iter((0..count).map(|_| dice.distances())));
-    let backlog =
-        due(simd, (input, window), &mut pages, &distances, &mut keys, &before[count / 2..]);
+    let backlog = due(simd, (input, window), &mut pages, &distances, &mut keys);
     let (masks, boost, mut lowered) = (
         Vec::from_iter((0..count).map(|_| dice.mask())),
         dice.pick([1e-6, 1.0, 3.0, 1e6]),
@@ -271,7 +338,7 @@ fn due_times(simd: Simd, len: usize, dice: &mut Dice) {
 }
 
 fn errors(simd: Simd, _: usize, dice: &mut Dice) {
-    let ((blocks, conditions), page) = (dice.scene(), dice.blocks());
+    let ((blocks, heights, _), page) = (dice.scene(), dice.blocks());
     let tolerances: [Tolerances; BLOCKS] = from_fn(|_| Tolerances {
         precisions_squared: from_fn(|_| dice.pick([1e-12, 0.01, 25.0])),
         horizons: from_fn(|_| dice.pick([0.0, 3.0, 32_767.0])),
@@ -279,7 +346,7 @@ fn errors(simd: Simd, _: usize, dice: &mut Dice) {
     let (tick, window) = (dice.integer(31), dice.integer(28).abs() + 4);
     let input = ErrorRank {
         blocks: &blocks,
-        conditions: &conditions,
+        heights: &heights,
         tolerances: &tolerances,
         radius: dice.distance(),
         tick,
@@ -303,7 +370,7 @@ fn errors(simd: Simd, _: usize, dice: &mut Dice) {
     for lane in 0..PAGE_LANES {
         let ((block, at), mut mirror) = (seat(&page, lane), before.get(lane));
         let age = (tick.wrapping_sub(mirror.tick) as f32).min(tolerances[block].horizons[at]);
-        let truth = [blocks[block].xs[at], blocks[block].ys[at], conditions[block].zs[at]];
+        let truth = [blocks[block].xs[at], blocks[block].ys[at], heights[block].0[at]];
         let off = |axis: usize| truth[axis] - (mirror.position[axis] + mirror.velocity[axis] * age);
         let (error, precision) = (
             (0..3).map(|axis| off(axis) * off(axis)).sum::<f32>(),
@@ -322,7 +389,8 @@ fn errors(simd: Simd, _: usize, dice: &mut Dice) {
 
 /// The keys are all equal, full of ties, smooth, or spread over the whole range.
 fn selection(simd: Simd, len: usize, dice: &mut Dice) {
-    let (len, mut selector) = (dice.pick([len, len.next_multiple_of(LANES)]), Selector::default());
+    let (len, mut selector) =
+        (dice.pick([len, len.next_multiple_of(PAGE_LANES)]), Selector::default());
     for bits in [0, 2, 15, 31] {
         let key =
             |_| if dice.below(10) == 0 { NEVER } else { dice.integer(bits).max(i16::MIN.into()) };
@@ -348,7 +416,10 @@ fn selection(simd: Simd, len: usize, dice: &mut Dice) {
                 }
                 (twin.spent, twin.count) = (twin.spent + cost, twin.count + 1);
             }
-            assert_eq!(selector.select(simd, &keys, quota, |at| costs[at]), twin);
+            assert_eq!(selector.select(simd, &keys, quota, |at| (costs[at], !(at as u32))), twin);
+            assert!(
+                selector.labels()[..twin.count].iter().zip(&order).all(|(label, at)| !label == *at)
+            );
             assert_eq!(selector.order()[..twin.count], order[..twin.count]);
         }
     }

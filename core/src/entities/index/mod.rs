@@ -15,6 +15,8 @@
 //!
 //! A seat that is given up says for one tick where its entity went, so that pairs can follow.
 
+mod conditions;
+mod nearby;
 mod query;
 mod seats;
 mod sort;
@@ -22,6 +24,6 @@ mod tree;
 mod update;
 
 pub use query::Volume;
-pub(crate) use seats::{CurveTraits, Forward, Seat, Seats, Source, Tag};
+pub(crate) use seats::{CurveTraits, Forward, Seat, Seats, Source, Tag, Tags};
 pub(crate) use sort::Usage;
 pub(crate) use tree::Index;

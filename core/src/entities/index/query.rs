@@ -121,10 +121,9 @@ impl Index {
         let places = (0..LANES).filter(move |&place| test(&self.seats.boxes[cluster].get(place)));
         places.flat_map(move |place| {
             let block = cluster * LANES + place;
-            let own = &self.seats.conditions[block].layers;
             (0..LANES)
-                .filter(move |&lane| own[lane] & layers != 0)
                 .map(move |lane| Seat::new(block as u32, lane))
+                .filter(move |&seat| self.seats.condition(seat).layers & layers != 0)
         })
     }
 

@@ -1,8 +1,11 @@
 //! The columns that kernels read, by seat.
 
 use worldcell_kernels::{
-    Block, Bounds, Boxes, Conditions, CurveColumns, CurveRow, LANES, PAGE_LANES, Tolerances,
+    Block, Bounds, Boxes, CurveColumns, CurveRow, Depth, Heights, LANES, Lens, PAGE_LANES, Scene,
+    Tolerances, prefetch, prefetch_slice, set_bits, transpose,
 };
+
+use super::conditions::{Condition, ConditionTable};
 
 use crate::entities::columns::{Entities, Identity, flag};
 use crate::entities::rules::Rules;
@@ -48,23 +51,17 @@ impl Seat {
     }
 }
 
-/// One bit that each seat has. The first five are news, and last for one tick.
+/// One bit that each seat has, for witnesses to read. The first four are news, and last for one tick.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Tag {
     Changed,
-    /// See [`flag::MARKED`].
-    Marked,
-    /// See [`flag::MOVED`].
-    Moved,
-    /// See [`flag::REVIEW`].
-    Review,
     /// Its entity of the last tick has gone; see [`Seats::forward`].
     Vacated,
-    Occupied,
-    /// Its entity has moved since its sector was sorted.
-    Active,
+    /// See [`flag::MARKED`].
+    Marked,
+    /// See [`flag::REVIEW`].
+    Review,
     Child,
-    Parent,
     /// Its entity is in an attached family.
     Attached,
     Coincident,
@@ -72,8 +69,44 @@ pub(crate) enum Tag {
     ByError,
 }
 
-const TAGS: usize = Tag::ByError as usize + 1;
-const NEWS_TAGS: usize = Tag::Vacated as usize + 1;
+const NEWS_TAGS: usize = Tag::Review as usize + 1;
+
+/// For each [`Tag`], one bit for each lane of a page.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tags([u64; 8]);
+
+impl Tags {
+    /// Takes the tags of the page's blocks.
+    #[inline(always)]
+    pub(crate) fn of(blocks: [[u8; 8]; LANES]) -> Self {
+        Self(transpose(blocks))
+    }
+}
+
+impl std::ops::Index<Tag> for Tags {
+    type Output = u64;
+
+    #[inline(always)]
+    fn index(&self, tag: Tag) -> &u64 {
+        &self.0[tag as usize]
+    }
+}
+
+/// One bit that each seat has, for the index itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum State {
+    Occupied,
+    /// See [`flag::MOVED`].
+    Moved,
+    /// Its entity has moved since its sector was sorted.
+    Active,
+    Parent,
+}
+
+#[inline(always)]
+fn assign(bits: &mut u8, seat: Seat, is_set: bool) {
+    *bits = *bits & !(1 << seat.lane()) | u8::from(is_set) << seat.lane();
+}
 
 /// What became of a vacated seat's entity.
 #[derive(Clone, Copy, Debug)]
@@ -104,8 +137,8 @@ impl Source<'_> {
     /// Asks for what filling a seat with this entity will read.
     #[inline]
     pub(super) fn prefetch(&self, slot: usize) {
-        worldcell_kernels::prefetch(&self.entities.settings[slot]);
-        worldcell_kernels::prefetch(&self.entities.identities[slot]);
+        prefetch(&self.entities.settings[slot]);
+        prefetch(&self.entities.identities[slot]);
     }
 }
 
@@ -161,13 +194,18 @@ pub(crate) struct Seats {
 
     // By block.
     pub(crate) blocks: Vec<Block>,
-    pub(crate) conditions: Vec<Conditions>,
+    /// Where each entity was when it took its seat.
+    origins: Vec<Block>,
+    pub(crate) heights: Vec<Heights>,
+    conditions: ConditionTable,
+    /// For each [`Tag`], one bit a lane.
+    tags: Vec<[u8; 8]>,
     pub(crate) curves: Vec<CurveColumns>,
     pub(crate) tolerances: Vec<Tolerances>,
 
     // By cluster.
     pub(crate) boxes: Vec<Boxes>,
-    tags: [Vec<[u8; LANES]>; TAGS],
+    states: [Vec<[u8; LANES]>; State::Parent as usize + 1],
     /// The last tick in which one of its seats had a new entity.
     pub(crate) filled_at: Vec<u64>,
 }
@@ -192,11 +230,14 @@ impl Seats {
         grow(&mut self.update_bytes, seats * self.levels, 0);
         grow(&mut self.enter_bytes, seats * self.levels, 0);
         grow(&mut self.blocks, blocks, Block::VACANT);
-        grow(&mut self.conditions, blocks, Conditions::default());
+        grow(&mut self.origins, blocks, Block::VACANT);
+        grow(&mut self.heights, blocks, Heights::default());
+        grow(&mut self.tags, blocks, [0; 8]);
+        self.conditions.grow(blocks);
         grow(&mut self.curves, blocks, CurveColumns::default());
         grow(&mut self.tolerances, blocks, Tolerances::default());
         grow(&mut self.boxes, clusters, Boxes::default());
-        self.tags.iter_mut().for_each(|tags| grow(tags, clusters, [0; LANES]));
+        self.states.iter_mut().for_each(|states| grow(states, clusters, [0; LANES]));
         grow(&mut self.filled_at, clusters, 0);
     }
 
@@ -218,8 +259,34 @@ impl Seats {
     #[inline]
     pub(crate) fn position(&self, seat: Seat) -> [f32; 3] {
         let (Block { xs, ys }, lane) = (&self.blocks[seat.block()], seat.lane());
-        let z = if self.needs.conditions { self.conditions[seat.block()].zs[lane] } else { 0.0 };
+        let z = if self.needs.conditions { self.heights[seat.block()].0[lane] } else { 0.0 };
         [xs[lane], ys[lane], z]
+    }
+
+    /// How far its entity has come on the ground since it took the seat.
+    #[inline]
+    pub(super) fn travel(&self, seat: Seat) -> [f32; 2] {
+        let (now, then, lane) =
+            (&self.blocks[seat.block()], &self.origins[seat.block()], seat.lane());
+        [now.xs[lane] - then.xs[lane], now.ys[lane] - then.ys[lane]]
+    }
+
+    #[inline]
+    pub(crate) fn condition(&self, seat: Seat) -> Condition {
+        self.conditions.get(seat.block(), seat.lane())
+    }
+
+    /// What a kernel must read to judge through a lens.
+    #[inline]
+    pub(crate) fn scene(&self, lens: &Lens) -> Scene<'_> {
+        let has_layers = self.needs.may_filter(lens.layers);
+        let is_deep =
+            self.needs.conditions || has_layers || lens.at[2] != 0.0 || lens.cone.is_some();
+        let depth = || {
+            let (conditions_of, conditions) = self.conditions.columns();
+            Depth { heights: &self.heights, conditions_of, conditions, has_layers }
+        };
+        Scene { blocks: &self.blocks, depth: is_deep.then(depth) }
     }
 
     #[inline]
@@ -227,10 +294,10 @@ impl Seats {
         self.update_bytes[seat.index() * self.levels + usize::from(level)].into()
     }
 
-    /// By block, in a world that has one detail level.
+    /// By seat, in a world that has one detail level.
     #[inline]
-    pub(crate) fn finest_update_bytes(&self) -> &[[u16; LANES]] {
-        self.update_bytes.as_chunks().0
+    pub(crate) fn finest_update_bytes(&self) -> &[u16] {
+        &self.update_bytes
     }
 
     #[inline]
@@ -251,7 +318,8 @@ impl Seats {
 
     /// Looks up where a cluster's entities went, once for all the witnesses that will ask.
     pub(super) fn resolve_forwards(&mut self, cluster: usize) {
-        for bit in worldcell_kernels::set_bits(self.mask(Tag::Vacated, cluster)) {
+        let vacated = self.tags.as_chunks::<LANES>().0[cluster].map(|it| it[Tag::Vacated as usize]);
+        for bit in set_bits(u64::from_le_bytes(vacated)) {
             let slot = self.forwards[cluster * CLUSTER_SEATS + bit];
             self.forwards[cluster * CLUSTER_SEATS + bit] = match self.by_slot[slot as usize] {
                 Seat::NONE => slot | DESPAWNED,
@@ -263,105 +331,112 @@ impl Seats {
     /// Asks for what [`Seats::seat`] will read.
     #[inline]
     pub(crate) fn prefetch_seat(&self, slot: usize) {
-        self.by_slot.get(slot).into_iter().for_each(worldcell_kernels::prefetch);
+        self.by_slot.get(slot).into_iter().for_each(prefetch);
     }
 
     /// Asks for what sending an enter will read.
     #[inline]
     pub(crate) fn prefetch_enter(&self, seat: Seat) {
-        worldcell_kernels::prefetch(&self.enter_bytes[seat.index() * self.levels]);
+        prefetch(&self.enter_bytes[seat.index() * self.levels]);
+    }
+
+    /// Asks for what a witness that looks at a cluster reads first.
+    #[inline]
+    pub(super) fn prefetch_outline(&self, cluster: usize) {
+        prefetch(&self.boxes[cluster]);
+        prefetch(&self.tags.as_chunks::<LANES>().0[cluster]);
+    }
+
+    /// Asks for what it reads of the seats.
+    #[inline]
+    pub(super) fn prefetch_contents(&self, cluster: usize) {
+        prefetch(&self.blocks.as_chunks::<LANES>().0[cluster]);
+        prefetch_slice(
+            &self.update_bytes[cluster * CLUSTER_SEATS * self.levels..]
+                [..CLUSTER_SEATS * self.levels],
+        );
+        if self.needs.conditions {
+            prefetch(&self.heights.as_chunks::<LANES>().0[cluster]);
+        }
     }
 
     #[inline]
     pub(crate) fn has(&self, tag: Tag, seat: Seat) -> bool {
-        self.tags[tag as usize].as_flattened()[seat.block()] >> seat.lane() & 1 == 1
+        self.tags[seat.block()][tag as usize] >> seat.lane() & 1 == 1
     }
 
-    /// One bit for each lane of a page of these blocks.
-    #[inline(always)]
-    pub(crate) fn gather(&self, tag: Tag, blocks: &[u32; LANES]) -> u64 {
-        self.gather_all([tag], blocks)[0]
+    #[inline]
+    pub(crate) fn is_parent(&self, seat: Seat) -> bool {
+        self.mask(State::Parent, seat.cluster()) >> (seat.index() % CLUSTER_SEATS) & 1 == 1
     }
 
-    /// The same for several tags, with one check of each block's number.
+    /// By block.
     #[inline(always)]
-    pub(crate) fn gather_all<const N: usize>(
-        &self,
-        tags: [Tag; N],
-        blocks: &[u32; LANES],
-    ) -> [u64; N] {
-        let len = self.tags[tags[0] as usize].len();
-        let (columns, mut masks) =
-            (tags.map(|tag| self.tags[tag as usize][..len].as_flattened()), [0; N]);
-        for (place, &block) in blocks.iter().enumerate() {
-            for (mask, column) in masks.iter_mut().zip(columns) {
-                *mask |= u64::from(column[block as usize]) << (place * LANES);
-            }
-        }
-        masks
+    pub(crate) fn tags(&self) -> &[[u8; 8]] {
+        &self.tags
     }
 
     /// One bit for each seat of a cluster.
     #[inline]
-    pub(super) fn mask(&self, tag: Tag, cluster: usize) -> u64 {
-        u64::from_le_bytes(self.tags[tag as usize][cluster])
+    pub(super) fn mask(&self, state: State, cluster: usize) -> u64 {
+        u64::from_le_bytes(self.states[state as usize][cluster])
     }
 
     #[inline]
-    pub(super) fn set_mask(&mut self, tag: Tag, cluster: usize, mask: u64) {
-        self.tags[tag as usize][cluster] = mask.to_le_bytes();
+    fn set(&mut self, tag: Tag, seat: Seat, is_set: bool) {
+        assign(&mut self.tags[seat.block()][tag as usize], seat, is_set);
     }
 
     #[inline]
-    pub(super) fn set(&mut self, tag: Tag, seat: Seat, is_set: bool) {
-        let bits = &mut self.tags[tag as usize].as_flattened_mut()[seat.block()];
-        *bits = *bits & !(1 << seat.lane()) | u8::from(is_set) << seat.lane();
+    fn set_state(&mut self, state: State, seat: Seat, is_set: bool) {
+        assign(&mut self.states[state as usize].as_flattened_mut()[seat.block()], seat, is_set);
+    }
+
+    /// The clusters in which anything has moved, from this one on.
+    #[inline]
+    pub(super) fn next_moved(&self, first: usize) -> Option<usize> {
+        let moved = &self.states[State::Moved as usize][first..];
+        moved.iter().position(|&mask| mask != [0; LANES]).map(|at| first + at)
+    }
+
+    /// Counts a cluster's moves as changes, and returns them.
+    #[inline]
+    pub(super) fn take_moves(&mut self, cluster: usize) -> u64 {
+        let moved = std::mem::take(&mut self.states[State::Moved as usize][cluster]);
+        for (tags, moved) in self.tags.as_chunks_mut::<LANES>().0[cluster].iter_mut().zip(moved) {
+            tags[Tag::Changed as usize] |= moved;
+        }
+        let active = self.mask(State::Active, cluster) | u64::from_le_bytes(moved);
+        self.states[State::Active as usize][cluster] = active.to_le_bytes();
+        u64::from_le_bytes(moved)
     }
 
     pub(super) fn forget_news(&mut self, cluster: usize) {
-        self.tags[..NEWS_TAGS].iter_mut().for_each(|tags| tags[cluster] = [0; LANES]);
+        self.states[State::Moved as usize][cluster] = [0; LANES];
+        let blocks = &mut self.tags.as_chunks_mut::<LANES>().0[cluster];
+        blocks.iter_mut().for_each(|tags| tags[..NEWS_TAGS].fill(0));
     }
 
-    /// Copies the positions of the entities in `slots` whose only news is that they have moved,
-    /// and tags them. Returns whether any of the others has news.
+    /// Copies the positions of entities whose only news is that they have moved.
     #[inline]
-    pub(super) fn follow(&mut self, entities: &Entities, slots: std::ops::Range<usize>) -> bool {
-        let (flags, seats) = (&entities.flags[slots.clone()], &self.by_slot[slots.clone()]);
-        let (xs, ys) = (&entities.xs[slots.clone()], &entities.ys[slots.clone()]);
-        let (blocks, moved) =
-            (&mut *self.blocks, self.tags[Tag::Moved as usize].as_flattened_mut());
-        if !entities.has_heights
-            && flags.iter().fold(true, |all, &flags| all & Self::has_only_moved(flags))
-        {
-            let moved = &mut moved[..blocks.len()];
-            for (&seat, (&x, &y)) in seats.iter().zip(xs.iter().zip(ys)) {
-                let (block, lane) = (&mut blocks[seat.block()], seat.lane());
-                (block.xs[lane], block.ys[lane]) = (x, y);
-                moved[seat.block()] |= 1 << lane;
-            }
-            return false;
+    pub(super) fn follow(
+        &mut self,
+        entities: &Entities,
+        slots: impl Iterator<Item = usize> + Clone,
+    ) {
+        let (blocks, seats) = (&mut *self.blocks, &*self.by_slot);
+        let moved = &mut self.states[State::Moved as usize].as_flattened_mut()[..blocks.len()];
+        let (xs, ys) = (&entities.xs[..seats.len()], &entities.ys[..seats.len()]);
+        for slot in slots.clone() {
+            let (block, lane) = (seats[slot].block(), seats[slot].lane());
+            (blocks[block].xs[lane], blocks[block].ys[lane]) = (xs[slot], ys[slot]);
+            moved[block] |= [1, 2, 4, 8, 16, 32, 64, 128][lane];
         }
-        let mut other_news = 0;
-        for (at, ((&flags, &seat), (&x, &y))) in
-            flags.iter().zip(seats).zip(xs.iter().zip(ys)).enumerate()
-        {
-            if !Self::has_only_moved(flags) {
-                other_news |= flags;
-                continue;
-            }
-            let (block, lane) = (seat.block(), seat.lane());
-            (blocks[block].xs[lane], blocks[block].ys[lane]) = (x, y);
-            moved[block] |= 1 << lane;
-            if entities.has_heights {
-                self.conditions[block].zs[lane] = entities.zs[slots.start + at];
-            }
+        if entities.has_heights {
+            slots.for_each(|slot| {
+                self.heights[seats[slot].block()].0[seats[slot].lane()] = entities.zs[slot]
+            });
         }
-        other_news & flag::NEWS != 0
-    }
-
-    #[inline]
-    pub(super) fn has_only_moved(flags: u8) -> bool {
-        flags & (flag::NEWS | flag::RETAINED) == flag::CHANGED | flag::MOVED
     }
 
     /// Copies an entity's position and news to its seat.
@@ -370,11 +445,12 @@ impl Seats {
         let (block, lane, flags) = (seat.block(), seat.lane(), entities.flags[slot]);
         (self.blocks[block].xs[lane], self.blocks[block].ys[lane]) =
             (entities.xs[slot], entities.ys[slot]);
-        self.conditions[block].zs[lane] =
-            if entities.has_heights { entities.zs[slot] } else { 0.0 };
+        if entities.has_heights {
+            self.heights[block].0[lane] = entities.zs[slot];
+        }
         self.set(Tag::Changed, seat, flags & flag::CHANGED != 0);
         self.set(Tag::Marked, seat, flags & flag::MARKED != 0);
-        self.set(Tag::Moved, seat, flags & flag::MOVED != 0);
+        self.set_state(State::Moved, seat, flags & flag::MOVED != 0);
         self.set(Tag::Review, seat, flags & flag::REVIEW != 0);
     }
 
@@ -394,11 +470,15 @@ impl Seats {
         }
         self.refresh(seat, slot, entities);
 
+        (self.origins[block].xs[lane], self.origins[block].ys[lane]) =
+            (entities.xs[slot], entities.ys[slot]);
+
         let ((appeal, range), layers) = (entities.reach(slot), entities.layers(slot));
-        let conditions = &mut self.conditions[block];
-        (conditions.appeals[lane], conditions.ranges[lane]) = (appeal, range);
-        (conditions.layers[lane], conditions.required_layers[lane]) =
-            (layers, settings.required_layers);
+        let condition =
+            Condition { appeal, range, layers, required_layers: settings.required_layers };
+        let is_alone =
+            self.states[State::Occupied as usize].as_flattened()[block] & !(1 << lane) == 0;
+        self.conditions.set((block, lane), condition, is_alone);
         self.needs.conditions |= appeal > 0.0 || range.is_finite();
         self.needs.no_layers |= layers == 0;
         self.needs.layers |= layers != 1 || settings.required_layers != 0;
@@ -417,14 +497,14 @@ impl Seats {
             self.needs.tolerances = true;
         }
 
-        self.set(Tag::Occupied, seat, true);
+        self.set_state(State::Occupied, seat, true);
         if self.needs.coincidence | self.needs.tolerances {
             self.set(Tag::Coincident, seat, is_coincident);
             self.set(Tag::ByError, seat, tolerance.is_some());
         }
         if rules.has_families() || entities.flags[slot] & flag::REVIEW != 0 {
             self.set(Tag::Child, seat, rules.parent(slot).is_some());
-            self.set(Tag::Parent, seat, rules.children(slot).next().is_some());
+            self.set_state(State::Parent, seat, rules.children(slot).next().is_some());
             self.set(Tag::Attached, seat, rules.is_in_attached_family(slot));
             if let Some(own) = rules.of(slot).filter(|_| rules.has_families()) {
                 self.ties.resize(self.slots.len(), Ties::default());
@@ -438,12 +518,11 @@ impl Seats {
     /// Empties the seats of a cluster that are in `mask`, and hands their slots to `take`.
     #[inline]
     pub(super) fn vacate(&mut self, cluster: usize, mask: u64, mut take: impl FnMut(usize)) {
-        let vacated = self.mask(Tag::Vacated, cluster);
-        for bit in worldcell_kernels::set_bits(mask) {
+        for bit in set_bits(mask) {
             let seat = Seat((cluster * CLUSTER_SEATS + bit) as u32);
             let slot = self.slots[seat.index()];
             // Pairs know only of the entity that was here first.
-            if vacated >> bit & 1 == 0 {
+            if !self.has(Tag::Vacated, seat) {
                 self.forwards[seat.index()] = slot;
             }
             let Block { xs, ys } = &mut self.blocks[seat.block()];
@@ -451,16 +530,21 @@ impl Seats {
             self.by_slot[slot as usize] = Seat::NONE;
             take(slot as usize);
         }
-        for tags in &mut self.tags {
-            tags[cluster] = (u64::from_le_bytes(tags[cluster]) & !mask).to_le_bytes();
+        for states in &mut self.states {
+            states[cluster] = (u64::from_le_bytes(states[cluster]) & !mask).to_le_bytes();
         }
-        self.set_mask(Tag::Vacated, cluster, vacated | mask);
+        for (tags, mask) in
+            self.tags.as_chunks_mut::<LANES>().0[cluster].iter_mut().zip(mask.to_le_bytes())
+        {
+            *tags = tags.map(|bits| bits & !mask);
+            tags[Tag::Vacated as usize] |= mask;
+        }
     }
 
     /// Fits the boxes of a cluster's blocks to their entities.
     #[inline]
     pub(super) fn fit_boxes(&mut self, cluster: usize) {
-        let occupied = self.tags[Tag::Occupied as usize][cluster];
+        let occupied = self.states[State::Occupied as usize][cluster];
         let boxes = &mut self.boxes[cluster];
         for (place, block) in self.blocks.as_chunks::<LANES>().0[cluster].iter().enumerate() {
             let Bounds { appeal, range, .. } = boxes.get(place);

@@ -2,18 +2,26 @@
 
 use worldcell_kernels::{Bounds, LANES, set_bits};
 
-use super::seats::{CLUSTER_SEATS, Seat, Source, Tag};
+use super::seats::{CLUSTER_SEATS, Seat, Source, State};
 use super::tree::{Class, Cluster, Index, NONE, Node, Unseated};
 
 const MOST_IN_SECTOR: usize = 256;
+/// Neighbouring sectors are sorted together up to this size. What has crossed from one to another
+/// is then sorted with the rest, and does not arrive in disorder.
+const MOST_IN_DISTRICT: usize = 2048;
+/// A part of a district is sorted alone only at this many times the regret.
+const PATIENCE_WITHIN_DISTRICT: f32 = 3.0;
 /// Sectors that hold fewer than this on average are merged.
 const FEWEST_IN_SECTOR: u32 = 48;
 /// Moving a block's pairs costs a witness as much as looking at the block this often.
-const MOVE_COST: f32 = 6.0;
+const MOVE_COST: f32 = 5.0;
 /// Sorting a block's entities costs as much as this many looks at it.
 const SORT_COST: f32 = 24.0;
 /// A tick sorts one entity in this many for their regret, so that none takes much longer.
-const TICKS_TO_SORT_ALL: usize = 20;
+const TICKS_TO_SORT_ALL: usize = 24;
+/// Entities are sorted by where they will be after this share of the way that they have come since
+/// the last sort. Their blocks then shrink before they swell, and last about twice as long.
+const LEAD: f32 = 0.45;
 /// An entity that has not moved for this long, when its sector is sorted, counts as still.
 const TICKS_TO_SETTLE: u64 = 8;
 
@@ -33,6 +41,23 @@ struct Tradeoff {
     radius: f32,
     /// In ticks' worth of looking at it.
     cost: f32,
+}
+
+impl Tradeoff {
+    /// How much longer witnesses take over a sector than they would at its best.
+    fn waste(&self, Node { sector, bounds, entities, .. }: &Node) -> f32 {
+        // A block is looked at by the witnesses in its box, grown by their reach.
+        let reach = (self.radius + bounds.appeal).min(bounds.range).clamp(1e-6, 1e7);
+        let cost = |blocks: u32, side: f32| blocks as f32 * (side + 1.8 * reach).powi(2);
+        let best = cost(entities.div_ceil(LANES as u32), sector.least_side.unwrap_or(0.0));
+        (cost(sector.blocks, sector.side) / best - 1.0).max(0.0)
+    }
+}
+
+/// In entities: how many more may be sorted for their regret in this tick, and how many together.
+struct Limits {
+    allowance: usize,
+    district: usize,
 }
 
 impl Index {
@@ -55,9 +80,9 @@ impl Index {
         for is_first in [true, false] {
             for at in 0..self.roots.len() {
                 let root = self.roots[at].1;
-                let mut allowance =
-                    self.nodes[root as usize].entities as usize / TICKS_TO_SORT_ALL + 1;
-                self.choose(root, tradeoff.filter(|_| is_first), &mut allowance);
+                let allowance = self.nodes[root as usize].entities as usize / TICKS_TO_SORT_ALL + 1;
+                let mut limits = Limits { allowance, district: allowance.min(MOST_IN_DISTRICT) };
+                self.choose(root, tradeoff.filter(|_| is_first), &mut limits);
             }
             if self.to_sort.is_empty() {
                 return;
@@ -70,38 +95,54 @@ impl Index {
         }
     }
 
-    /// Lists the highest nodes with news that should be built afresh.
-    fn choose(&mut self, id: u32, tradeoff: Option<Tradeoff>, allowance: &mut usize) {
+    /// Lists the highest nodes with news that should be built afresh. Returns the sum of their
+    /// entities' regrets.
+    fn choose(&mut self, id: u32, tradeoff: Option<Tradeoff>, limits: &mut Limits) -> f32 {
         let node = &mut self.nodes[id as usize];
         if node.news_at != self.tick {
-            return;
+            return 0.0;
         }
-        let entities = node.entities as usize;
-        if !node.is_leaf() {
-            let is_lopsided = node.height > 2 * node.leaves.ilog2() + 4;
-            if is_lopsided || node.entities < node.leaves * FEWEST_IN_SECTOR {
-                return self.to_sort.push(id);
-            }
-            let children = node.children;
-            return children.into_iter().for_each(|child| self.choose(child, tradeoff, allowance));
-        }
-        let sector = &mut node.sector;
-        let is_wasteful = sector.clusters as usize > 2 * entities.div_ceil(CLUSTER_SEATS) + 1;
-        let mut is_due = entities > MOST_IN_SECTOR || is_wasteful;
-        if let Some(Tradeoff { radius, cost: sort_cost }) = tradeoff.filter(|_| entities > LANES) {
-            // A block is looked at by the witnesses in its box, grown by their reach.
-            let reach = (radius + node.bounds.appeal).min(node.bounds.range).clamp(1e-6, 1e7);
-            let cost = |blocks: usize, side: f32| blocks as f32 * (side + 1.8 * reach).powi(2);
-            let best = cost(entities.div_ceil(LANES), sector.sorted_side.unwrap_or(0.0));
-            let waste = (cost(sector.blocks as usize, sector.side) / best - 1.0).max(0.0);
-            sector.regret += waste;
+        let (entities, chosen_before) = (node.entities as usize, self.to_sort.len());
+        let (is_small, mut is_ripe) = (entities <= limits.district || node.is_leaf(), false);
+        let (mut regret, mut is_due) = (0.0, false);
+        if node.is_leaf() {
+            let waste = tradeoff.filter(|_| entities > LANES).map_or(0.0, |it| it.waste(node));
+            node.sector.regret += waste;
+            let is_sparse =
+                node.sector.clusters as usize > 2 * entities.div_ceil(CLUSTER_SEATS) + 1;
             // A sector may get no more news, so one that is far gone does not wait for its regret.
-            is_due |= waste > 2.0 || (sector.regret > sort_cost || waste > 0.9) && *allowance > 0;
-        }
-        if is_due {
-            *allowance = allowance.saturating_sub(entities);
+            is_due = entities > MOST_IN_SECTOR || is_sparse || waste > 2.0;
+            (regret, is_ripe) = (node.sector.regret * entities as f32, waste > 0.9);
+        } else if node.height > 2 * node.leaves.ilog2() + 4
+            || node.entities < node.leaves * FEWEST_IN_SECTOR
+        {
             self.to_sort.push(id);
+            return 0.0;
+        } else {
+            let patience = if entities <= limits.district && self.is_district(id, limits) {
+                PATIENCE_WITHIN_DISTRICT
+            } else {
+                1.0
+            };
+            let within = tradeoff.map(|it| Tradeoff { cost: it.cost * patience, ..it });
+            for child in self.nodes[id as usize].children {
+                regret += self.choose(child, within, limits);
+            }
         }
+        is_ripe |= is_small && tradeoff.is_some_and(|it| regret > it.cost * entities as f32);
+        if !is_due && (!is_ripe || limits.allowance == 0) {
+            return regret;
+        }
+        limits.allowance = limits.allowance.saturating_sub(entities);
+        self.to_sort.truncate(chosen_before);
+        self.to_sort.push(id);
+        0.0
+    }
+
+    /// Whether a node that is small enough to be a district is the highest such.
+    fn is_district(&self, id: u32, limits: &Limits) -> bool {
+        let parent = self.nodes[id as usize].parent;
+        parent == NONE || self.nodes[parent as usize].entities as usize > limits.district
     }
 
     /// Builds a node's subtree afresh from its entities.
@@ -139,8 +180,8 @@ impl Index {
         let may_settle = region.is_some() && self.tick >= sector.sorted_at + TICKS_TO_SETTLE;
         let mut number = sector.newest_cluster as usize;
         while number != NONE as usize {
-            let active = if may_settle { self.seats.mask(Tag::Active, number) } else { u64::MAX };
-            let occupied = self.seats.mask(Tag::Occupied, number);
+            let active = if may_settle { self.seats.mask(State::Active, number) } else { u64::MAX };
+            let occupied = self.seats.mask(State::Occupied, number);
             for bit in set_bits(occupied) {
                 let seat = Seat((number * CLUSTER_SEATS + bit) as u32);
                 let (slot, block) =
@@ -150,8 +191,13 @@ impl Index {
                     && region.is_none_or(|it| block.is_inside(seat.lane(), it))
                 {
                     source.prefetch(slot as usize);
+
+                    let [x, y] = self
+                        .seats
+                        .travel(seat)
+                        .map(|it| (it * LEAD).min(sector.slack).max(-sector.slack));
                     unseated.push(Unseated {
-                        at: [block.xs[seat.lane()], block.ys[seat.lane()]],
+                        at: [block.xs[seat.lane()] + x, block.ys[seat.lane()] + y],
                         slot,
                     });
                 } else {
@@ -160,12 +206,15 @@ impl Index {
             }
             self.seats.vacate(number, occupied, drop);
             self.seats.fit_boxes(number);
-            let older = self.clusters[number].older;
+            let Cluster { older, born_at, .. } = self.clusters[number];
             if !self.clusters[number].is_touched {
                 self.touched.push(number as u32);
             }
             self.clusters[number] = Cluster { is_touched: true, ..Cluster::FREE };
-            self.free_clusters.push(number as u32);
+            match born_at == self.tick {
+                true => self.free_clusters.push(number as u32),
+                false => self.emptied_clusters.push(number as u32),
+            }
             number = older as usize;
         }
     }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use worldcell_kernels::{Bounds, LANES, Nearby};
+use worldcell_kernels::{Bounds, Buffer, LANES, PAGE_LANES};
 
-use super::seats::{CLUSTER_SEATS, Seat, Seats, Source, Tag};
+use super::seats::{CLUSTER_SEATS, Seat, Seats, Source, State};
 
 /// No node, or no cluster: number 0 of each is never used.
 pub(super) const NONE: u32 = 0;
@@ -43,6 +43,8 @@ pub(super) struct Cluster {
     /// Its blocks that hold anything, and the sum of the mean sides of their boxes.
     pub(super) blocks: u32,
     pub(super) sides: f32,
+    /// The tick in which it was taken into use.
+    pub(super) born_at: u64,
     /// It has news in this tick.
     pub(super) is_touched: bool,
     /// Its boxes must be fitted again.
@@ -56,6 +58,7 @@ impl Cluster {
         bounds: Bounds::EMPTY,
         blocks: 0,
         sides: 0.0,
+        born_at: 0,
         is_touched: false,
         is_stale: false,
     };
@@ -69,10 +72,11 @@ pub(super) struct Sector {
     /// Where the next arrival sits, unless that starts a cluster.
     pub(super) next_seat: Seat,
     pub(super) clusters: u32,
-    /// Its blocks that hold anything, and the mean side of their boxes, now and when it was sorted.
+    /// Its blocks that hold anything, and the mean side of their boxes, now and at its least
+    /// since it was sorted.
     pub(super) blocks: u32,
     pub(super) side: f32,
-    pub(super) sorted_side: Option<f32>,
+    pub(super) least_side: Option<f32>,
     pub(super) sorted_at: u64,
     /// How far outside the region an entity may go before it must change sector.
     pub(super) slack: f32,
@@ -152,15 +156,19 @@ pub(crate) struct Index {
     pub(super) nodes: Vec<Node>,
     pub(super) roots: Vec<(Class, u32)>,
     pub(super) free_clusters: Vec<u32>,
+    /// Those emptied in this tick. None is filled again until the pairs have left it, so a pair
+    /// that follows its entity always finds its new lane empty.
+    pub(super) emptied_clusters: Vec<u32>,
     pub(super) free_nodes: Vec<u32>,
     /// The tick that it is as of.
     pub(super) tick: u64,
     /// The clusters that have news.
     pub(super) touched: Vec<u32>,
-    /// The runs of slots that had news.
-    pub(super) runs: Vec<Range<usize>>,
+    /// The first slot of each run of 64 that had news.
+    pub(super) runs: Buffer<u32>,
 
     // Scratch space.
+    pub(super) movers: Buffer<u32>,
     pub(super) arrivals: Vec<(u32, Class)>,
     pub(super) unseated: Vec<Unseated>,
     pub(super) to_sort: Vec<u32>,
@@ -174,10 +182,12 @@ impl Index {
             nodes: vec![Node::leaf(NONE, EVERYWHERE, Class::default())],
             roots: Vec::new(),
             free_clusters: Vec::new(),
+            emptied_clusters: Vec::new(),
             free_nodes: Vec::new(),
             tick: 0,
             touched: Vec::new(),
-            runs: Vec::new(),
+            runs: Buffer::default(),
+            movers: Buffer::default(),
             arrivals: Vec::new(),
             unseated: Vec::new(),
             to_sort: Vec::new(),
@@ -201,10 +211,12 @@ impl Index {
         self.free_clusters.splice(..0, (self.clusters.len() as u32..clusters as u32).rev());
         self.clusters.resize(clusters, Cluster::FREE);
         fit(&mut self.nodes, clusters);
-        for list in [&mut self.free_nodes, &mut self.touched, &mut self.to_sort] {
+        for list in
+            [&mut self.emptied_clusters, &mut self.free_nodes, &mut self.touched, &mut self.to_sort]
+        {
             fit(list, clusters);
         }
-        fit(&mut self.runs, clusters);
+
         fit(&mut self.arrivals, clusters * LANES);
         fit(&mut self.unseated, clusters.min(128) * CLUSTER_SEATS);
     }
@@ -226,7 +238,7 @@ impl Index {
     }
 
     pub(crate) fn runs_with_news(&self) -> impl Iterator<Item = Range<usize>> + '_ {
-        self.runs.iter().cloned()
+        self.runs.iter().map(|&first| first as usize..first as usize + PAGE_LANES)
     }
 
     pub(super) fn add_node(&mut self, node: Node) -> u32 {
@@ -278,7 +290,7 @@ impl Index {
         sector.clusters += 1;
         let is_touched = self.clusters[cluster as usize].is_touched;
         self.clusters[cluster as usize] =
-            Cluster { sector: id, older, is_touched, ..Cluster::FREE };
+            Cluster { sector: id, older, born_at: self.tick, is_touched, ..Cluster::FREE };
         Seat(cluster * CLUSTER_SEATS as u32)
     }
 
@@ -342,7 +354,7 @@ impl Index {
         (node.bounds, node.entities, node.sector.blocks) = (Bounds::EMPTY, 0, 0);
         while number != NONE {
             let cluster = &mut self.clusters[number as usize];
-            let occupied = self.seats.mask(Tag::Occupied, number as usize);
+            let occupied = self.seats.mask(State::Occupied, number as usize);
             if std::mem::take(&mut cluster.is_stale) {
                 self.seats.fit_boxes(number as usize);
                 let (bounds, sides) = self.seats.boxes[number as usize].summary();
@@ -357,77 +369,12 @@ impl Index {
             (sides, number) = (sides + cluster.sides, cluster.older);
         }
         node.sector.side = sides / node.sector.blocks.max(1) as f32;
-        if node.sector.sorted_at == self.tick && node.sector.sorted_side.is_none() {
+        let sector = &mut node.sector;
+        if sector.sorted_at == self.tick && sector.least_side.is_none() {
             let [width, depth] = node.bounds.size();
-            (node.sector.sorted_side, node.sector.slack) =
-                (Some(node.sector.side), width.max(depth) / 3.0);
+            (sector.least_side, sector.slack) = (Some(sector.side), width.max(depth) / 3.0);
         }
+        sector.least_side = sector.least_side.map(|least| least.min(sector.side));
         node.add_news(self.tick, news);
-    }
-
-    /// Visits the clusters whose boxes, and those of all the nodes above, pass a test.
-    #[inline]
-    pub(super) fn walk(
-        &self,
-        test: &impl Fn(&Bounds) -> bool,
-        visit: &mut impl FnMut(usize, &Bounds),
-    ) {
-        let roots = self.roots.iter().map(|&(_, root)| &self.nodes[root as usize]);
-        roots.filter(|root| test(&root.bounds)).for_each(|root| self.walk_below(root, test, visit));
-    }
-
-    /// Takes a node that has passed the test. Both children are tested before either is entered, so
-    /// that their cache misses overlap.
-    fn walk_below<'a>(
-        &'a self,
-        mut node: &'a Node,
-        test: &impl Fn(&Bounds) -> bool,
-        visit: &mut impl FnMut(usize, &Bounds),
-    ) {
-        while !node.is_leaf() {
-            let [low, high] = node.children.map(|child| &self.nodes[child as usize]);
-            node = match (test(&low.bounds), test(&high.bounds)) {
-                (false, false) => return,
-                (true, false) => low,
-                (false, true) => high,
-                (true, true) => {
-                    self.walk_below(low, test, visit);
-                    high
-                }
-            };
-        }
-        for cluster in self.clusters_of(node) {
-            let bounds = &self.clusters[cluster].bounds;
-            if test(bounds) {
-                visit(cluster, bounds);
-            }
-        }
-    }
-
-    /// Lists the clusters that a lens somewhere in `from` could reach, given a margin.
-    pub(crate) fn find_nearby(
-        &self,
-        from: &Bounds,
-        (radius, margin): (f32, f32),
-        nearby: &mut Nearby,
-    ) {
-        nearby.clear();
-        let is_near = |bounds: &Bounds| bounds.is_in_reach(from, radius, margin);
-        self.walk(&is_near, &mut |cluster, bounds| nearby.push(cluster as u32, *bounds));
-    }
-
-    /// Whether anything had news in this tick that a lens here could see, or did see before.
-    pub(crate) fn has_news_near(&self, from: &Bounds, radius: f32, hysteresis: f32) -> bool {
-        let is_near = |news: &Bounds| news.is_in_reach(from, radius, hysteresis);
-        self.roots.iter().any(|&(_, root)| self.has_news_below(root, &is_near))
-    }
-
-    fn has_news_below(&self, id: u32, is_near: &impl Fn(&Bounds) -> bool) -> bool {
-        let node = &self.nodes[id as usize];
-        node.news_at == self.tick
-            && is_near(&node.news)
-            && (node.is_leaf()
-                || node.built_at == self.tick
-                || node.children.into_iter().any(|child| self.has_news_below(child, is_near)))
     }
 }

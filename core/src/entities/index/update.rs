@@ -1,15 +1,18 @@
 //! Bringing the index up to date with a tick's news, at a cost that follows the news.
 
-use worldcell_kernels::{Bounds, LANES, set_bits};
+use worldcell_kernels::{Bounds, LANES, PAGE_LANES, matching, set_bits};
 
-use super::seats::{CLUSTER_SEATS, CurveTraits, Seat, Seats, Source, Tag};
+use super::seats::{CLUSTER_SEATS, CurveTraits, Seat, Source};
 use super::sort::Usage;
 use super::tree::{Class, Index};
 use crate::entities::columns::{Entities, flag};
 use crate::entities::rules::Rules;
 
-/// Slots whose flags are tested together.
-const RUN_SLOTS: usize = 128;
+/// The flags of an entity that has only moved, among those that the index minds.
+const ONLY_MOVED: (u8, u8) = (flag::NEWS | flag::RETAINED, flag::CHANGED | flag::MOVED);
+
+/// Scattered movers are listed until there are this many, so that their cache misses overlap.
+const MOVERS_AT_ONCE: usize = 256;
 
 /// An entity keeps its seat until it is at least this much of a witness's radius outside its sector.
 const SLACK_RADII: f32 = 0.7;
@@ -27,22 +30,17 @@ impl Index {
         self.seats.admit_slots(entities.flags.len());
         self.seats.needs.conditions |= entities.has_heights;
         self.forget_news();
+        self.free_clusters.append(&mut self.emptied_clusters);
         self.find_runs(entities);
         if self.runs.is_empty() {
             // A seat that `seat_now` filled has touched its cluster, and its entity has news.
             return;
         }
-        for at in 0..self.runs.len() {
-            let run = self.runs[at].clone();
-            if self.seats.follow(entities, run.clone()) {
-                run.for_each(|slot| self.take_other_news(slot, entities, rules, curves));
-            }
-        }
-        let source = Source { entities, rules, curves, tick };
-        for cluster in 1..self.clusters.len() {
-            if self.seats.mask(Tag::Moved, cluster) != 0 {
-                self.follow_cluster(cluster, usage.radius, source);
-            }
+        self.take_news(entities, rules, curves);
+        let (source, mut first) = (Source { entities, rules, curves, tick }, 0);
+        while let Some(cluster) = self.seats.next_moved(first) {
+            self.follow_cluster(cluster, usage.radius, source);
+            first = cluster + 1;
         }
         self.seat_arrivals(source);
         self.sort_worst(usage, source);
@@ -70,11 +68,41 @@ impl Index {
 
     fn find_runs(&mut self, entities: &Entities) {
         self.runs.clear();
-        for (first, run) in (0..).step_by(RUN_SLOTS).zip(entities.flags.chunks(RUN_SLOTS)) {
-            if run.iter().fold(0, |all, flags| all | flags) & flag::NEWS != 0 {
-                self.runs.push(first..first + run.len());
+        let (runs, rest) = entities.flags.as_chunks::<PAGE_LANES>();
+        let has_news = |run: &[u8]| run.iter().fold(0, |all, flags| all | flags) & flag::NEWS != 0;
+        self.runs.reserve(runs.len() + 1);
+        for (first, run) in (0..).step_by(PAGE_LANES).zip(runs) {
+            self.runs.push_if(has_news(run), first);
+        }
+        self.runs.push_if(has_news(rest), (runs.len() * PAGE_LANES) as u32);
+    }
+
+    fn take_news(&mut self, entities: &mut Entities, rules: &Rules, curves: &[CurveTraits]) {
+        self.movers.reserve(MOVERS_AT_ONCE + PAGE_LANES);
+        for at in 0..self.runs.len() {
+            let first = self.runs[at] as usize;
+            let flags = entities.flags[first..].first_chunk().copied().unwrap_or_else(|| {
+                std::array::from_fn(|at| entities.flags.get(first + at).copied().unwrap_or(0))
+            });
+            let movers = matching(&flags, ONLY_MOVED.0, ONLY_MOVED.1);
+            if movers == u64::MAX {
+                self.seats.follow(entities, first..first + PAGE_LANES);
+                continue;
+            }
+            set_bits(movers).for_each(|bit| self.movers.push((first + bit) as u32));
+            if self.movers.len() >= MOVERS_AT_ONCE {
+                self.follow_movers(entities);
+            }
+            for bit in set_bits(!(movers | matching(&flags, flag::NEWS, 0))) {
+                self.take_other_news(first + bit, entities, rules, curves);
             }
         }
+        self.follow_movers(entities);
+    }
+
+    fn follow_movers(&mut self, entities: &Entities) {
+        self.seats.follow(entities, self.movers.iter().map(|&slot| slot as usize));
+        self.movers.clear();
     }
 
     /// Deals with an entity that has done something besides move.
@@ -87,9 +115,7 @@ impl Index {
         curves: &[CurveTraits],
     ) {
         let flags = entities.flags[slot];
-        if flags & flag::NEWS == 0 || Seats::has_only_moved(flags) {
-            return;
-        }
+
         if flags & flag::RETAINED != 0 && flags & flag::CHANGED != 0 {
             entities.date_change(slot, self.tick);
         }
@@ -123,10 +149,7 @@ impl Index {
 
     /// Turns out the movers of a still sector, and those that have gone far from a moving one.
     fn follow_cluster(&mut self, cluster: usize, radius: f32, source: Source) {
-        let moved = self.seats.mask(Tag::Moved, cluster);
-        for tag in [Tag::Changed, Tag::Active] {
-            self.seats.set_mask(tag, cluster, self.seats.mask(tag, cluster) | moved);
-        }
+        let moved = self.seats.take_moves(cluster);
         self.touch(cluster);
         let node = &self.nodes[self.clusters[cluster].sector as usize];
         let strays = if node.class.is_moving {

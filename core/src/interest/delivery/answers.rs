@@ -1,5 +1,7 @@
 //! The first step of a turn: what the answers to earlier packets mean for each pair.
 
+use worldcell_kernels::PAGE_LANES;
+
 use super::flights::{Carried, Flight, Flights};
 use crate::interest::context::Turn;
 use crate::interest::pairs::{Levels, Pair};
@@ -82,34 +84,10 @@ impl Turn<'_> {
                 .leaves
                 .extend((!arrived && !self.has_returned(leave.identity.key)).then_some(leave));
         }
-        flight
-            .load
-            .items
-            .iter()
-            .for_each(|item| self.shared.seats.prefetch_seat(item.slot as usize));
-        let (enters, updates) = flight.load.items.split_at(flight.load.enters);
-        for item in enters {
-            // An earlier tick means that the entity has left and entered again since.
-            if let Some(lane) = self
-                .pair_of(item.slot as usize)
-                .filter(|&lane| self.witness.pairs.baseline(lane) <= flight.tick)
-            {
-                self.settle_enter(lane, item, flight);
-            }
-        }
-        for item in updates {
-            // The client holds something newer, or the pair is a later one of the same slot.
-            let Some(lane) = self
-                .pair_of(item.slot as usize)
-                .filter(|&lane| self.witness.pairs.baseline(lane) < flight.tick)
-            else {
-                continue;
-            };
-            if !arrived {
-                self.lose_update(lane, item, flight);
-            } else if !self.witness.pairs.is_unconfirmed(lane) {
-                self.witness.pairs.set_baseline(lane, flight.tick, item.held);
-            }
+        if arrived && !flight.is_overdue {
+            self.confirm(flight);
+        } else {
+            self.make_good(flight);
         }
         if let Some(extras) = &mut self.witness.extras {
             extras.events.retain_mut(|pending| {
@@ -121,23 +99,72 @@ impl Turn<'_> {
         }
     }
 
-    fn settle_enter(&mut self, lane: usize, item: &Carried, flight: &Flight) {
-        let mut pair = self.witness.pairs.get(lane);
-        if !pair.is_unconfirmed {
-            return;
+    /// Notes what the client holds, now that a packet has arrived in time. The lanes of pairs that
+    /// have left are written too, which does no harm.
+    #[inline(never)]
+    fn confirm(&mut self, flight: &Flight) {
+        let (seats, blocks, (enters, updates)) =
+            (self.shared.seats, &self.sheet.blocks, flight.items());
+        let (tick, links) =
+            (self.witness.pairs.since_origin(flight.tick), &mut *self.witness.pairs.links);
+        enters.iter().chain(updates).for_each(|item| seats.prefetch_seat(item.slot as usize));
+        let lane_of = |item: &Carried| blocks.lane(seats.seat(item.slot as usize));
+        for item in enters {
+            let Some(lane) = lane_of(item) else { continue };
+            let (link, at) = (&mut *links[lane / PAGE_LANES], lane % PAGE_LANES);
+            // An earlier tick means that the entity has left and entered again since.
+            if link.unconfirmed >> at & 1 == 1 && i64::from(link.baselines[at]) <= tick {
+                (link.unconfirmed, link.lost) =
+                    (link.unconfirmed & !(1 << at), link.lost & !(1 << at));
+                link.set_baseline(at, tick, item.held);
+            }
         }
-        let confirmed = Pair { is_unconfirmed: false, is_lost: false, ..pair };
-        let levels = |held: Option<u8>| Levels::new(pair.levels.level(), held);
-        pair = match flight.answer {
+        for item in updates {
+            let Some(lane) = lane_of(item) else { continue };
+            links[lane / PAGE_LANES].confirm_update(lane % PAGE_LANES, tick, item.held);
+        }
+    }
+
+    /// Deals with a packet that is lost, or whose answer has come after it was taken for lost.
+    fn make_good(&mut self, flight: &Flight) {
+        let ((enters, updates), tick) =
+            (flight.items(), self.witness.pairs.since_origin(flight.tick));
+        for item in enters {
+            let lane = self.pair_of(item.slot as usize);
+            if let Some(lane) =
+                lane.filter(|&lane| self.witness.pairs.baseline(lane) <= flight.tick)
+            {
+                self.doubt_enter(lane, flight);
+            }
+        }
+        for item in updates {
+            let Some(lane) = self.pair_of(item.slot as usize) else { continue };
+            if flight.answer == Some(true) {
+                self.witness.pairs.links[lane / PAGE_LANES].confirm_update(
+                    lane % PAGE_LANES,
+                    tick,
+                    item.held,
+                );
+            } else if self.witness.pairs.baseline(lane) < flight.tick {
+                self.lose_update(lane, item, flight);
+            }
+        }
+    }
+
+    fn doubt_enter(&mut self, lane: usize, flight: &Flight) {
+        let pair = self.witness.pairs.get(lane);
+        let pair = match flight.answer {
+            _ if !pair.is_unconfirmed => return,
             // A second enter may be on its way, and nobody will know which the client is left with.
-            Some(true) if flight.is_overdue => Pair {
+            Some(true) => Pair {
                 is_changed: self.shared.policy.sends_updates,
+                is_unconfirmed: false,
+                is_lost: false,
                 mirror: None,
-                levels: levels(None),
+                levels: Levels::new(pair.levels.level(), None),
                 baseline: self.shared.tick as i64 - 1,
-                ..confirmed
+                ..pair
             },
-            Some(true) => Pair { levels: levels(item.held), baseline: flight.tick, ..confirmed },
             _ => Pair { is_lost: true, ..pair },
         };
         self.witness.pairs.set(lane, &pair);

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
+use worldcell_kernels::{prefetch, prefetch_slice};
 
 use super::leave::{Leave, tag};
 use crate::interest::pairs::Pool;
@@ -15,7 +16,7 @@ use crate::interest::pairs::Pool;
 const MAX_TIMEOUT_TICKS: u32 = 8192;
 
 /// An enter or an update in flight.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Carried {
     pub(crate) slot: u32,
     /// How far sending moved the pair's anchor, and how long its change had waited.
@@ -26,13 +27,16 @@ pub(crate) struct Carried {
 }
 
 /// A packet's contents, or if it is large a part of them.
-#[derive(Debug, Default)]
-#[repr(C)]
+#[derive(Debug)]
 pub(crate) struct Load {
-    /// The first so many items are enters.
-    pub(crate) enters: usize,
-    pub(crate) items: ArrayVec<Carried, 44>,
+    items: [Carried; 44],
     pub(crate) leaves: ArrayVec<Leave, 12>,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self { items: [Carried::default(); _], leaves: ArrayVec::new() }
+    }
 }
 
 #[derive(Debug)]
@@ -43,7 +47,24 @@ pub(crate) struct Flight {
     pub(crate) answer: Option<bool>,
     /// It has timed out and been made good. It is kept in case its answer is only slow.
     pub(crate) is_overdue: bool,
+    /// How many of its load's items are enters, and how many there are in all.
+    enters: u8,
+    items: u8,
     pub(crate) load: Box<Load>,
+}
+
+impl Flight {
+    /// Its enters, and its updates.
+    #[inline]
+    pub(crate) fn items(&self) -> (&[Carried], &[Carried]) {
+        self.load.items[..self.items.into()].split_at(self.enters.into())
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_slice(&self.load.items[..self.items.into()]);
+        prefetch(&self.load.leaves);
+    }
 }
 
 #[derive(Debug)]
@@ -154,15 +175,23 @@ impl Flights {
         leaves.iter().for_each(|leave| self.count(leave, true));
         loop {
             let mut load = take_load();
-            load.items.clear();
-            load.items.extend(items.by_ref().take(load.items.capacity()));
-            load.enters = enters.min(load.items.len());
-            enters -= load.enters;
+            let count = items.len().min(load.items.len());
+            load.items[..count].iter_mut().zip(&mut items).for_each(|(place, item)| *place = item);
+            let counts = [enters.min(count), count].map(|count| count as u8);
+            enters = enters.saturating_sub(count);
             load.leaves.clear();
             let part =
                 leaves.split_off(..leaves.len().min(load.leaves.capacity())).unwrap_or_default();
             load.leaves.extend(part.iter().copied());
-            self.packets.push(Flight { number, tick, answer: None, is_overdue: false, load });
+            self.packets.push(Flight {
+                number,
+                tick,
+                answer: None,
+                is_overdue: false,
+                enters: counts[0],
+                items: counts[1],
+                load,
+            });
             if leaves.is_empty() && items.len() == 0 {
                 return;
             }
@@ -181,10 +210,10 @@ impl Flights {
                 self.count(&leave, false);
                 leaves -= 1;
             }
-            let load = &mut self.packets[at].load;
-            let cut = items.min(load.items.len());
-            load.items.truncate(load.items.len() - cut);
-            (load.enters, items) = (load.enters.min(load.items.len()), items - cut);
+            let flight = &mut self.packets[at];
+            let cut = items.min(flight.items.into());
+            flight.items -= cut as u8;
+            (flight.enters, items) = (flight.enters.min(flight.items), items - cut);
         }
     }
 

@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use worldcell_kernels::prefetch;
-
 use super::leave::{Leave, sort_children_first};
 use super::retained::Kept;
 use crate::entities::index::Tag;
@@ -13,18 +11,6 @@ use crate::interest::pairs::Levels;
 use crate::interest::sheet::Mask;
 
 impl Turn<'_> {
-    /// Owes the client the leave of a pair that is about to be removed. Its key is read later, once
-    /// it is in cache.
-    #[inline(always)]
-    pub(in crate::interest) fn note_leave(&mut self, lane: usize) {
-        let (shared, seat) = (self.shared, self.sheet.blocks.seat(lane));
-        prefetch(&shared.seats.identities[seat.index()]);
-        self.sheet.leaving.push(seat);
-        if shared.seats.needs.retention {
-            self.retain_if_current(lane);
-        }
-    }
-
     pub(in crate::interest) fn note_despawn(&mut self, slot: usize) {
         let leave = Leave::of(slot, self.shared.entities, self.shared.rules);
         self.witness
@@ -35,7 +21,7 @@ impl Turn<'_> {
     }
 
     /// Has the client keep a leaving entity, if that is retained and the client has its last change.
-    fn retain_if_current(&mut self, lane: usize) {
+    pub(in crate::interest) fn retain_if_current(&mut self, lane: usize) {
         let (slot, shared) = (self.slot_at(lane), self.shared);
         if shared.entities.flags[slot] & flag::RETAINED == 0 {
             return;

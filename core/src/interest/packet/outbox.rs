@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use worldcell_kernels::{Bounds, Buffer, Mirror, PAGE_LANES};
 
-use crate::base::ids::WitnessId;
+use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::Identity;
 use crate::entities::index::{Seat, Seats};
 use crate::interest::delivery::event::EmittedEvent;
@@ -73,10 +73,9 @@ impl Word {
     }
 }
 
-/// An enter or an update, with what it takes to undo it.
+/// The rest of an enter or an update: its baseline, and what it takes to undo it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sent {
-    pub(crate) word: Word,
     /// The pair's lane, until the witness's next turn.
     pub(crate) lane: u32,
     /// How far sending moved the pair's anchor.
@@ -113,12 +112,31 @@ pub(crate) struct Header {
     pub(crate) events: u32,
 }
 
+/// Some enters or updates. Most readers need only the words, which are kept apart for that reason.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Items<'a> {
+    words: &'a [Word],
+    sent: &'a [Sent],
+}
+
+impl<'a> Items<'a> {
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    #[inline]
+    pub(crate) fn iter(self) -> impl ExactSizeIterator<Item = (Word, &'a Sent)> + Clone {
+        self.words.iter().copied().zip(self.sent)
+    }
+}
+
 /// One packet's contents.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Contents<'a> {
     pub(crate) leaves: &'a [Leave],
-    pub(crate) enters: &'a [Sent],
-    pub(crate) updates: &'a [Sent],
+    pub(crate) enters: Items<'a>,
+    pub(crate) updates: Items<'a>,
     pub(crate) events: &'a [Arc<EmittedEvent>],
 }
 
@@ -135,11 +153,14 @@ impl Contents<'_> {
             *count -= skipped;
             &items[skipped..]
         }
+        fn skip_items<'a>(Items { words, sent }: Items<'a>, count: &mut usize) -> Items<'a> {
+            Items { words: skip(words, &mut count.clone()), sent: skip(sent, count) }
+        }
         let count = &mut count;
         Self {
             leaves: skip(self.leaves, count),
-            enters: skip(self.enters, count),
-            updates: skip(self.updates, count),
+            enters: skip_items(self.enters, count),
+            updates: skip_items(self.updates, count),
             events: skip(self.events, count),
         }
     }
@@ -174,6 +195,8 @@ impl Extent {
 pub(crate) struct Batch {
     pub(crate) headers: Vec<Header>,
     pub(crate) leaves: Vec<Leave>,
+    /// These two have an entry for each enter and update.
+    pub(crate) words: Buffer<Word>,
     pub(crate) items: Buffer<Sent>,
     pub(crate) events: Vec<Arc<EmittedEvent>>,
     /// For each update of a witness that has mirrors, the one that it replaced.
@@ -200,13 +223,17 @@ impl Batch {
     }
 
     #[inline]
+    pub(crate) fn items(&self, first: u32, count: u32) -> Items<'_> {
+        let range = first as usize..first as usize + count as usize;
+        Items { words: &self.words[range.clone()], sent: &self.items[range] }
+    }
+
+    #[inline]
     pub(crate) fn contents(&self, header: &Header) -> Contents<'_> {
-        let (enters, rest) =
-            self.items[header.start.items as usize..].split_at(header.enters as usize);
         Contents {
             leaves: &self.leaves[header.start.leaves as usize..][..header.leaves as usize],
-            enters,
-            updates: &rest[..header.updates as usize],
+            enters: self.items(header.start.items, header.enters),
+            updates: self.items(header.start.items + header.enters, header.updates),
             events: &self.events[header.start.events as usize..][..header.events as usize],
         }
     }
@@ -214,6 +241,7 @@ impl Batch {
     fn clear(&mut self) {
         self.headers.clear();
         self.leaves.clear();
+        self.words.clear();
         self.items.clear();
         self.events.clear();
         self.mirrors.clear();
@@ -227,8 +255,10 @@ impl Batch {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Packets {
     pub(crate) batches: Vec<Batch>,
-    /// Items name entities by seat. This copy of the index's identities turns them into keys.
-    pub(super) identities: Vec<Identity>,
+    /// Items name entities by seat. These copies of the index's identities turn them into keys
+    /// and handles.
+    pub(super) keys: Vec<u64>,
+    pub(super) ids: Vec<EntityId>,
     /// The world and tick that they are from.
     pub(crate) source: (u64, u64),
     /// The items, leaves and events that each batch has room for.
@@ -246,23 +276,28 @@ impl Packets {
         let [items, leaves, events] = self.room;
         for batch in &mut self.batches {
             batch.headers.reserve(BATCH_WITNESSES);
+            batch.words.reserve(items);
             batch.items.reserve(items);
             batch.leaves.reserve(leaves);
             batch.events.reserve(events);
             batch.mirrors.reserve(if seats.needs.tolerances { items } else { 0 });
         }
         let copied_at = if self.source.0 == source.0 { self.source.1 } else { 0 };
-        self.identities.resize(seats.identities.len(), Identity::absent(0));
-        let clusters = self
-            .identities
+        self.keys.resize(seats.identities.len(), 0);
+        self.ids.resize(seats.identities.len(), Identity::absent(0).id);
+        let copies = self
+            .keys
             .as_chunks_mut::<PAGE_LANES>()
             .0
             .iter_mut()
-            .zip(seats.identities.as_chunks().0);
-        for ((copy, original), _) in
-            clusters.zip(&seats.filled_at).filter(|&(_, &tick)| tick > copied_at)
+            .zip(self.ids.as_chunks_mut::<PAGE_LANES>().0);
+        let originals = seats.identities.as_chunks::<PAGE_LANES>().0.iter().zip(&seats.filled_at);
+        for ((keys, ids), (identities, _)) in
+            copies.zip(originals).filter(|(_, it)| *it.1 > copied_at)
         {
-            *copy = *original;
+            for ((key, id), identity) in keys.iter_mut().zip(ids).zip(identities) {
+                (*key, *id) = (identity.key, identity.id);
+            }
         }
         self.source = source;
     }

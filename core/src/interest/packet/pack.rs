@@ -23,6 +23,7 @@ impl Turn<'_> {
             notice_bytes > u64::from(room / 2) && candidates + backlog.due > 0 && self.yield_turn();
         let mut bytes = if go_last { 0 } else { self.send_notices(&mut room, events) };
         let mut choice = self.choose(room, backlog.due);
+        self.upcoming.fetch();
         self.send_enters(&choice);
         let enters = self.batch.items.len() as u32 - start.items;
         self.send_updates(&choice);
@@ -101,12 +102,14 @@ impl Turn<'_> {
         (witness.next_packet, witness.is_open) = (header.number + 1, true);
         witness.owes_session &= witness.flights.is_some();
         if let Some(flights) = &mut witness.flights {
-            let items = batch.items[header.start.items as usize..].iter().map(|item| Carried {
-                slot: shared.seats.slot(item.word.seat()) as u32,
-                step: item.step,
-                wait: item.wait,
-                held: Some(item.word.level()),
-            });
+            let items = batch.items(header.start.items, header.enters + header.updates).iter().map(
+                |(word, item)| Carried {
+                    slot: shared.seats.slot(word.seat()) as u32,
+                    step: item.step,
+                    wait: item.wait,
+                    held: Some(word.level()),
+                },
+            );
             let take_load = || sheet.spare_loads.pop().unwrap_or_else(|| shared.pools.loads.take());
             let (leaves, items) =
                 (&batch.leaves[header.start.leaves as usize..], (items, header.enters as usize));

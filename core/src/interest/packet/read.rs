@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::outbox::{Batch, Contents, Header, Packets, Sent};
+use super::outbox::{Batch, Contents, Header, Items, Packets, Sent};
 use crate::base::ids::{EntityId, WitnessId};
 use crate::entities::Identity;
 use crate::interest::delivery::event::EmittedEvent;
@@ -119,11 +119,12 @@ impl<'a> Packet<'a> {
     }
 
     #[inline]
-    fn items(&self, sent: &'a [Sent]) -> impl ExactSizeIterator<Item = Item> + Clone + use<'a> {
-        let (identities, tick, own) =
-            (&self.packets.identities[..], self.packets.source.1, self.header.key);
-        sent.iter().map(move |&Sent { word, baseline_age, .. }| {
-            let identity = identities[word.seat().index()];
+    fn items(&self, items: Items<'a>) -> impl ExactSizeIterator<Item = Item> + Clone + use<'a> {
+        let (keys, tick, own) = (&*self.packets.keys, self.packets.source.1, self.header.key);
+        let ids = &self.packets.ids[..keys.len()];
+        items.iter().map(move |(word, &Sent { baseline_age, .. })| {
+            let identity =
+                Identity { key: keys[word.seat().index()], id: ids[word.seat().index()] };
             let is_known = (1..i16::MAX).contains(&baseline_age) && word.has_baseline();
             Item {
                 identity,

@@ -19,9 +19,9 @@ impl WitnessState {
             self.leave_queue(pools).push_front(*leave);
         }
         let pairs = &mut self.pairs;
-        for item in unsent.enters {
+        for (word, item) in unsent.enters.iter() {
             let (lane, (number, bit)) = (item.lane as usize, split(item.lane as usize));
-            if item.word.is_again() {
+            if word.is_again() {
                 pairs.set(lane, &Pair { is_lost: true, ..pairs.get(lane) });
             } else {
                 pairs.remove(number, bit);
@@ -32,22 +32,22 @@ impl WitnessState {
         let sent_updates = packet.contents.updates.len() - unsent.updates.len();
         let mut mirrors =
             packet.batch.mirrors.iter().skip(header.start.mirrors as usize + sent_updates);
-        for item in unsent.updates {
+        for (word, item) in unsent.updates.iter() {
             let (lane, (number, bit)) = (item.lane as usize, split(item.lane as usize));
             let (page, at) = (&mut pairs.pages[number], lane % PAGE_LANES);
             (page.anchors[at], page.waits[at]) = (page.anchors[at] - item.step, item.wait);
             page.changed |= bit;
-            if !item.word.has_baseline() && self.flights.is_none() {
-                pairs.links[number].levels[at] = Levels::new(item.word.level(), None).0;
+            if !word.has_baseline() && self.flights.is_none() {
+                pairs.links[number].levels[at] = Levels::new(word.level(), None).0;
             }
             if pairs.has_mirrors {
                 pairs.replace_mirror(lane, mirrors.next().copied().flatten());
             }
         }
-        if !unsent.updates.is_empty() {
-            let last = packet.contents.updates[..sent_updates].last();
+        if unsent.updates.len() > 0 {
+            let last = packet.contents.updates.iter().take(sent_updates).last();
             self.schedule.clock =
-                last.map_or(header.clock, |item| pairs.get(item.lane as usize).anchor);
+                last.map_or(header.clock, |(_, item)| pairs.get(item.lane as usize).anchor);
         }
 
         for event in unsent.events.iter().rev() {

@@ -3,7 +3,7 @@
 //! A view is a list of the index's blocks, in no order. A pair's **lane** is eight times its block's
 //! place in that list, plus its seat in the block.
 
-use worldcell_kernels::{LANES, Mirror, MirrorPage, PAGE_LANES, Page, set_bits};
+use worldcell_kernels::{LANES, Mirror, MirrorPage, PAGE_LANES, Page, SparseMask, set_bits};
 
 use super::link::{FORGOTTEN_AGE, Levels, LinkPage};
 use super::pool::Pool;
@@ -65,7 +65,7 @@ pub(crate) struct Pairs {
     pub(crate) mirrors: Vec<Box<MirrorPage>>,
     /// The tick that baselines are counted from.
     origin: i64,
-    blocks: u32,
+    pub(super) blocks: u32,
     /// The number of lanes that are seen.
     pub(super) len: u32,
     pub(crate) has_links: bool,
@@ -205,6 +205,63 @@ impl Pairs {
         }
     }
 
+    /// Empties the lanes that are not `wanted`, and hands over the seats of those that were in view.
+    /// Returns whether any enter still waits from an earlier tick.
+    #[inline(always)]
+    pub(crate) fn keep(
+        &mut self,
+        wanted: &[u64],
+        scratch: &mut SparseMask,
+        mut leave: impl FnMut(Seat),
+    ) -> bool {
+        let mut waiting = 0;
+        scratch.fill(self.pages.iter_mut().zip(wanted).enumerate().map(
+            |(number, (page, &wanted))| {
+                let page = &mut **page;
+                let gone = page.seen & !wanted;
+                (page.seen, page.changed, page.queued) =
+                    (page.seen & wanted, page.changed & wanted, page.queued & wanted);
+                waiting |= page.queued;
+                (number, gone)
+            },
+        ));
+        for (link, wanted) in self.links.iter_mut().zip(wanted) {
+            (link.unconfirmed, link.lost) = (link.unconfirmed & wanted, link.lost & wanted);
+            waiting |= link.lost;
+        }
+        for (number, at) in scratch.drain() {
+            let page = &mut *self.pages[number];
+            (page.waits[at], self.len) = (0, self.len - 1);
+            leave(Seat::new(page.blocks[at / LANES], at));
+        }
+        waiting != 0
+    }
+
+    /// Notes that a lane's enter is sent in a tick, for the first time or again.
+    #[inline(always)]
+    pub(crate) fn enter(
+        &mut self,
+        lane: usize,
+        (clock, tick): (i32, i64),
+        level: u8,
+        is_acknowledged: bool,
+    ) {
+        let ((number, bit), at) = (split(lane), lane % PAGE_LANES);
+        let page = &mut *self.pages[number];
+        let is_new = page.seen & bit == 0;
+        (page.seen, page.changed, page.queued) =
+            (page.seen | bit, page.changed & !bit, page.queued & !bit);
+        (page.waits[at], page.anchors[at], self.len) = (0, clock, self.len + u32::from(is_new));
+        if let Some(link) = self.links.get_mut(number) {
+            link.unconfirmed |= if is_acknowledged { bit } else { 0 };
+            link.lost &= !bit;
+            link.levels[at] = Levels::new(level, (!is_acknowledged).then_some(level)).0;
+            if is_new {
+                link.baselines[at] = (tick - self.origin) as u16;
+            }
+        }
+    }
+
     /// Notes that an empty lane's enter has waited since a tick.
     #[inline]
     pub(crate) fn queue(&mut self, lane: usize, tick: u64) {
@@ -252,12 +309,10 @@ impl Pairs {
         self.origin + i64::from(self.links[lane / PAGE_LANES].baselines[lane % PAGE_LANES])
     }
 
-    /// Notes that the client holds the state of this tick, at this level.
+    /// A tick, as links store it.
     #[inline]
-    pub(crate) fn set_baseline(&mut self, lane: usize, tick: i64, held: Option<u8>) {
-        let (link, at) = (&mut self.links[lane / PAGE_LANES], lane % PAGE_LANES);
-        link.baselines[at] = (tick - self.origin).max(0) as u16;
-        link.levels[at] = Levels::new(Levels(link.levels[at]).level(), held).0;
+    pub(crate) fn since_origin(&self, tick: i64) -> i64 {
+        tick - self.origin
     }
 
     /// Makes sure that a baseline of this tick can be stored.
@@ -308,34 +363,6 @@ impl Pairs {
         }
     }
 
-    /// Takes an empty block out of the list, and moves the last into its place.
-    #[inline]
-    pub(crate) fn remove_block(&mut self, place: usize) {
-        self.blocks -= 1;
-        let last = self.blocks();
-        let (from, to) = ((last / LANES, last % LANES), (place / LANES, place % LANES));
-        let block = std::mem::take(&mut self.pages[from.0].blocks[from.1]);
-        if place == last {
-            return;
-        }
-        self.pages[to.0].blocks[to.1] = block;
-        move_lanes(&mut self.pages, from, to, |page| &mut page.waits);
-        move_lanes(&mut self.pages, from, to, |page| &mut page.anchors);
-        move_bits(&mut self.pages, from, to, |page| &mut page.seen);
-        move_bits(&mut self.pages, from, to, |page| &mut page.changed);
-        move_bits(&mut self.pages, from, to, |page| &mut page.queued);
-        if self.has_links {
-            move_lanes(&mut self.links, from, to, |link| &mut link.levels);
-            move_lanes(&mut self.links, from, to, |link| &mut link.baselines);
-            move_bits(&mut self.links, from, to, |link| &mut link.unconfirmed);
-            move_bits(&mut self.links, from, to, |link| &mut link.lost);
-        }
-        if self.has_mirrors {
-            move_bits(&mut self.mirrors, from, to, |mirrors| &mut mirrors.unexplained);
-            self.mirrors[to.0].blocks[to.1] = self.mirrors[from.0].blocks[from.1];
-        }
-    }
-
     /// Gives back the pages past the end of the list, which are empty.
     #[inline]
     pub(crate) fn trim(&mut self, pools: &PagePools) {
@@ -368,30 +395,6 @@ impl Pairs {
     }
 }
 
-/// A block's page, and its place in that page.
-type Place = (usize, usize);
-
-#[inline(always)]
-fn move_lanes<P, T: Copy + Default>(
-    pages: &mut [Box<P>],
-    from: Place,
-    to: Place,
-    column: impl Fn(&mut P) -> &mut [T; PAGE_LANES],
-) {
-    let lanes = &mut column(&mut pages[from.0]).as_chunks_mut::<LANES>().0[from.1];
-    let lanes = std::mem::replace(lanes, [T::default(); LANES]);
-    column(&mut pages[to.0]).as_chunks_mut().0[to.1] = lanes;
-}
-
-#[inline(always)]
-fn move_bits<P>(pages: &mut [Box<P>], from: Place, to: Place, mask: impl Fn(&mut P) -> &mut u64) {
-    let source = mask(&mut pages[from.0]);
-    let bits = *source >> (from.1 * LANES) & 0xFF;
-    *source &= !(0xFF << (from.1 * LANES));
-    let target = mask(&mut pages[to.0]);
-    *target = *target & !(0xFF << (to.1 * LANES)) | bits << (to.1 * LANES);
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -405,7 +408,7 @@ mod tests {
         for step in [1, 30_000, 2, 32_766, 2_767, 1, 65_535, 9, 65_536, 1 << 40, 32_767].repeat(3) {
             now += step;
             pairs.advance_origin(now);
-            pairs.set_baseline(twin.len(), now, None);
+            pairs.enter(twin.len(), (0, now), 0, false);
             twin.push(now);
             for (lane, &tick) in twin.iter().enumerate() {
                 let age = |tick: i64| (now - tick).min(FORGOTTEN_AGE);

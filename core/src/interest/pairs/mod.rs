@@ -6,6 +6,6 @@ mod moving;
 mod pool;
 
 pub(super) use lanes::{PagePools, Pair, Pairs, split};
-pub(super) use link::{FORGOTTEN_AGE, Levels};
-pub(super) use moving::Moving;
+pub(super) use link::{FORGOTTEN_AGE, Levels, LinkPage};
+
 pub(super) use pool::Pool;

@@ -1,107 +1,120 @@
-//! Pairs on their way to other lanes, after the index has given their entities other seats.
+//! Pairs that change lanes: after their entities' new seats, or to close a gap in the list.
 
-use worldcell_kernels::{Buffer, LANES, Mirror, PAGE_LANES, set_bits};
+use worldcell_kernels::{LANES, PAGE_LANES, set_bits};
 
-use super::lanes::{Pairs, split};
+use super::lanes::Pairs;
 use crate::entities::index::Seat;
 
-/// One lane as it is stored, which is quicker to move than a [`Pair`](super::lanes::Pair).
-#[derive(Clone, Copy, Debug, Default)]
-struct Lifted {
-    seat: Seat,
-    anchor: i32,
-    wait: i16,
-    levels: i16,
-    baseline: u16,
-    /// From bit 0: seen, changed, unconfirmed, lost.
-    bits: u16,
-}
-
-#[derive(Debug, Default)]
-pub(in crate::interest) struct Moving {
-    pairs: Buffer<Lifted>,
-    mirrors: Vec<Option<Mirror>>,
-}
-
-impl Moving {
-    pub(in crate::interest) fn reserve(&mut self, pairs: usize) {
-        self.pairs.reserve(pairs);
-    }
-
-    /// Takes the lanes in `mask` out of a page. `forward` is given each one's seat and whether it is
-    /// in view, and gives its new seat and whether it has a new change, unless its entity is gone.
+impl Pairs {
+    /// Empties some lanes of a page. `destination` is given each one's seat and whether it is in
+    /// view. It gives an empty lane and whether the pair has a new change, unless its entity is gone.
     /// Without `HAS_SIDE_PAGES` the view must have neither links nor mirrors.
-    #[inline]
-    pub(in crate::interest) fn lift<const HAS_SIDE_PAGES: bool>(
+    #[inline(always)]
+    pub(crate) fn relocate<const HAS_SIDE_PAGES: bool>(
         &mut self,
-        pairs: &mut Pairs,
         (number, mask): (usize, u64),
-        mut forward: impl FnMut(Seat, bool) -> Option<(Seat, bool)>,
+        mut destination: impl FnMut(&mut Self, Seat, bool) -> Option<(usize, bool)>,
     ) {
-        let (page, link, mirrors) =
-            (&*pairs.pages[number], pairs.links.get(number), pairs.mirrors.get(number));
-        let (link, mirrors) = if HAS_SIDE_PAGES { (link, mirrors) } else { (None, None) };
-        let (first, mut count) = (self.pairs.len(), 0);
-        let lifted = &mut self.pairs.spare(PAGE_LANES)[..PAGE_LANES];
+        let page = &mut *self.pages[number];
+        let (seen, changed) = (page.seen, page.changed);
+        (page.seen, page.changed, page.queued) =
+            (seen & !mask, changed & !mask, page.queued & !mask);
         for at in set_bits(mask) {
-            let bit = |mask: u64| (mask >> at & 1) as u16;
-            let Some((seat, is_changed)) =
-                forward(Seat::new(page.blocks[at / LANES], at), bit(page.seen) == 1)
-            else {
+            let (page, is_seen) = (&mut *self.pages[number], seen >> at & 1 == 1);
+            let (anchor, wait) = (page.anchors[at], std::mem::take(&mut page.waits[at]));
+            let seat = Seat::new(page.blocks[at / LANES], at);
+            let Some((lane, is_changed)) = destination(self, seat, is_seen) else {
+                self.len -= u32::from(is_seen);
                 continue;
             };
-            let (anchor, wait, bits) = (
-                page.anchors[at],
-                page.waits[at],
-                bit(page.seen) | (bit(page.changed) | u16::from(is_changed)) << 1,
-            );
-            let (levels, baseline, bits) = link.map_or((0, 0, bits), |link| {
-                (
-                    link.levels[at],
-                    link.baselines[at],
-                    bits | bit(link.unconfirmed) << 2 | bit(link.lost) << 3,
-                )
-            });
-            lifted[count % PAGE_LANES] = Lifted { seat, anchor, wait, levels, baseline, bits };
-            count += 1;
-            if let Some(mirrors) = mirrors {
-                self.mirrors.push((bit(mirrors.unexplained) == 0).then(|| mirrors.get(at)));
+            let (page, to) = (&mut *self.pages[lane / PAGE_LANES], lane % PAGE_LANES);
+            (page.anchors[to], page.waits[to]) = (anchor, wait);
+            if is_seen {
+                page.seen |= 1 << to;
+                page.changed |= ((changed >> at | u64::from(is_changed)) & 1) << to;
+            } else {
+                page.queued |= 1 << to;
+            }
+            if HAS_SIDE_PAGES {
+                self.copy_sides((number, at), (lane / PAGE_LANES, to));
             }
         }
-        self.pairs.set_len(first + count);
-        pairs.remove(number, mask);
+        if let Some(link) = self.links.get_mut(number).filter(|_| HAS_SIDE_PAGES) {
+            (link.unconfirmed, link.lost) = (link.unconfirmed & !mask, link.lost & !mask);
+        }
     }
 
-    /// Puts each in the empty lane that `lane_of` finds or makes for its seat.
-    #[inline]
-    pub(in crate::interest) fn land<const HAS_SIDE_PAGES: bool>(
-        &mut self,
-        pairs: &mut Pairs,
-        mut lane_of: impl FnMut(&mut Pairs, Seat) -> usize,
-    ) {
-        for (index, &Lifted { seat, anchor, wait, levels, baseline, bits }) in
-            self.pairs.iter().enumerate()
-        {
-            let lane = lane_of(pairs, seat);
-            let ((number, _), at) = (split(lane), lane % PAGE_LANES);
-            let bit = |which: u32| u64::from(bits >> which & 1) << at;
-            let page = &mut *pairs.pages[number];
-            (page.anchors[at], page.waits[at]) = (anchor, wait);
-            (page.seen, page.changed) = (page.seen | bit(0), page.changed | bit(1));
-            page.queued |= bit(0) ^ 1 << at;
-            pairs.len += u32::from(bits & 1);
-            if !HAS_SIDE_PAGES {
-                continue;
-            }
-            if let Some(link) = pairs.links.get_mut(number) {
-                (link.levels[at], link.baselines[at]) = (levels, baseline);
-                (link.unconfirmed, link.lost) = (link.unconfirmed | bit(2), link.lost | bit(3));
-            }
-            if let Some(&mirror) = self.mirrors.get(index) {
-                pairs.replace_mirror(lane, mirror);
-            }
+    #[inline(always)]
+    fn copy_sides(&mut self, (from_page, from): Place, (to_page, to): Place) {
+        if let Some(link) = self.links.get(from_page) {
+            let (levels, baseline) = (link.levels[from], link.baselines[from]);
+            let (unconfirmed, lost) = (link.unconfirmed >> from & 1, link.lost >> from & 1);
+            let link = &mut *self.links[to_page];
+            (link.levels[to], link.baselines[to]) = (levels, baseline);
+            (link.unconfirmed, link.lost) =
+                (link.unconfirmed | unconfirmed << to, link.lost | lost << to);
         }
-        self.pairs.clear();
-        self.mirrors.clear();
+        if let Some(mirrors) = self.mirrors.get(from_page) {
+            let mirror = (mirrors.unexplained >> from & 1 == 0).then(|| mirrors.get(from));
+            self.replace_mirror(to_page * PAGE_LANES + to, mirror);
+        }
     }
+
+    /// Takes an empty block out of the list, and moves the last into its place.
+    #[inline]
+    pub(crate) fn remove_block(&mut self, place: usize) {
+        self.blocks -= 1;
+        let (from, to) =
+            ((self.blocks() / LANES, self.blocks() % LANES), (place / LANES, place % LANES));
+        let page = &mut *self.pages[from.0];
+        let (block, waits) = (page.blocks[from.1], take_lanes(&mut page.waits, from.1));
+        let anchors = page.anchors.as_chunks::<LANES>().0[from.1];
+        let bits =
+            [&mut page.seen, &mut page.changed, &mut page.queued].map(|it| take_bits(it, from.1));
+
+        let page = &mut *self.pages[to.0];
+        page.blocks[to.1] = block;
+        (page.waits.as_chunks_mut().0[to.1], page.anchors.as_chunks_mut().0[to.1]) =
+            (waits, anchors);
+        for (mask, bits) in
+            [&mut page.seen, &mut page.changed, &mut page.queued].into_iter().zip(bits)
+        {
+            *mask |= bits << (to.1 * LANES);
+        }
+        self.pages[from.0].blocks[from.1] = 0;
+
+        if let Some(link) = self.links.get_mut(from.0) {
+            let lanes =
+                (take_lanes(&mut link.levels, from.1), take_lanes(&mut link.baselines, from.1));
+            let [unconfirmed, lost] =
+                [&mut link.unconfirmed, &mut link.lost].map(|it| take_bits(it, from.1));
+            let link = &mut *self.links[to.0];
+            (link.levels.as_chunks_mut().0[to.1], link.baselines.as_chunks_mut().0[to.1]) = lanes;
+            link.unconfirmed |= unconfirmed << (to.1 * LANES);
+            link.lost |= lost << (to.1 * LANES);
+        }
+        if let Some(mirrors) = self.mirrors.get_mut(from.0) {
+            let (block, bits) =
+                (mirrors.blocks[from.1], take_bits(&mut mirrors.unexplained, from.1));
+            let mirrors = &mut *self.mirrors[to.0];
+            take_bits(&mut mirrors.unexplained, to.1);
+            (mirrors.blocks[to.1], mirrors.unexplained) =
+                (block, mirrors.unexplained | bits << (to.1 * LANES));
+        }
+    }
+}
+
+/// A page, and a lane or a block's place in it.
+type Place = (usize, usize);
+
+#[inline(always)]
+fn take_lanes<T: Copy + Default>(column: &mut [T; PAGE_LANES], place: usize) -> [T; LANES] {
+    std::mem::replace(&mut column.as_chunks_mut().0[place], [T::default(); LANES])
+}
+
+#[inline(always)]
+fn take_bits(mask: &mut u64, place: usize) -> u64 {
+    let bits = *mask >> (place * LANES) & 0xFF;
+    *mask &= !(0xFF << (place * LANES));
+    bits
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use worldcell_kernels::{LANES, NEVER, Quota, Selection};
 
+use crate::entities::index::Seat;
 use crate::interest::context::Turn;
 
 /// An item that is larger than a whole tick's budget: a candidate, or a lane.
@@ -67,8 +68,9 @@ impl Turn<'_> {
             let expected_count = (room / self.enter_bytes(0).max(1)) as usize;
             let quota = Quota { below: NEVER, budget: room, expected_count, expected_key: NEVER };
             let mut selector = std::mem::take(&mut self.sheet.enters);
-            choice.enters =
-                selector.select(simd, &self.sheet.candidate_keys, quota, |it| self.enter_bytes(it));
+            choice.enters = selector.select(simd, &self.sheet.candidate_keys, quota, |it| {
+                [self.enter_bytes(it); 2].into()
+            });
             self.sheet.enters = selector;
             if self.witness.leaves.is_some() {
                 let count = self.enters_before_own_leave(choice.enters.count);
@@ -96,12 +98,13 @@ impl Turn<'_> {
             choice.updates = match policy.bands {
                 None => {
                     let (blocks, sizes) = (&*blocks.list, seats.finest_update_bytes());
-                    let cost =
-                        |lane: usize| sizes[blocks[lane / LANES] as usize][lane % LANES].into();
-                    selector.select(simd, &sheet.keys, quota, cost)
+                    selector.select(simd, &sheet.keys, quota, move |lane| {
+                        let seat = Seat::new(blocks[lane / LANES], lane);
+                        (sizes[seat.index()].into(), seat.0)
+                    })
                 }
                 Some(_) => selector.select(simd, &sheet.keys, quota, |lane| {
-                    seats.update_bytes(blocks.seat(lane), pairs.level(lane))
+                    (seats.update_bytes(blocks.seat(lane), pairs.level(lane)), blocks.seat(lane).0)
                 }),
             };
             choice.enters = self.enters_within(choice.enters, (room - choice.updates.spent).into());
@@ -119,7 +122,7 @@ impl Turn<'_> {
     }
 
     fn without_last(&self, Selection { count, spent, .. }: Selection) -> Selection {
-        let cost = self.enter_bytes(self.sheet.enters.order()[count - 1] as usize);
+        let cost = self.sheet.enters.labels()[count - 1];
         Selection { count: count - 1, spent: spent - cost, blocked_by: Some(cost) }
     }
 

@@ -1,11 +1,12 @@
 //! Enters: their places in the queue, how long they have waited, and what sending one changes.
 
+use indexmap::map::Slice;
 use worldcell_kernels::{self as kernels, LANES, PAGE_LANES};
 
 use super::budget::{Choice, Oversized};
 use crate::interest::context::Turn;
 use crate::interest::packet::outbox::{Sent, Word};
-use crate::interest::pairs::{FORGOTTEN_AGE, Levels, Pair, split};
+use crate::interest::pairs::{FORGOTTEN_AGE, split};
 use crate::interest::sheet::{Mask, lanes_of, paged};
 
 /// Without a longest wait, an enter that has waited longer than this goes first in every other
@@ -17,24 +18,20 @@ impl Turn<'_> {
     #[inline]
     pub(super) fn rank_enters(&mut self) -> u32 {
         let Self { shared, witness, sheet, .. } = self;
-        sheet.entering.set_len(sheet.wanted.len());
-        for ((entering, wanted), seen) in
-            sheet.entering.iter_mut().zip(&*sheet.wanted).zip(&*sheet.seen)
-        {
-            *entering = wanted & !seen;
-        }
-        let mut waiting = witness.pairs.pages.iter().fold(0, |all, page| all | page.queued);
-        for (entering, link) in sheet.entering.iter_mut().zip(&witness.pairs.links) {
-            (*entering, waiting) = (*entering | link.lost, waiting | link.lost);
-        }
-        if sheet.entering.iter().all(|&mask| mask == 0) {
+        let (entering, links) = (sheet.entering.refill(sheet.wanted.len()), &*witness.pairs.links);
+        let pages = entering.iter_mut().zip(sheet.wanted.iter().zip(&*sheet.seen)).enumerate();
+        sheet.sparse.fill(pages.map(|(number, (entering, (wanted, seen)))| {
+            *entering = wanted & !seen | links.get(number).map_or(0, |link| link.lost);
+            (number, *entering)
+        }));
+        if sheet.sparse.pages().is_empty() {
             sheet.candidates.clear();
             sheet.candidate_keys.clear();
             return 0;
         }
         kernels::collect(
             shared.simd,
-            &sheet.entering,
+            &mut sheet.sparse,
             paged(&sheet.distances),
             &mut sheet.candidates,
             &mut sheet.candidate_keys,
@@ -45,7 +42,9 @@ impl Turn<'_> {
             .iter()
             .take(32)
             .for_each(|&lane| shared.seats.prefetch_enter(sheet.blocks.seat(lane as usize)));
-        for (&entity, priority) in witness.sight.iter().flat_map(|sight| &sight.priorities) {
+        for (&entity, priority) in
+            witness.sight.as_ref().map_or(Slice::new(), |it| it.priorities.as_slice())
+        {
             let lane = sheet
                 .blocks
                 .lane(shared.seats.seat(entity.index()))
@@ -57,7 +56,7 @@ impl Turn<'_> {
                     (sheet.distances[lane] / priority.boost.powi(2)).to_bits() as i32;
             }
         }
-        if waiting == 0 { 1 } else { self.favour_overdue() }
+        if sheet.has_old_enters { self.favour_overdue() } else { 1 }
     }
 
     /// Ticks for which a lane's enter has waited, this one included.
@@ -182,25 +181,15 @@ impl Turn<'_> {
         let (seat, level) = (self.sheet.blocks.seat(from), self.first_level(from));
         let (is_again, is_return) = (self.sheet.seen.has(from), self.can_return(from, level));
         let lane = self.adopt(from);
-        let (wait, is_acknowledged) =
-            (self.enter_wait(lane) as i16, self.witness.flights.is_some());
-        let pair = Pair {
-            is_seen: true,
-            anchor: self.witness.schedule.clock,
-            is_unconfirmed: is_acknowledged,
-            levels: Levels::new(level, (!is_acknowledged).then_some(level)),
-            baseline: if is_again {
-                self.witness.pairs.baseline(lane)
-            } else {
-                self.shared.tick as i64
-            },
-            mirror: self.witness.pairs.has_mirrors.then(|| self.mirror(seat)),
-            ..Pair::default()
-        };
-        self.witness.pairs.set(lane, &pair);
+        let wait = if self.sheet.has_old_enters { self.enter_wait(lane) as i16 } else { 1 };
+        let now = (self.witness.schedule.clock, self.shared.tick as i64);
+        self.witness.pairs.enter(lane, now, level, self.witness.flights.is_some());
+        if self.witness.pairs.has_mirrors {
+            self.witness.pairs.replace_mirror(lane, Some(self.mirror(seat)));
+        }
         self.sheet.entering.remove(from);
-        let word = Word::new(seat).at_level(level, false).entering(is_return, is_again);
-        self.batch.items.push(Sent { word, lane: lane as u32, wait, ..Sent::default() });
+        self.batch.words.push(Word::new(seat).at_level(level, false).entering(is_return, is_again));
+        self.batch.items.push(Sent { lane: lane as u32, wait, ..Sent::default() });
     }
 
     /// Notes when each enter that is left began to wait. That takes a lane, so in a great crowd only

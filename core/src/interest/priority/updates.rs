@@ -1,16 +1,15 @@
 //! Updates: their places in the queue, and what sending one changes.
 
 use worldcell_kernels::{
-    self as kernels, Backlog, CurveRow, Curves, Due, ErrorRank, LANES, Mirror, NEVER, PAGE_LANES,
-    Page,
+    self as kernels, Backlog, CurveRow, Curves, Due, ErrorRank, Mirror, NEVER, PAGE_LANES, Page,
 };
 
 use super::budget::{Choice, Oversized};
 use crate::entities::index::{Seat, Tag};
 use crate::interest::context::Turn;
 use crate::interest::curve::{Curve, per_range};
-use crate::interest::packet::outbox::{Sent, Word};
-use crate::interest::pairs::{FORGOTTEN_AGE, Levels};
+use crate::interest::packet::outbox::{Batch, Sent, Word};
+use crate::interest::pairs::{FORGOTTEN_AGE, Levels, LinkPage};
 use crate::interest::sheet::{Mask, lanes_of, paged, paged_mut};
 
 impl<'a> Turn<'a> {
@@ -47,40 +46,27 @@ impl<'a> Turn<'a> {
     #[inline]
     fn rank_updates(&mut self) -> Backlog {
         let due = self.due(self.lens.radius);
-        let Self { shared, witness, sheet, upcoming, .. } = self;
+        let Self { shared, witness, sheet, .. } = self;
         let (pairs, window) = (&mut witness.pairs, shared.policy.window);
         if let Some(bands) = &shared.policy.bands {
-            for number in 0..pairs.pages.len() {
-                let (distances, levels) =
-                    (&paged(&sheet.distances)[number], &pairs.links[number].levels);
-                let crossed = kernels::crossed_bands(
-                    shared.simd,
-                    bands,
-                    pairs.pages[number].seen,
-                    distances,
-                    levels,
-                );
-                for lane in lanes_of(number, crossed) {
-                    let levels = &mut pairs.links[number].levels[lane % PAGE_LANES];
-                    let (before, held) = (Levels(*levels).level(), Levels(*levels).held());
-                    let level = bands.level(sheet.distances[lane], before);
-                    *levels = Levels::new(level, held).0;
-                    (level < before).then(|| pairs.mark_changed(lane));
-                }
+            let pages = pairs.pages.iter().zip(paged(&sheet.distances)).zip(&pairs.links);
+            let pages = pages.map(|((page, distances), link)| (page.seen, distances, &link.levels));
+            kernels::crossed_bands(shared.simd, bands, pages, &mut sheet.sparse);
+            for (number, at) in sheet.sparse.drain() {
+                let (levels, lane) =
+                    (&mut pairs.links[number].levels[at], number * PAGE_LANES + at);
+                let (before, held) = (Levels(*levels).level(), Levels(*levels).held());
+                let level = bands.level(sheet.distances[lane], before);
+                *levels = Levels::new(level, held).0;
+                (level < before).then(|| pairs.mark_changed(lane));
             }
         }
         sheet.keys.set_len(pairs.pages.len() * PAGE_LANES);
         let [.., own] = &sheet.viewpoints;
         let distances = if sheet.lenses.is_empty() { &sheet.distances } else { &own.distances };
         let keys = paged_mut(&mut sheet.keys);
-        let mut backlog = kernels::due(
-            shared.simd,
-            (due, window),
-            &mut pairs.pages,
-            paged(distances),
-            keys,
-            upcoming,
-        );
+        let mut backlog =
+            kernels::due(shared.simd, (due, window), &mut pairs.pages, paged(distances), keys);
 
         let has_rules = witness
             .sight
@@ -122,10 +108,10 @@ impl<'a> Turn<'a> {
                 paged_mut(&mut sheet.keys),
             );
         }
-        let (seats, curves) = (self.shared.seats, &self.shared.policy.curves);
+        let (pairs, curves) = (&self.witness.pairs, &self.shared.policy.curves);
         self.sheet.masks.clear();
-        for page in self.witness.pairs.pages.iter().take(self.witness.pairs.mirrors.len()) {
-            self.sheet.masks.push(seats.gather(Tag::ByError, &page.blocks) & page.changed);
+        for (page, tags) in pairs.pages.iter().zip(&*self.sheet.tags).take(pairs.mirrors.len()) {
+            self.sheet.masks.push(tags[Tag::ByError] & page.changed);
         }
         let own = self.witness.slot as usize;
         if let Some(lane) = self.pair_of(own) {
@@ -185,17 +171,18 @@ impl<'a> Turn<'a> {
         let seats = shared.seats;
         let input = ErrorRank {
             blocks: &seats.blocks,
-            conditions: &seats.conditions,
+            heights: &seats.heights,
             tolerances: &seats.tolerances,
             radius: self.lens.radius,
             tick: shared.tick as i32,
             window: shared.policy.window,
         };
         let pages = witness.pairs.pages.iter().zip(&mut witness.pairs.mirrors).zip(&*sheet.masks);
-        let columns = paged(&sheet.distances).iter().zip(paged_mut(&mut sheet.keys));
-        for (((page, mirrors), &lanes), (distances, keys)) in pages.zip(columns) {
-            mirrors.unexplained |= seats.gather(Tag::Marked, &page.blocks) & page.seen;
-            let resting = !seats.gather(Tag::Changed, &page.blocks);
+        let columns =
+            paged(&sheet.distances).iter().zip(paged_mut(&mut sheet.keys)).zip(&*sheet.tags);
+        for (((page, mirrors), &lanes), ((distances, keys), tags)) in pages.zip(columns) {
+            mirrors.unexplained |= tags[Tag::Marked] & page.seen;
+            let resting = !tags[Tag::Changed];
             kernels::rank_by_error(
                 shared.simd,
                 &input,
@@ -225,47 +212,35 @@ impl<'a> Turn<'a> {
         let advance = self.advance(choice);
         let Self { shared, witness, sheet, batch, .. } = self;
         let (pairs, clock, first) = (&mut witness.pairs, witness.schedule.clock, batch.items.len());
-        let oversized = match choice.oversized {
-            Some((Oversized::Update(lane), _)) => Some(lane as u32),
-            _ => None,
-        };
-        // Enters may have added pages since the keys were made.
-        let ranked_pages = sheet.keys.len() / PAGE_LANES;
-        let chosen = &sheet.updates.order()[..choice.updates.count];
-        batch.items.set_len(first + oversized.iter().len() + chosen.len());
-        let (ahead, items) = batch.items[first..].split_at_mut(oversized.iter().len());
-        if let Some(lane) = oversized {
-            sheet.keys[lane as usize] = 0;
-            batch.stats.total_wait_ticks +=
-                take_updates(&mut pairs.pages[..ranked_pages], clock, &sheet.keys, &[lane], ahead);
+        if let Some((Oversized::Update(lane), _)) = choice.oversized {
+            sheet.keys[lane] = 0;
+            let chosen = (&[lane as u32][..], &[sheet.blocks.seat(lane).0][..]);
+            take_updates(&mut pairs.pages, (clock, &sheet.keys), chosen, batch);
         }
-        if !chosen.is_empty() {
-            batch.stats.total_wait_ticks +=
-                take_updates(&mut pairs.pages[..ranked_pages], clock, &sheet.keys, chosen, items);
+        if let count @ 1.. = choice.updates.count {
+            let chosen = (&sheet.updates.order()[..count], &sheet.updates.labels()[..count]);
+            take_updates(&mut pairs.pages, (clock, &sheet.keys), chosen, batch);
         }
         witness.schedule.pace = witness.schedule.pace.midpoint(advance);
         witness.schedule.clock += advance;
 
         if pairs.has_links {
-            for item in &mut batch.items[first..] {
-                let lane = item.lane as usize;
-                let slot = &mut pairs.links[lane / PAGE_LANES].levels[lane % PAGE_LANES];
-                let levels = Levels(*slot);
-                item.word = item.word.at_level(levels.level(), levels.has_baseline());
-                match witness.flights {
-                    Some(_) => {
-                        item.baseline_age =
-                            (shared.tick as i64 - pairs.baseline(lane)).min(FORGOTTEN_AGE) as i16
-                    }
-                    None => *slot = Levels::new(levels.level(), Some(levels.level())).0,
-                }
-            }
+            let now =
+                witness.flights.as_ref().map(|_| pairs.since_origin(shared.tick as i64) as u16);
+            name_baselines(
+                &mut pairs.links,
+                now,
+                &mut batch.words[first..],
+                &mut batch.items[first..],
+            );
         }
         if pairs.has_mirrors {
             for at in first..self.batch.items.len() {
-                let Sent { word, lane, .. } = self.batch.items[at];
-                let (mirror, lane) = (self.mirror(word.seat()), lane as usize);
-                self.batch.mirrors.push(self.witness.pairs.replace_mirror(lane, Some(mirror)));
+                let (mirror, lane) =
+                    (self.mirror(self.batch.words[at].seat()), self.batch.items[at].lane);
+                self.batch
+                    .mirrors
+                    .push(self.witness.pairs.replace_mirror(lane as usize, Some(mirror)));
             }
         }
     }
@@ -293,32 +268,51 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// Moves each chosen pair's anchor to its due time, and ends its wait. Returns the sum of their
-/// waits. Inlined, it would keep that sum in memory.
+/// Adds the chosen lanes and their seats to the outbox. Each one's anchor moves to its due time, and
+/// its wait ends. Inlined, this would keep its sums in memory.
 #[inline(never)]
 fn take_updates(
     pages: &mut [Box<Page>],
-    clock: i32,
-    keys: &[i32],
-    chosen: &[u32],
-    items: &mut [Sent],
-) -> u64 {
-    let (keys, mut total_wait) = (&paged(keys)[..pages.len()], 0);
-    for (item, &lane) in items.iter_mut().zip(chosen) {
-        let (page, at) = (&mut *pages[lane as usize / PAGE_LANES], lane as usize % PAGE_LANES);
-        let due = clock + keys[lane as usize / PAGE_LANES][at].max(0);
+    (clock, keys): (i32, &[i32]),
+    (lanes, seats): (&[u32], &[u32]),
+    batch: &mut Batch,
+) {
+    let words = batch.words.extend_by(seats.len());
+    words.iter_mut().zip(seats).for_each(|(word, &seat)| *word = Word::new(Seat(seat)));
+    let mut total_wait = 0;
+    for (item, &lane) in batch.items.extend_by(lanes.len()).iter_mut().zip(lanes) {
+        let (number, at) = (lane as usize / PAGE_LANES, lane as usize % PAGE_LANES);
+        // An overdue key is negative, and counts as 0. `max` would compile to a branch.
+        let (page, key) = (&mut *pages[number], keys[lane as usize]);
+        let due = clock + (key & !(key >> 31));
         let step = due - std::mem::replace(&mut page.anchors[at], due);
         let wait = std::mem::take(&mut page.waits[at]);
         page.changed &= !(1 << at);
-        total_wait += wait as u64;
+        total_wait += u64::from(wait as u16);
         // On a reliable link the client holds the state from just before the first change.
-        *item = Sent {
-            word: Word::new(Seat::new(page.blocks[at / LANES], at)),
-            lane,
-            step,
-            wait,
-            baseline_age: wait,
-        };
+        *item = Sent { lane, step, wait, baseline_age: wait };
     }
-    total_wait
+    batch.stats.total_wait_ticks += total_wait;
+}
+
+/// Gives updates their levels and baselines. `now` is the tick as an acknowledged link counts it.
+#[inline(never)]
+fn name_baselines(
+    links: &mut [Box<LinkPage>],
+    now: Option<u16>,
+    words: &mut [Word],
+    items: &mut [Sent],
+) {
+    for (word, item) in words.iter_mut().zip(items) {
+        let (link, at) =
+            (&mut *links[item.lane as usize / PAGE_LANES], item.lane as usize % PAGE_LANES);
+        let levels = Levels(link.levels[at]);
+        *word = word.at_level(levels.level(), levels.has_baseline());
+        match now {
+            Some(now) => {
+                item.baseline_age = (now - link.baselines[at]).min(FORGOTTEN_AGE as u16) as i16
+            }
+            None => link.levels[at] = Levels::new(levels.level(), Some(levels.level())).0,
+        }
+    }
 }

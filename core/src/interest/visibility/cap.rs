@@ -49,12 +49,7 @@ impl Turn<'_> {
         self.rank_lanes();
         self.sheet.ranked.clear();
         for page in 0..self.sheet.wanted.len() {
-            let blocks = &self.sheet.blocks.pages()[page];
-            let children = if self.shared.rules.has_families() {
-                self.shared.seats.gather(Tag::Child, blocks)
-            } else {
-                0
-            };
+            let children = self.sheet.tags.get(page).map_or(0, |tags| tags[Tag::Child]);
             for lane in lanes_of(page, self.sheet.wanted[page]) {
                 let is_child = children >> (lane % PAGE_LANES) & 1 == 1;
                 let rank =
@@ -75,8 +70,7 @@ impl Turn<'_> {
         sheet.ranks.set_len(sheet.distances.len());
         let rank = |lane: usize, boost: f32| {
             let (seat, is_seen) = (sheet.blocks.seat(lane), sheet.seen.has(lane));
-            let is_always = seats.needs.conditions
-                && seats.conditions[seat.block()].appeals[seat.lane()].is_infinite();
+            let is_always = seats.needs.conditions && seats.condition(seat).appeal.is_infinite();
             let class: u64 = if is_always || sheet.named.has(lane) { 1 } else { 2 };
             let distance = sheet.distances[lane].sqrt() - if is_seen { hysteresis } else { 0.0 };
             let distance = (distance.max(0.0).abs() / boost).to_bits();

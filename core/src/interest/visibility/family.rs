@@ -8,6 +8,7 @@ use worldcell_kernels::NEVER;
 use super::sight::bar;
 use crate::entities::index::{Seat, Tag};
 use crate::interest::context::Turn;
+use crate::interest::pairs::split;
 use crate::interest::sheet::{Mask, lanes_of};
 
 impl Turn<'_> {
@@ -33,10 +34,9 @@ impl Turn<'_> {
                 || ties.parent == own
                 || self.wanted_lane(ties.parent as usize).is_some();
         };
-        for (page, blocks) in self.sheet.blocks.pages().iter().enumerate() {
-            let lanes =
-                lanes_of(page, seats.gather(Tag::Attached, blocks) & self.sheet.wanted[page]);
-            lanes.for_each(|lane| count(self.sheet.blocks.seat(lane)));
+        for (page, (tags, wanted)) in self.sheet.tags.iter().zip(&*self.sheet.wanted).enumerate() {
+            lanes_of(page, tags[Tag::Attached] & wanted)
+                .for_each(|lane| count(self.sheet.blocks.seat(lane)));
         }
         let own_seat = seats.seat(own as usize);
         if seats.has(Tag::Attached, own_seat) && self.wanted_lane(own as usize).is_none() {
@@ -63,8 +63,8 @@ impl Turn<'_> {
 
         sheet.ranks.clear();
         rules.is_in_attached_family(own).then(|| sheet.ranks.push(rules.family_root(own) as u64));
-        for (page, blocks) in sheet.blocks.pages().iter().enumerate() {
-            for lane in lanes_of(page, seats.gather(Tag::Attached, blocks) & sheet.wanted[page]) {
+        for (page, tags) in sheet.tags.iter().enumerate() {
+            for lane in lanes_of(page, tags[Tag::Attached] & sheet.wanted[page]) {
                 root_of(seats.slot(sheet.blocks.seat(lane)))
                     .inspect(|&root| sheet.ranks.push(root as u64));
             }
@@ -100,22 +100,15 @@ impl Turn<'_> {
     fn drop_orphans(&mut self) {
         let (seats, must_review) = (self.shared.seats, self.witness.must_review);
         for page in 0..self.sheet.wanted.len() {
-            let (blocks, seen) = (self.sheet.blocks.pages()[page], self.sheet.seen[page]);
-            let leaving = seen & !self.sheet.wanted[page];
-            if leaving != 0 {
-                for lane in lanes_of(page, leaving & seats.gather(Tag::Parent, &blocks)) {
+            let (tags, seen) = (&self.sheet.tags[page], self.sheet.seen[page]);
+            let in_doubt =
+                tags[Tag::Child] & if must_review { u64::MAX } else { !seen | tags[Tag::Review] };
+            for lane in lanes_of(page, seen & !self.sheet.wanted[page]) {
+                if seats.is_parent(self.sheet.blocks.seat(lane)) {
                     self.drop_family(self.slot_at(lane));
                 }
             }
-            let in_doubt =
-                if must_review { u64::MAX } else { !seen | seats.gather(Tag::Review, &blocks) };
-            if in_doubt & self.sheet.wanted[page] == 0 {
-                continue;
-            }
-            for lane in lanes_of(
-                page,
-                in_doubt & self.sheet.wanted[page] & seats.gather(Tag::Child, &blocks),
-            ) {
+            for lane in lanes_of(page, in_doubt & self.sheet.wanted[page]) {
                 if !self.belongs(seats.ties[self.sheet.blocks.seat(lane).index()].parent as usize) {
                     self.drop_family(self.slot_at(lane));
                 } else if self.sheet.seen.has(lane) {
@@ -178,8 +171,8 @@ impl Turn<'_> {
         held.set_len(count);
         (self.witness.must_review, self.sheet.held) = (count > 0, held);
         for candidate in 0..self.sheet.candidates.len() {
-            let seat = self.sheet.blocks.seat(self.sheet.candidates[candidate] as usize);
-            if self.shared.seats.has(Tag::Child, seat) {
+            let (page, bit) = split(self.sheet.candidates[candidate] as usize);
+            if self.sheet.tags[page][Tag::Child] & bit != 0 {
                 self.sheet.candidate_keys[candidate] = self.key_after_parent(candidate);
             }
         }

@@ -1,11 +1,9 @@
 //! The second step of a turn: which lanes belong in view.
 
-use std::mem::take;
-
-use worldcell_kernels::{self as kernels, Bounds, Buffer, Lens, PAGE_LANES, Scene};
+use worldcell_kernels::{self as kernels, Buffer, Lens, PAGE_LANES, prefetch};
 
 use super::sight::{PairVisibility, layer_bar};
-use crate::entities::index::Tag;
+use crate::entities::index::{Tag, Tags};
 use crate::interest::context::Turn;
 use crate::interest::sheet::{Mask, lanes_of, paged_mut};
 
@@ -15,32 +13,35 @@ impl Turn<'_> {
     #[inline]
     pub(in crate::interest) fn see(&mut self) -> bool {
         let pages = &self.witness.pairs.pages;
-        self.sheet.seen.set_len(pages.len());
-        self.sheet.seen.iter_mut().zip(pages).for_each(|(seen, page)| *seen = page.seen);
+        self.sheet
+            .seen
+            .refill(pages.len())
+            .iter_mut()
+            .zip(pages)
+            .for_each(|(seen, page)| *seen = page.seen);
         self.look(false);
         self.keep_children_with_parents();
         self.bring_nearer();
         let is_capped = self.cap_view();
-        for number in 0..self.witness.pairs.pages.len() {
-            let page = &self.witness.pairs.pages[number];
-            let (seen, gone) = (page.seen, (page.seen | page.queued) & !self.sheet.wanted[number]);
-            if gone != 0 {
-                for lane in lanes_of(number, gone & seen) {
-                    self.note_leave(lane);
-                }
-                self.witness.pairs.remove(number, gone);
+        if self.shared.seats.needs.retention {
+            for page in 0..self.witness.pairs.pages.len() {
+                let leaving = self.sheet.seen[page] & !self.sheet.wanted[page];
+                lanes_of(page, leaving).for_each(|lane| self.retain_if_current(lane));
             }
         }
+        let Self { shared, witness, sheet, .. } = self;
+        // The keys of the leaves are read later, once they are in cache.
+        sheet.has_old_enters = witness.pairs.keep(&sheet.wanted, &mut sheet.sparse, |seat| {
+            prefetch(&shared.seats.identities[seat.index()]);
+            sheet.leaving.push(seat);
+        });
         is_capped
     }
 
     /// No fewer than the pairs that the witness would have without a cap or a budget.
     pub(in crate::interest) fn demand(&mut self) -> u32 {
-        let Lens { at: [x, y, _], radius, hysteresis, .. } = self.lens;
-        let near = &mut self.sheet.neighbourhood;
-        self.shared.index.find_nearby(&Bounds::at(x, y), (radius, hysteresis), &mut near.clusters);
-        near.centres = Bounds::EMPTY;
-        self.sheet.blocks.start(&[], 0);
+        self.shared.index.find_near_lens(&self.lens, self.lens.hysteresis, &mut self.sheet.nearby);
+        self.sheet.blocks.start(0);
         self.sheet.seen.clear();
         self.look(true);
         let wanted = self.sheet.wanted.iter().map(|mask| mask.count_ones()).sum::<u32>();
@@ -54,6 +55,7 @@ impl Turn<'_> {
         self.sheet.lenses.clear();
         self.sheet.wanted.clear();
         self.sheet.named.clear();
+        self.sheet.tags.clear();
         self.batch.blocks_visited += self.sheet.blocks.list.len();
         let margin = if as_if_seen { self.lens.hysteresis } else { 0.0 };
         let is_listed = self.witness.sight.as_ref().is_some_and(|sight| sight.listed.is_some());
@@ -64,6 +66,7 @@ impl Turn<'_> {
         if has_rules {
             self.include_named(margin);
         }
+        self.upcoming.fetch();
         self.measure(as_if_seen);
         if is_listed {
             self.sheet.wanted.fill(0);
@@ -83,11 +86,10 @@ impl Turn<'_> {
     fn scan(&mut self, viewpoint: Option<&Lens>, margin: f32) {
         let Self { shared, sheet, .. } = self;
         let (lens, nearby) = match viewpoint {
-            None => (&self.lens, &mut sheet.neighbourhood.clusters),
+            None => (&self.lens, (&mut sheet.nearby, self.lookout)),
             Some(lens) => {
-                let from = Bounds::at(lens.at[0], lens.at[1]);
-                shared.index.find_nearby(&from, (lens.radius, margin), &mut sheet.near_viewpoint);
-                (lens, &mut sheet.near_viewpoint)
+                shared.index.find_near_lens(lens, margin, &mut sheet.near_viewpoint);
+                (lens, (&mut sheet.near_viewpoint, 0))
             }
         };
         let (first, blocks) = (sheet.blocks.list.len(), &mut sheet.blocks);
@@ -110,31 +112,18 @@ impl Turn<'_> {
         let Self { shared, sheet, .. } = self;
         let (first, pages) = (sheet.wanted.len(), sheet.blocks.end_page());
         sheet.seen.resize(pages, if as_if_seen { u64::MAX } else { 0 });
-        sheet.reaches.set_len(pages - first);
-        let has_layers = shared.seats.needs.may_filter(self.lens.layers);
-        let mut upcoming = if first == 0 { self.upcoming } else { &[] };
-        let mut through = |lens: &Lens, distances: &mut Buffer<f32>, sees: &mut Buffer<u64>| {
-            let is_plain = !shared.seats.needs.conditions
-                && !has_layers
-                && lens.at[2] == 0.0
-                && lens.cone.is_none();
-            let conditions = (!is_plain).then_some(&*shared.seats.conditions);
-            let scene = Scene {
-                blocks: &shared.seats.blocks,
-                conditions,
-                has_layers,
-                upcoming: take(&mut upcoming),
-            };
-            distances.set_len(pages * PAGE_LANES);
-            let (blocks, distances) =
-                (&sheet.blocks.pages()[first..], &mut paged_mut(distances)[first..]);
-            kernels::measure(shared.simd, lens, scene, blocks, distances, &mut sheet.reaches);
-            sees.set_len(pages);
-            for ((sees, reach), seen) in
-                sees[first..].iter_mut().zip(&*sheet.reaches).zip(&sheet.seen[first..])
-            {
-                *sees = reach.enter | reach.stay & seen;
+        let (seats, blocks) = (shared.seats, &sheet.blocks.pages()[first..]);
+        if shared.rules.has_families() || seats.needs.coincidence || seats.needs.tolerances {
+            let tags = sheet.tags.refill(pages)[first..].iter_mut();
+            let all = seats.tags();
+            for (tags, blocks) in tags.zip(blocks) {
+                *tags = Tags::of(std::array::from_fn(|place| all[blocks[place] as usize]));
             }
+        }
+        let through = |lens: &Lens, distances: &mut Buffer<f32>, sees: &mut Buffer<u64>| {
+            let distances = &mut paged_mut(distances.refill(pages * PAGE_LANES))[first..];
+            let (lanes, sees) = ((blocks, &sheet.seen[first..]), &mut sees.refill(pages)[first..]);
+            kernels::measure(shared.simd, (lens, &seats.scene(lens)), lanes, distances, sees);
         };
         through(&self.lens, &mut sheet.distances, &mut sheet.wanted);
         for ((lens, _), viewpoint) in sheet.lenses.iter().zip(&mut sheet.viewpoints) {
@@ -226,9 +215,12 @@ impl Turn<'_> {
             return;
         }
         sheet.masks.clear();
-        for blocks in sheet.blocks.pages() {
-            sheet.masks.push(shared.seats.gather(Tag::Coincident, blocks));
-        }
+        sheet.masks.resize(sheet.wanted.len(), 0);
+        sheet
+            .masks
+            .iter_mut()
+            .zip(&*sheet.tags)
+            .for_each(|(mask, tags)| *mask = tags[Tag::Coincident]);
         for (&entity, curve) in
             priorities.into_iter().flatten().filter_map(|(entity, it)| Some((entity, it.curve?)))
         {
