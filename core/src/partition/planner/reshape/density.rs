@@ -74,7 +74,10 @@ impl Density {
     }
 
     fn place_lines(&mut self, axis: Axis, rect: Rect, pieces: &[Piece]) {
-        let sampled = pieces.iter().step_by(pieces.len().div_ceil(MAX_SAMPLES).max(1));
+        // Pieces come in rows, which a fixed stride could fall in step with.
+        let runs = pieces.chunks(pieces.len().div_ceil(MAX_SAMPLES).max(1)).zip(0_u32..);
+        let sampled =
+            runs.map(|(run, at)| &run[(at.wrapping_mul(0x9E37_79B9) >> 16) as usize % run.len()]);
         self.samples.clear();
         self.samples.extend(sampled.map(|Piece { patch, .. }| {
             let (min, max) = patch.rect.span(axis);
