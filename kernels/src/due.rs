@@ -188,3 +188,20 @@ pub fn lower_due(
         }
     })
 }
+
+/// The most ticks by which any queued lane's anchor is before `tick`, up to `i16::MAX`.
+#[inline]
+pub fn longest_queued(simd: Simd, pages: &[Box<Page>], tick: i32) -> i32 {
+    dispatch!(simd, V => {
+        let (mut longest, most) = (V::splat_int(0), V::splat_int(i16::MAX.into()));
+        for page in pages.iter().filter(|page| page.queued != 0) {
+            for (place, &anchors) in page.anchors.as_chunks::<LANES>().0.iter().enumerate() {
+                let is_queued = V::spread_byte((page.queued >> (place / 4 * 32)) as u32, place % 4);
+                let waited = (V::splat_int(tick) - V::load_int(anchors)) & is_queued;
+                // One that has wrapped round is negative.
+                longest = V::max_int(longest, waited) | V::above(V::splat_int(0), waited) & most;
+            }
+        }
+        cast::<_, [i32; LANES]>(V::min_int(longest, most)).into_iter().fold(0, i32::max)
+    })
+}

@@ -21,7 +21,7 @@ pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
 
 /// The blocks of a page that have a lane in this mask, each with its own 8 bits.
 #[inline(always)]
-pub(crate) fn set_blocks(mask: u64) -> impl Iterator<Item = (usize, u8)> {
+pub fn set_blocks(mask: u64) -> impl Iterator<Item = (usize, u8)> {
     const LOW: u64 = 0x7F7F_7F7F_7F7F_7F7F;
     let top_bits = (((mask & LOW) + LOW) | mask) & !LOW;
     set_bits(top_bits).map(move |bit| (bit / LANES, (mask >> (bit - 7)) as u8))

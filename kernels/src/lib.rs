@@ -30,9 +30,11 @@ mod vector;
 pub use buffer::Buffer;
 pub use chunk_limit::{ChunkBox, chunk_limits, chunk_limits_naive};
 pub use detail::{Bands, LEVEL_BITS, crossed_bands};
-pub use due::{Backlog, CurveColumns, CurveRow, Curves, Due, NEVER, due, lower_due};
+pub use due::{
+    Backlog, CurveColumns, CurveRow, Curves, Due, NEVER, due, longest_queued, lower_due,
+};
 pub use entity_limit::{LOAD_PER_UNIT, LoadBin, LoadColumns, LoadGrid, bin_loads, bin_loads_naive};
-pub use lanes::{LANES, PAGE_LANES, matching, set_bits, transpose};
+pub use lanes::{LANES, PAGE_LANES, matching, set_bits, set_blocks, transpose};
 pub use layout::{Block, Bounds, Boxes, Conditions, Heights, Page};
 pub use lens::{Cone, Lens};
 pub use measure::{Depth, Scene, collect, measure};

@@ -128,14 +128,30 @@ pub fn collect(
     let room = mask.pages().len() * PAGE_LANES;
     let (all_lanes, all_keys) = (cast_slice_mut(lanes.spare(room)), keys.spare(room));
     let len = dispatch!(simd, V => {
-            let (mut lanes, mut keys) = (Appender::new(all_lanes), Appender::new(all_keys));
-            for (page, first, mask) in mask.drain_by::<LANES>() {
-                let distances = distances[page].as_chunks::<LANES>().0[first / LANES];
-                lanes.push::<V, 1>([(V::count_from((page * PAGE_LANES + first) as i32), mask as u8)]);
-                keys.push::<V, 1>([(cast(distances), mask as u8)]);
+        let mut out = [Appender::new(all_lanes), Appender::new(all_keys)];
+        if mask.pages().iter().map(|(_, mask)| mask.count_ones() as usize).sum::<usize>() > room / LANES {
+            for &(page, mask) in mask.pages() {
+                for first in (0..LANES).map(|place| place * LANES) {
+                    collect_block::<V>((page, first, mask >> first), distances, &mut out);
+                }
             }
-            lanes.len()
+        } else {
+            for block in mask.drain_by::<LANES>() {
+                collect_block::<V>(block, distances, &mut out);
+            }
+        }
+        out[0].len()
     });
     lanes.set_len(len);
     keys.set_len(len);
+}
+
+#[inline(always)]
+fn collect_block<V: Vector>(
+    (page, first, mask): (usize, usize, u64),
+    distances: &[[f32; PAGE_LANES]],
+    [lanes, keys]: &mut [Appender; 2],
+) {
+    lanes.push::<V, 1>([(V::count_from((page * PAGE_LANES + first) as i32), mask as u8)]);
+    keys.push::<V, 1>([(cast(distances[page].as_chunks::<LANES>().0[first / LANES]), mask as u8)]);
 }

@@ -211,7 +211,9 @@ impl Selector {
     #[inline(always)]
     fn order_wide<V: Vector>(&mut self, keys: &[i32], below: i32, wanted: usize) -> bool {
         let (wide, (vectors, tail)) = (&mut self.wide, keys.as_chunks::<LANES>());
-        let (mut bound, mut is_all, mut last) = (below, true, [i32::MAX; LANES]);
+        let (mut bound, mut last) =
+            (bound_of_lowest::<V>(keys, wanted).min(below), [i32::MAX; LANES]);
+        let mut is_all = bound == below;
         last[..tail.len()].copy_from_slice(tail);
         wide.clear();
         for (number, keys) in vectors.iter().chain([&last]).enumerate() {
@@ -219,7 +221,8 @@ impl Selector {
             for lane in set_bits(mask.into()) {
                 wide.push(i64::from(keys[lane % LANES]) << 32 | (number * LANES + lane) as i64);
             }
-            let most = if number == vectors.len() { wanted + LANES } else { 3 * wanted + 32 };
+            let most =
+                if number == vectors.len() { (wanted + LANES).max(FEW) } else { 3 * wanted + 32 };
             if wide.len() > most {
                 (bound, is_all) = ((*wide.select_nth_unstable(wanted - 1).1 >> 32) as i32, false);
                 wide.set_len(wanted);
@@ -251,6 +254,32 @@ fn take_within(
         }
     }
     Selection { count: order.len(), spent: budget - room as u32, blocked_by: None }
+}
+
+/// A number that at least `wanted` of the keys are below, and usually not many more. Each of 64
+/// columns has a lowest key, and the bound is just above the `wanted`th of those.
+#[inline(always)]
+fn bound_of_lowest<V: Vector>(keys: &[i32], wanted: usize) -> i32 {
+    const COLUMN_BITS: i32 = PAGE_LANES as i32 - 1;
+    let rows = keys.as_chunks::<PAGE_LANES>().0;
+    if rows.is_empty() || wanted > PAGE_LANES {
+        return i32::MAX;
+    }
+    let mut lowest = [V::splat_int(i32::MAX); LANES];
+    // A long list's first rows give a good enough start.
+    for row in rows.iter().take(PAGE_LANES) {
+        for (lowest, &keys) in lowest.iter_mut().zip(row.as_chunks::<LANES>().0) {
+            *lowest = V::min_int(*lowest, cast(keys));
+        }
+    }
+    let mut numbers = [i32::MAX; PAGE_LANES + 2 * LANES];
+    for (at, (numbers, lowest)) in
+        numbers.as_chunks_mut::<LANES>().0.iter_mut().zip(lowest).enumerate()
+    {
+        *numbers = cast(lowest & V::splat_int(!COLUMN_BITS) | V::count_from((at * LANES) as i32));
+    }
+    V::sort(&mut numbers, PAGE_LANES);
+    (numbers[wanted - 1] | COLUMN_BITS).saturating_add(1)
 }
 
 /// Keeps between `wanted` and `enough` of the lowest of `len` distinct numbers under `below`.

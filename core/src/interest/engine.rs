@@ -287,6 +287,7 @@ impl Interest {
             self.witnesses.typical_radius
         };
         self.index.update(entities, rules, self.policy.curves.traits(), (tick, self.usage));
+        self.witnesses.note_jumps(self.index.share_that_jumped(), entities);
         packets.prepare(source, self.witnesses.states.len(), &self.index.seats);
         self.take_turns(executor, entities, rules, &mut packets.batches);
         packets.sum_up(stats);

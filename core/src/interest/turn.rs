@@ -168,12 +168,23 @@ impl Turn<'_> {
     /// Moves those pairs to their entities' new seats, or ends them.
     #[inline(never)]
     fn follow<const HAS_SIDE_PAGES: bool>(&mut self) {
-        let Self { shared: Shared { seats, pools, policy, .. }, witness, sheet, .. } = self;
+        let Self { shared: Shared { seats, pools, policy, .. }, witness, sheet, lens, .. } = self;
+        let is_near_sighted = witness.sight.as_ref().is_none_or(|sight| !sight.reaches_afar());
+        let (from, reach) = (Bounds::at(lens.at[0], lens.at[1]), lens.radius + lens.hysteresis);
         sheet.lanes.clear();
         for &vacated in sheet.sparse.pages() {
             witness.pairs.relocate::<HAS_SIDE_PAGES>(vacated, |pairs, seat, is_seen| {
                 match seats.forward(seat) {
-                    Forward::To { seat, is_changed } => {
+                    // After a teleport it would take a block of its own, only to leave.
+                    Forward::To { is_loose: true, .. }
+                        if is_near_sighted
+                            && seats.destination(seat).gap_squared(&from) > reach * reach =>
+                    {
+                        prefetch(&seats.identities[seat.index()]);
+                        sheet.leaving.push_if(is_seen, seat);
+                        None
+                    }
+                    Forward::To { seat, is_changed, .. } => {
                         let add = || _ = pairs.add_block(seat.block() as u32, &pools.pages);
                         Some((
                             sheet.blocks.include_with(seat, add),

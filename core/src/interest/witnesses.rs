@@ -15,6 +15,9 @@ use crate::entities::{Entities, Identity, put, toggle_group};
 /// Witnesses drift apart slowly, and a stale order costs only some cache misses.
 const TICKS_BETWEEN_SORTS: u32 = 64;
 
+/// The share of them that may be far out of place.
+const MOST_JUMPED: f32 = 0.06;
+
 type WitnessList = IndexSet<WitnessId, FxBuildHasher>;
 
 #[derive(Debug, Default)]
@@ -32,6 +35,7 @@ pub(super) struct Witnesses {
     /// A radius that most witnesses are at or below, as of the last sort.
     pub(super) typical_radius: f32,
     changes_since_sort: usize,
+    jumped_since_sort: f32,
     ticks_since_sort: u32,
     order: Vec<u64>,
 }
@@ -174,12 +178,26 @@ impl Witnesses {
     /// the entities that the one before it read.
     pub(super) fn keep_sorted(&mut self, entities: &Entities) {
         self.ticks_since_sort += 1;
-        let is_due = self.ticks_since_sort >= TICKS_BETWEEN_SORTS
-            || self.changes_since_sort > self.states.len() / 8;
-        if !is_due || self.states.is_empty() {
+        if self.ticks_since_sort >= TICKS_BETWEEN_SORTS
+            || self.changes_since_sort > self.states.len() / 8
+        {
+            self.sort(entities);
+        }
+    }
+
+    /// Notes that this share of all entities has jumped, and so about as many of the witnesses.
+    pub(super) fn note_jumps(&mut self, share: f32, entities: &Entities) {
+        self.jumped_since_sort += share;
+        if self.jumped_since_sort > MOST_JUMPED {
+            self.sort(entities);
+        }
+    }
+
+    fn sort(&mut self, entities: &Entities) {
+        if self.states.is_empty() {
             return;
         }
-        (self.ticks_since_sort, self.changes_since_sort) = (0, 0);
+        (self.ticks_since_sort, self.changes_since_sort, self.jumped_since_sort) = (0, 0, 0.0);
 
         // The bits of a float that is not negative sort as it does.
         self.order.clear();

@@ -7,8 +7,8 @@ use worldcell_kernels::*;
 /// Compares a kernel with its twin, on about `len` items.
 pub(crate) type Check = fn(Simd, usize, &mut Dice);
 
-pub(crate) const CHECKS: [Check; 8] =
-    [masks, measuring, descending, scanning, detail, due_times, errors, selection];
+pub(crate) const CHECKS: [Check; 9] =
+    [masks, measuring, descending, scanning, detail, due_times, queues, errors, selection];
 
 const BLOCKS: usize = 24;
 
@@ -334,6 +334,27 @@ fn due_times(simd: Simd, len: usize, dice: &mut Dice) {
     assert_eq!(
         (backlog, count_below(simd, keys.as_flattened().as_chunks().0, window)),
         (twin, twin.due)
+    );
+}
+
+fn queues(simd: Simd, len: usize, dice: &mut Dice) {
+    let (tick, bits) = (dice.integer(31), dice.pick([4, 15, 31]));
+    let pages = Vec::from_iter((0..len / 100).map(|_| {
+        let anchors = from_fn(|_| {
+            tick.wrapping_sub(if bits == 31 {
+                dice.integer(bits)
+            } else {
+                dice.integer(bits).abs()
+            })
+        });
+        Box::new(Page { queued: dice.mask(), anchors, ..Page::default() })
+    }));
+    let waits = pages.iter().flat_map(|page| {
+        set_bits(page.queued).map(|at| tick.wrapping_sub(page.anchors[at]) as u32)
+    });
+    assert_eq!(
+        longest_queued(simd, &pages, tick) as u32,
+        waits.max().unwrap_or(0).min(i16::MAX as u32)
     );
 }
 

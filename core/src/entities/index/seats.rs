@@ -16,6 +16,7 @@ pub(super) const CLUSTER_SEATS: usize = PAGE_LANES;
 /// Bits of a [`Forward`] as it is stored.
 const DESPAWNED: u32 = 1 << 31;
 const CHANGED: u32 = 1 << 30;
+const LOOSE: u32 = 1 << 29;
 
 /// An entity's place in the index. It may change in any tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,8 +112,16 @@ fn assign(bits: &mut u8, seat: Seat, is_set: bool) {
 /// What became of a vacated seat's entity.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Forward {
-    To { seat: Seat, is_changed: bool },
-    Despawned { slot: usize },
+    /// If it `is_loose`, it may have gone far, and is seen only within a witness's own reach.
+    /// [`Seats::destination`] then says where it went.
+    To {
+        seat: Seat,
+        is_changed: bool,
+        is_loose: bool,
+    },
+    Despawned {
+        slot: usize,
+    },
 }
 
 /// A curve, as the index copies it to seats.
@@ -194,7 +203,7 @@ pub(crate) struct Seats {
 
     // By block.
     pub(crate) blocks: Vec<Block>,
-    /// Where each entity was when it took its seat.
+    /// Where each entity was when it took its seat, or when it gave it up.
     origins: Vec<Block>,
     pub(crate) heights: Vec<Heights>,
     conditions: ConditionTable,
@@ -309,21 +318,31 @@ impl Seats {
     #[inline]
     pub(crate) fn forward(&self, seat: Seat) -> Forward {
         match self.forwards[seat.index()] {
-            to @ ..DESPAWNED => {
-                Forward::To { seat: Seat(to & !CHANGED), is_changed: to >= CHANGED }
-            }
+            to @ ..DESPAWNED => Forward::To {
+                seat: Seat(to % LOOSE),
+                is_changed: to >= CHANGED,
+                is_loose: to & LOOSE != 0,
+            },
             slot => Forward::Despawned { slot: (slot - DESPAWNED) as usize },
         }
+    }
+
+    /// Where on the ground a vacated seat's entity is now. Its new seat would be a cache miss away.
+    #[inline]
+    pub(crate) fn destination(&self, seat: Seat) -> Bounds {
+        let Block { xs, ys } = &self.origins[seat.block()];
+        Bounds::at(xs[seat.lane()], ys[seat.lane()])
     }
 
     /// Looks up where a cluster's entities went, once for all the witnesses that will ask.
     pub(super) fn resolve_forwards(&mut self, cluster: usize) {
         let vacated = self.tags.as_chunks::<LANES>().0[cluster].map(|it| it[Tag::Vacated as usize]);
         for bit in set_bits(u64::from_le_bytes(vacated)) {
-            let slot = self.forwards[cluster * CLUSTER_SEATS + bit];
+            let stored = self.forwards[cluster * CLUSTER_SEATS + bit];
+            let (slot, loose) = (stored % LOOSE, stored & LOOSE);
             self.forwards[cluster * CLUSTER_SEATS + bit] = match self.by_slot[slot as usize] {
                 Seat::NONE => slot | DESPAWNED,
-                seat => seat.0 | (u32::from(self.has(Tag::Changed, seat)) * CHANGED),
+                seat => seat.0 | loose | (u32::from(self.has(Tag::Changed, seat)) * CHANGED),
             };
         }
     }
@@ -357,6 +376,9 @@ impl Seats {
         );
         if self.needs.conditions {
             prefetch(&self.heights.as_chunks::<LANES>().0[cluster]);
+        }
+        if self.needs.curves {
+            prefetch(&self.curves.as_chunks::<LANES>().0[cluster]);
         }
     }
 
@@ -515,20 +537,23 @@ impl Seats {
         }
     }
 
-    /// Empties the seats of a cluster that are in `mask`, and hands their slots to `take`.
+    /// Empties the seats of a cluster that are in `mask`. `take` is handed their slots, and says
+    /// whether each is [loose](Forward::To).
     #[inline]
-    pub(super) fn vacate(&mut self, cluster: usize, mask: u64, mut take: impl FnMut(usize)) {
+    pub(super) fn vacate(
+        &mut self,
+        cluster: usize,
+        mask: u64,
+        mut take: impl FnMut(usize) -> bool,
+    ) {
         for bit in set_bits(mask) {
             let seat = Seat((cluster * CLUSTER_SEATS + bit) as u32);
-            let slot = self.slots[seat.index()];
-            // Pairs know only of the entity that was here first.
-            if !self.has(Tag::Vacated, seat) {
-                self.forwards[seat.index()] = slot;
-            }
-            let Block { xs, ys } = &mut self.blocks[seat.block()];
-            (xs[seat.lane()], ys[seat.lane()]) = (f32::NAN, f32::NAN);
+            let (slot, lane) = (self.slots[seat.index()], seat.lane());
+            self.forwards[seat.index()] = slot | (u32::from(take(slot as usize)) * LOOSE);
+            let (place, kept) = (&mut self.blocks[seat.block()], &mut self.origins[seat.block()]);
+            kept.xs[lane] = std::mem::replace(&mut place.xs[lane], f32::NAN);
+            kept.ys[lane] = std::mem::replace(&mut place.ys[lane], f32::NAN);
             self.by_slot[slot as usize] = Seat::NONE;
-            take(slot as usize);
         }
         for states in &mut self.states {
             states[cluster] = (u64::from_le_bytes(states[cluster]) & !mask).to_le_bytes();

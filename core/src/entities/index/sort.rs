@@ -63,6 +63,7 @@ struct Limits {
 impl Index {
     pub(super) fn seat_arrivals(&mut self, source: Source) {
         for at in 0..self.arrivals.len() {
+            self.arrivals.get(at + 8).inspect(|later| source.prefetch(later.0 as usize));
             let (slot, class) = self.arrivals[at];
             self.insert(slot as usize, class, source);
         }
@@ -204,7 +205,7 @@ impl Index {
                     self.arrivals.push((slot, Class::with_motion(class, is_moving)));
                 }
             }
-            self.seats.vacate(number, occupied, drop);
+            self.seats.vacate(number, occupied, |_| false);
             self.seats.fit_boxes(number);
             let Cluster { older, born_at, .. } = self.clusters[number];
             if !self.clusters[number].is_touched {

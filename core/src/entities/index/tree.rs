@@ -162,6 +162,8 @@ pub(crate) struct Index {
     pub(super) free_nodes: Vec<u32>,
     /// The tick that it is as of.
     pub(super) tick: u64,
+    /// The moving entities that have gone far from their sectors in it.
+    pub(super) jumps: usize,
     /// The clusters that have news.
     pub(super) touched: Vec<u32>,
     /// The first slot of each run of 64 that had news.
@@ -185,6 +187,7 @@ impl Index {
             emptied_clusters: Vec::new(),
             free_nodes: Vec::new(),
             tick: 0,
+            jumps: 0,
             touched: Vec::new(),
             runs: Buffer::default(),
             movers: Buffer::default(),
@@ -229,6 +232,10 @@ impl Index {
     /// The number of entities in it.
     pub(crate) fn len(&self) -> usize {
         self.roots.iter().map(|&(_, root)| self.nodes[root as usize].entities as usize).sum()
+    }
+
+    pub(crate) fn share_that_jumped(&self) -> f32 {
+        self.jumps as f32 / self.len().max(1) as f32
     }
 
     /// Whether any entity had news in the last tick.

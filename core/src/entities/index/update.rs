@@ -25,7 +25,7 @@ impl Index {
         curves: &[CurveTraits],
         (tick, usage): (u64, Usage),
     ) {
-        self.tick = tick;
+        (self.tick, self.jumps) = (tick, 0);
         self.reserve(entities.slots.len());
         self.seats.admit_slots(entities.flags.len());
         self.seats.needs.conditions |= entities.has_heights;
@@ -143,7 +143,7 @@ impl Index {
         if entities.is_live(slot) && class == old {
             return self.seats.fill(seat, slot, source);
         }
-        self.seats.vacate(seat.cluster(), 1 << (seat.index() % CLUSTER_SEATS), drop);
+        self.seats.vacate(seat.cluster(), 1 << (seat.index() % CLUSTER_SEATS), |_| false);
         self.arrivals.extend(entities.is_live(slot).then_some((slot as u32, class)));
     }
 
@@ -169,9 +169,14 @@ impl Index {
         } else {
             moved
         };
+        self.jumps += if node.class.is_moving { strays.count_ones() as usize } else { 0 };
         let arrivals = &mut self.arrivals;
         self.seats.vacate(cluster, strays, |slot| {
-            arrivals.push((slot as u32, Class::of(slot, true, source)))
+            arrivals.push((slot as u32, Class::of(slot, true, source)));
+            let Source { entities, rules, .. } = source;
+            rules.of(slot).is_none()
+                && entities.flags[slot] & flag::RETAINED == 0
+                && entities.reach(slot).0 == 0.0
         });
     }
 }

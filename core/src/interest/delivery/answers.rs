@@ -24,8 +24,9 @@ impl Turn<'_> {
             self.sheet.leaves.extend((!self.has_returned(leave.identity.key)).then_some(leave));
         }
         let (tick, setting) = (self.shared.tick as i64, self.shared.policy.ack_timeout_ticks);
-        let newest = flights
-            .packets
+        let below = std::mem::take(&mut flights.answered_below);
+        let answered = flights.packets.iter().take_while(|it| it.number < below).count();
+        let newest = flights.packets[..answered]
             .iter()
             .rfind(|it| it.answer == Some(true))
             .map(|it| (it.number, it.tick));
@@ -33,6 +34,9 @@ impl Turn<'_> {
         let timeout = flights.timeout(setting);
 
         let mut packets = std::mem::take(&mut flights.packets);
+        // A silent client has thousands in flight, of which only the oldest need a look.
+        let is_late = |it: &&Flight| it.is_overdue || tick - it.tick > timeout;
+        let end = answered + packets[answered..].iter().take_while(is_late).count();
         let mut spare = std::mem::take(&mut self.sheet.spare_loads);
         let (mut overdue, mut last_lost) = (0, None);
         let is_done = |flight: &mut Flight| {
@@ -64,7 +68,7 @@ impl Turn<'_> {
             }
             !is_kept
         };
-        spare.extend(packets.extract_if(.., is_done).map(|flight| flight.load));
+        spare.extend(packets.extract_if(..end, is_done).map(|flight| flight.load));
         // The packet that this turn sends takes one while it is still in cache.
         spare
             .drain(..spare.len().saturating_sub(1))

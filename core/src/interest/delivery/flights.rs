@@ -75,6 +75,8 @@ pub(crate) struct Flights {
     pub(crate) held: Vec<Leave>,
     /// The leaves that are held or may yet be lost, counted by [`Leave::as_child`].
     child_leaves: BTreeMap<u32, u32>,
+    /// No packet from this number on has an answer that is yet to be acted on.
+    pub(super) answered_below: u64,
     /// Ticks that the last answer took.
     pub(crate) round_trip: u32,
     /// The timeout that slow answers call for; 0 if they have not been slow.
@@ -91,6 +93,7 @@ impl Default for Flights {
             packets: Vec::with_capacity(16),
             held: Vec::new(),
             child_leaves: BTreeMap::new(),
+            answered_below: 0,
             round_trip: 4,
             slow_timeout: 0,
             forgotten: 0..0,
@@ -116,6 +119,7 @@ impl Flights {
     /// Takes over what another world had learnt of the link.
     pub(crate) fn resume(&mut self, round_trip: u32, slow_timeout: u32) {
         (self.round_trip, self.slow_timeout) = (round_trip, slow_timeout.min(MAX_TIMEOUT_TICKS));
+        self.answered_below = u64::MAX;
     }
 
     /// Notes an answer. One for a packet that is unknown or already settled is ignored.
@@ -126,6 +130,7 @@ impl Flights {
         {
             flight.answer = flight.answer.max(Some(arrived));
         }
+        self.answered_below = self.answered_below.max(number.saturating_add(1));
         self.is_too_slow |= arrived && self.forgotten.contains(&number);
     }
 
@@ -137,6 +142,7 @@ impl Flights {
                 flight.answer = flight.answer.max(Some(window >> age & 1 == 1));
             }
         }
+        self.answered_below = self.answered_below.max(newest.saturating_add(1));
         self.is_too_slow |= self.forgotten.contains(&newest);
     }
 

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::leave::{Leave, sort_children_first};
+use super::leave::{Leave, sort_children_first, tag};
 use super::retained::Kept;
 use crate::entities::index::Tag;
 use crate::entities::{Identity, flag};
 use crate::interest::context::Turn;
-use crate::interest::pairs::Levels;
+use crate::interest::pairs::{Levels, split};
 use crate::interest::sheet::Mask;
 
 impl Turn<'_> {
@@ -99,14 +99,14 @@ impl Turn<'_> {
     pub(in crate::interest) fn queue_leaves(&mut self, room: u32) -> usize {
         let Self { shared, witness, sheet, .. } = self;
         let (seats, has_families) = (shared.seats, shared.rules.has_families());
-        for &seat in &*sheet.leaving {
-            sheet.leaves.push(match has_families && seats.has(Tag::Child, seat) {
+        sheet.leaves.extend(sheet.leaving.iter().map(|&seat| {
+            match has_families && seats.has(Tag::Child, seat) {
                 true => Leave::of(seats.slot(seat), shared.entities, shared.rules),
                 false => Leave::plain(seats.identities[seat.index()]),
-            });
-        }
+            }
+        }));
         sheet.leaving.clear();
-        let has_children = sheet.leaves.iter().any(|leave| leave.depth > 0);
+        let has_children = sheet.leaves.iter().fold(0, |all, leave| all | leave.depth) > 0;
         let fits = sheet.leaves.len() as u64 * u64::from(shared.policy.leave_bytes) <= room.into();
         let may_wait = witness.flights.as_ref().is_some_and(|flights| flights.has_child_leaves());
         if sheet.leaves.is_empty() || fits && !has_children && !may_wait && witness.leaves.is_none()
@@ -115,7 +115,8 @@ impl Turn<'_> {
                 + witness.leaves.as_ref().map_or(0, |queue| queue.leaves.len());
         }
         let queue = witness.leave_queue(shared.pools);
-        queue.extend(sheet.leaves.drain(..));
+        queue.extend(&sheet.leaves);
+        sheet.leaves.clear();
         if has_children {
             sort_children_first(queue.make_contiguous());
         }
@@ -186,7 +187,11 @@ impl Turn<'_> {
         keys.clear();
         keys.extend(chosen.clone());
         let queue = self.witness.leaves.iter().flat_map(|queue| &queue.leaves);
-        let blocked = queue.map(|leave| leave.identity.key).filter(|key| keys.contains(key));
+        // The queue may be long, and one bit for each chosen key clears nearly all of it.
+        let (mut sieve, place) = ([0_u64; 16], |key: u64| split(tag(key) as usize >> 22));
+        keys.iter().map(|&key| place(key)).for_each(|(word, bit)| sieve[word] |= bit);
+        let is_chosen = |key: &u64| sieve[place(*key).0] & place(*key).1 != 0 && keys.contains(key);
+        let blocked = queue.map(|leave| leave.identity.key).filter(is_chosen);
         let count = blocked
             .filter_map(|key| chosen.clone().position(|other| other == key))
             .min()

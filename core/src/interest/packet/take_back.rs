@@ -25,7 +25,7 @@ impl WitnessState {
                 pairs.set(lane, &Pair { is_lost: true, ..pairs.get(lane) });
             } else {
                 pairs.remove(number, bit);
-                pairs.queue(lane, (tick + 1).wrapping_sub(item.wait as u64));
+                pairs.queue(lane, 1, (tick + 1).wrapping_sub(item.wait as u64));
             }
         }
 

@@ -262,12 +262,18 @@ impl Pairs {
         }
     }
 
-    /// Notes that an empty lane's enter has waited since a tick.
+    /// Notes that the enters of some empty lanes have waited since a tick. They are of one block,
+    /// and `mask` counts from `first`.
     #[inline]
-    pub(crate) fn queue(&mut self, lane: usize, tick: u64) {
-        let (number, bit) = split(lane);
-        self.pages[number].queued |= bit;
-        self.pages[number].anchors[lane % PAGE_LANES] = tick as i32;
+    pub(crate) fn queue(&mut self, first: usize, mask: u8, tick: u64) {
+        let (page, at) = (&mut *self.pages[first / PAGE_LANES], first % PAGE_LANES);
+        let mask = u64::from(mask) << (at % LANES);
+        page.queued |= mask << (at / LANES * LANES);
+        for (lane, anchor) in
+            page.anchors.as_chunks_mut::<LANES>().0[at / LANES].iter_mut().enumerate()
+        {
+            *anchor = if mask as u32 & 1 << lane != 0 { tick as i32 } else { *anchor };
+        }
     }
 
     /// The low bits of the tick since which a lane's enter has waited, if it is queued.

@@ -58,7 +58,7 @@ impl<T: Default> Pool<T> {
         let swing = in_use / 128 + 2 * in_use.isqrt();
         if spare < swing {
             self.fill(in_use + 3 * swing + 16);
-        } else if spare > in_use + 1024 {
+        } else if spare > in_use + 256 {
             for _ in 0..(spare / 16).min(total - self.reserved) {
                 self.total.fetch_sub(usize::from(self.spare.pop().is_some()), Relaxed);
             }

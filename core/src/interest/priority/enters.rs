@@ -1,7 +1,7 @@
 //! Enters: their places in the queue, how long they have waited, and what sending one changes.
 
 use indexmap::map::Slice;
-use worldcell_kernels::{self as kernels, LANES, PAGE_LANES};
+use worldcell_kernels::{self as kernels, LANES, PAGE_LANES, set_blocks};
 
 use super::budget::{Choice, Oversized};
 use crate::interest::context::Turn;
@@ -80,20 +80,27 @@ impl Turn<'_> {
             None if self.witness.schedule.favours_old_enters => DEFAULT_PATIENCE,
             None => FORGOTTEN_AGE,
         };
-        let mut longest = 1;
+        let (pairs, tick) = (&self.witness.pairs, self.shared.tick);
+        let mut longest =
+            i64::from(kernels::longest_queued(self.shared.simd, &pairs.pages, tick as i32)) + 1;
+        for (number, link) in pairs.links.iter().enumerate() {
+            longest = lanes_of(number, link.lost)
+                .map(|lane| self.enter_wait(lane))
+                .fold(longest, i64::max);
+        }
+        let longest = longest.min(FORGOTTEN_AGE);
+        if longest <= patience {
+            return longest as u32;
+        }
         self.sheet.ranked.clear();
-        for candidate in 0..self
-            .sheet
-            .candidates
-            .partition_point(|&lane| (lane as usize) < self.sheet.own_blocks * LANES)
+        let own_lanes = self.sheet.own_blocks * LANES;
+        for candidate in
+            0..self.sheet.candidates.partition_point(|&lane| (lane as usize) < own_lanes)
         {
             let wait = self.enter_wait(self.sheet.candidates[candidate] as usize);
-            longest = longest.max(wait);
-            if wait > patience {
-                let rank = ((FORGOTTEN_AGE - wait) as u64) << 32
-                    | self.sheet.candidate_keys[candidate] as u64;
-                self.sheet.ranked.push((rank, candidate as u32));
-            }
+            let rank =
+                ((FORGOTTEN_AGE - wait) as u64) << 32 | self.sheet.candidate_keys[candidate] as u64;
+            self.sheet.ranked.push_if(wait > patience, (rank, candidate as u32));
         }
         // No more than this can be in one packet.
         let (ranked, most) =
@@ -208,9 +215,9 @@ impl Turn<'_> {
             let own_lanes = (self.sheet.own_blocks * LANES).saturating_sub(number * PAGE_LANES);
             let known = pairs.pages.get(number).map_or(0, |page| page.seen | page.queued)
                 & !u64::MAX.unbounded_shl(own_lanes as u32);
-            for from in lanes_of(number, self.sheet.entering[number] & !known) {
-                let lane = self.adopt(from);
-                self.witness.pairs.queue(lane, self.shared.tick);
+            for (place, mask) in set_blocks(self.sheet.entering[number] & !known) {
+                let first = self.adopt(number * PAGE_LANES + place * LANES);
+                self.witness.pairs.queue(first, mask, self.shared.tick);
             }
         }
     }

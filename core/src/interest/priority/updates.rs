@@ -10,7 +10,7 @@ use crate::interest::context::Turn;
 use crate::interest::curve::{Curve, per_range};
 use crate::interest::packet::outbox::{Batch, Sent, Word};
 use crate::interest::pairs::{FORGOTTEN_AGE, Levels, LinkPage};
-use crate::interest::sheet::{Mask, lanes_of, paged, paged_mut};
+use crate::interest::sheet::{Mask, paged, paged_mut};
 
 impl<'a> Turn<'a> {
     /// The third step of a turn: gives every enter and update its place in the queue.
@@ -83,13 +83,13 @@ impl<'a> Turn<'a> {
         };
         sheet.held.iter().for_each(|&lane| hold(lane as usize));
         if witness.flights.is_some() {
-            for (number, (page, link)) in
-                witness.pairs.pages.iter().zip(&witness.pairs.links).enumerate()
-            {
-                let unknown =
-                    if witness.settings.early_updates { link.lost } else { link.unconfirmed };
-                lanes_of(number, unknown & page.changed).for_each(&mut hold);
-            }
+            let (pairs, is_early) = (&witness.pairs, witness.settings.early_updates);
+            let pages = pairs.pages.iter().zip(&pairs.links);
+            let unknown = pages.map(|(page, link)| {
+                page.changed & if is_early { link.lost } else { link.unconfirmed }
+            });
+            sheet.sparse.fill(unknown.enumerate());
+            sheet.sparse.drain().for_each(|(number, at)| hold(number * PAGE_LANES + at));
         }
         backlog
     }
