@@ -12,7 +12,8 @@ use rand_pcg::Pcg32;
 use worldcell_kernels::{
     self as kernels, Bands, Block, Boxes, Buffer, ChunkBox, Conditions, Cone, CurveColumns,
     CurveRow, Curves, Depth, Due, ErrorRank, Heights, LANES, Lens, LoadBin, LoadColumns, LoadGrid,
-    MirrorPage, Nearby, PAGE_LANES, Page, Quota, Scene, Selector, Simd, SparseMask, Tolerances,
+    MirrorPage, Nearby, PAGE_LANES, Page, Quota, Scene, Selection, Selector, Simd, SparseMask,
+    Tolerances,
 };
 
 use support::engine::simd_levels;
@@ -179,11 +180,12 @@ fn priority(criterion: &mut Criterion) {
     let mut queue = || queues.next().expect("it cycles");
     let quota =
         Quota { below: window, budget: 1200, expected_count: 32, expected_key: window / 11 };
-    let (mut selector, cost) = (Selector::default(), |index: usize| (16 + index as u32 % 49, 0));
-    bench(criterion, "select", LEN, &levels, |simd| selector.select(simd, queue(), quota, cost));
+    let mut selector = Selector::default();
+    let take = |items: &[u32], room| Selection::within(items, room, |at| 16 + at as u32 % 49);
+    bench(criterion, "select", LEN, &levels, |simd| selector.select(simd, queue(), quota, take));
     let ties = vec![UNIT; LEN];
     bench(criterion, "select_among_ties", LEN, &levels, |simd| {
-        selector.select(simd, &ties, quota, cost)
+        selector.select(simd, &ties, quota, take)
     });
 }
 

@@ -152,6 +152,6 @@ fn collect_block<V: Vector>(
     distances: &[[f32; PAGE_LANES]],
     [lanes, keys]: &mut [Appender; 2],
 ) {
-    lanes.push::<V, 1>([(V::count_from((page * PAGE_LANES + first) as i32), mask as u8)]);
+    lanes.push_numbers::<V>(page * PAGE_LANES + first, mask as u8);
     keys.push::<V, 1>([(cast(distances[page].as_chunks::<LANES>().0[first / LANES]), mask as u8)]);
 }

@@ -139,7 +139,7 @@ fn scan_clusters<V: Vector>(
     for cluster in clusters.iter().map(|&cluster| cluster as u32 as usize) {
         let is_new = V::above(V::splat_int(first_mark), cast(marks[cluster]));
         let mask = V::bits(in_reach::<V>(&lens, margin, &boxes[cluster]) & is_new);
-        found.push::<V, 1>([(V::count_from((cluster * LANES) as i32), mask)]);
+        found.push_numbers::<V>(cluster * LANES, mask);
     }
     found.len()
 }

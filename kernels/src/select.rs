@@ -38,6 +38,21 @@ pub struct Selection {
     pub blocked_by: Option<u32>,
 }
 
+impl Selection {
+    /// The items that fit a budget, up to the first that does not.
+    #[inline(always)]
+    pub fn within(items: &[u32], budget: u32, cost: impl Fn(usize) -> u32) -> Self {
+        let mut spent = 0;
+        for (count, cost) in items.iter().map(|&item| cost(item as usize)).enumerate() {
+            if cost > budget - spent {
+                return Self { count, spent, blocked_by: Some(cost) };
+            }
+            spent += cost;
+        }
+        Self { count: items.len(), spent, blocked_by: None }
+    }
+}
+
 /// Scratch space for selections, which also holds the order of the last one.
 #[derive(Clone, Debug, Default)]
 pub struct Selector {
@@ -46,7 +61,6 @@ pub struct Selector {
     /// The same, for keys too large to share 32 bits with an index.
     wide: Buffer<i64>,
     order: Buffer<u32>,
-    labels: Buffer<u32>,
 }
 
 impl Selector {
@@ -55,7 +69,6 @@ impl Selector {
         self.packed.reserve(len + 2 * LANES);
         self.wide.reserve(len);
         self.order.reserve(len + LANES);
-        self.labels.reserve(len + LANES);
     }
 
     /// Indices from the lowest key up, with equal keys in index order.
@@ -64,33 +77,32 @@ impl Selector {
         &self.order
     }
 
-    /// What the last selection was told of each item that it took, besides its cost.
-    #[inline]
-    pub fn labels(&self) -> &[u32] {
-        &self.labels
-    }
-
     /// The order, for the caller to rearrange.
     pub fn order_mut(&mut self) -> &mut [u32] {
         &mut self.order
     }
 
-    /// Takes items from the lowest key up, and stops at the first whose cost does not fit.
-    /// `describe` gives an item's cost and label. No key may be below `i16::MIN`, unless
-    /// `quota.below` is `i32::MAX`.
-    #[inline]
+    /// Offers items from the lowest key up, until one does not fit. `take` is given the next few
+    /// and what is left of the budget. No key may be below `i16::MIN`, unless `quota.below` is
+    /// `i32::MAX`.
+    #[inline(always)]
     pub fn select(
         &mut self,
         simd: Simd,
         keys: &[i32],
         quota: Quota,
-        describe: impl Fn(usize) -> (u32, u32),
+        mut take: impl FnMut(&[u32], u32) -> Selection,
     ) -> Selection {
         let (mut wanted, mut guess) = (quota.expected_count.saturating_add(1), quota.expected_key);
+        let mut taken = Selection::default();
         loop {
             let is_all = self.order_lowest(simd, keys, quota.below, wanted, guess);
-            self.labels.set_len(self.order.len());
-            let taken = take_within(quota.budget, &self.order, &mut self.labels, &describe);
+            let more = take(&self.order[taken.count..], quota.budget - taken.spent);
+            taken = Selection {
+                count: taken.count + more.count,
+                spent: taken.spent + more.spent,
+                ..more
+            };
             if is_all || taken.blocked_by.is_some() {
                 return taken;
             }
@@ -105,7 +117,7 @@ impl Selector {
 
     /// Puts at least `wanted` of the lowest keys under `below` in order, or all if there are
     /// fewer. Returns whether they are all.
-    #[inline]
+    #[inline(always)]
     pub fn order_lowest(
         &mut self,
         simd: Simd,
@@ -233,27 +245,6 @@ impl Selector {
         self.order.iter_mut().zip(&**wide).for_each(|(index, &entry)| *index = entry as u32);
         is_all
     }
-}
-
-/// Inlined, it would keep its sums in memory.
-#[inline(never)]
-fn take_within(
-    budget: u32,
-    order: &[u32],
-    labels: &mut [u32],
-    describe: &impl Fn(usize) -> (u32, u32),
-) -> Selection {
-    let (mut room, labels) = (i64::from(budget), &mut labels[..order.len()]);
-    for count in 0..order.len() {
-        let cost;
-        (cost, labels[count]) = describe(order[count] as usize);
-        room -= i64::from(cost);
-        if room < 0 {
-            let spent = budget - (room + i64::from(cost)) as u32;
-            return Selection { count, spent, blocked_by: Some(cost) };
-        }
-    }
-    Selection { count: order.len(), spent: budget - room as u32, blocked_by: None }
 }
 
 /// A number that at least `wanted` of the keys are below, and usually not many more. Each of 64

@@ -72,6 +72,8 @@ pub(crate) trait Vector {
     fn count_up(counts: &mut [i16; 2 * LANES], mask: u16, highest: &mut [i16; 2 * LANES]);
     /// Writes the lanes in `mask` to the front of `out`, and anything after them. Returns how many.
     fn compress(a: Self::I, mask: u8, out: &mut [i32; LANES]) -> usize;
+    /// The same for the lanes' own numbers, counted from `first`.
+    fn compress_numbers(first: i32, mask: u8, out: &mut [i32; LANES]) -> usize;
     /// Sorts the first `len` numbers, at most [`small_sort::MOST_SORTED`] and all distinct. Two
     /// vectors of `i32::MAX` must follow them.
     fn sort(numbers: &mut [i32], len: usize);
@@ -144,6 +146,8 @@ impl Vector for Portable {
         fn shift_left(a: i32x8, bits: u32) -> i32x8 = a << bits;
         fn select(mask: i32x8, yes: i32x8, no: i32x8) -> i32x8 = mask.select(yes, no);
         fn bits(mask: i32x8) -> u8 = mask.to_bitmask() as u8;
+        fn compress_numbers(first: i32, mask: u8, out: &mut [i32; LANES]) -> usize =
+            Self::compress(Self::count_from(first), mask, out);
         fn bits_of_four(masks: [i32x8; 4]) -> u32 = u32::from_le_bytes(masks.map(Self::bits));
         fn look_up(table: [f32; 4], indices: [u8; LANES]) -> f32x8 =
             indices.map(|index| table[usize::from(index % 4)]).into();
@@ -271,10 +275,20 @@ mod avx2 {
 
         #[inline(always)]
         fn compress(a: I, mask: u8, out: &mut [i32; LANES]) -> usize {
-            let lanes = avx2!(_mm256_cvtepu8_epi32(cast([PACKED[usize::from(mask)], [0; LANES]])));
-            *out = cast(avx2!(_mm256_permutevar8x32_epi32(a.0, lanes)));
+            *out = cast(avx2!(_mm256_permutevar8x32_epi32(a.0, packed(mask).0)));
             mask.count_ones() as usize
         }
+
+        #[inline(always)]
+        fn compress_numbers(first: i32, mask: u8, out: &mut [i32; LANES]) -> usize {
+            *out = cast(packed(mask) + Self::splat_int(first));
+            mask.count_ones() as usize
+        }
+    }
+
+    #[inline(always)]
+    fn packed(mask: u8) -> I {
+        I(avx2!(_mm256_cvtepu8_epi32(cast([PACKED[usize::from(mask)], [0; LANES]]))))
     }
 }
 
@@ -293,6 +307,13 @@ impl<'a> Appender<'a> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.len
+    }
+
+    /// Appends the numbers of the lanes in `mask`, counted from `first`.
+    #[inline(always)]
+    pub(crate) fn push_numbers<V: Vector>(&mut self, first: usize, mask: u8) {
+        let out = self.out[self.len..].first_chunk_mut().expect("room for a vector");
+        self.len += V::compress_numbers(first as i32, mask, out);
     }
 
     /// Appends the lanes of each vector that are in its mask. There must be room for all the lanes.

@@ -432,12 +432,12 @@ impl Interest {
                         held: held(it.detail),
                     })
                 };
-                let mut items: Vec<Carried> = saved.enters.iter().filter_map(carry).collect();
-                let (enters, first) = (items.len(), flights.packets.len());
-                items.extend(saved.updates.iter().filter_map(carry));
+                let items = [&saved.enters, &saved.updates]
+                    .map(|items| Vec::from_iter(items.iter().filter_map(carry)).into_iter());
+                let first = flights.packets.len();
                 let leaves: Vec<Leave> = saved.leaves.iter().map(|leave| leave.leave()).collect();
                 let when = (saved.number, tick as i64 - i64::from(saved.age));
-                flights.launch(when, &leaves, (items.into_iter(), enters), || pools.loads.take());
+                flights.launch(when, &leaves, items, || pools.loads.take());
                 flights.packets[first..]
                     .iter_mut()
                     .for_each(|it| (it.answer, it.is_overdue) = (saved.answer, saved.is_overdue));

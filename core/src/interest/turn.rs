@@ -98,7 +98,9 @@ impl Turn<'_> {
     fn run(&mut self) {
         self.upcoming.fetch();
         self.open();
-        self.settle_answers();
+        if self.witness.flights.is_some() {
+            self.settle_answers();
+        }
         self.upcoming.fetch();
         let is_capped = self.see();
         self.upcoming.fetch();

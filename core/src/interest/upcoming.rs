@@ -31,7 +31,7 @@ impl<'a> Upcoming<'a> {
         next.flights.as_ref().and_then(|it| it.packets.first()).inspect(|it| it.prefetch());
         next.sight.iter().for_each(|sight| prefetch_slice(&sight.groups));
         let (pages, links) = (&*next.pairs.pages, &*next.pairs.links);
-        Self { pages, links, share: pages.len().div_ceil(FETCHES) }
+        Self { pages, links, share: pages.len().div_ceil(FETCHES).max(2) }
     }
 
     #[inline]
@@ -47,9 +47,13 @@ impl<'a> Upcoming<'a> {
 
     #[inline(always)]
     pub(super) fn fetch(&mut self) {
-        if self.pages.is_empty() {
-            return;
+        if !self.pages.is_empty() {
+            self.fetch_share();
         }
+    }
+
+    #[inline(never)]
+    fn fetch_share(&mut self) {
         let (pages, links);
         (pages, self.pages) = self.pages.split_at(self.share.min(self.pages.len()));
         pages.iter().for_each(|page| prefetch(&**page));

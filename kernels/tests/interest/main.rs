@@ -4,7 +4,7 @@ mod twins;
 
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
-use worldcell_kernels::{NEVER, Quota, Selector, Simd};
+use worldcell_kernels::{NEVER, Quota, Selection, Selector, Simd};
 
 fn at_every_length(check: twins::Check) {
     for simd in [Simd::portable(), Simd::detect()] {
@@ -24,5 +24,6 @@ fn every_kernel_equals_its_twin() {
 fn items_that_cost_nothing_all_fit_a_budget_of_nothing() {
     let keys: Vec<i32> = (0..500).collect();
     let quota = Quota { below: NEVER, budget: 0, expected_count: 0, expected_key: 0 };
-    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, |_| (0, 0)).count, 500);
+    let take = |items: &[u32], room| Selection::within(items, room, |_| 0);
+    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, take).count, 500);
 }

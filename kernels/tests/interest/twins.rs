@@ -437,10 +437,8 @@ fn selection(simd: Simd, len: usize, dice: &mut Dice) {
                 }
                 (twin.spent, twin.count) = (twin.spent + cost, twin.count + 1);
             }
-            assert_eq!(selector.select(simd, &keys, quota, |at| (costs[at], !(at as u32))), twin);
-            assert!(
-                selector.labels()[..twin.count].iter().zip(&order).all(|(label, at)| !label == *at)
-            );
+            let take = |items: &[u32], room| Selection::within(items, room, |at| costs[at]);
+            assert_eq!(selector.select(simd, &keys, quota, take), twin);
             assert_eq!(selector.order()[..twin.count], order[..twin.count]);
         }
     }

@@ -200,6 +200,8 @@ pub(crate) struct Seats {
     update_bytes: Vec<u16>,
     enter_bytes: Vec<u32>,
     levels: usize,
+    /// The largest that any has been.
+    pub(crate) largest_bytes: u32,
 
     // By block.
     pub(crate) blocks: Vec<Block>,
@@ -303,10 +305,10 @@ impl Seats {
         self.update_bytes[seat.index() * self.levels + usize::from(level)].into()
     }
 
-    /// By seat, in a world that has one detail level.
+    /// By seat and then by level, and the number of levels.
     #[inline]
-    pub(crate) fn finest_update_bytes(&self) -> &[u16] {
-        &self.update_bytes
+    pub(crate) fn all_update_bytes(&self) -> (&[u16], usize) {
+        (&self.update_bytes, self.levels)
     }
 
     #[inline]
@@ -452,7 +454,7 @@ impl Seats {
         for slot in slots.clone() {
             let (block, lane) = (seats[slot].block(), seats[slot].lane());
             (blocks[block].xs[lane], blocks[block].ys[lane]) = (xs[slot], ys[slot]);
-            moved[block] |= [1, 2, 4, 8, 16, 32, 64, 128][lane];
+            moved[block] |= 1 << lane;
         }
         if entities.has_heights {
             slots.for_each(|slot| {
@@ -489,6 +491,7 @@ impl Seats {
         {
             (self.update_bytes[at], self.enter_bytes[at]) =
                 (sizes.update_bytes as u16, sizes.enter_bytes);
+            self.largest_bytes = self.largest_bytes.max(sizes.update_bytes).max(sizes.enter_bytes);
         }
         self.refresh(seat, slot, entities);
 

@@ -13,7 +13,7 @@ const MOST_OVERDUE: usize = 128;
 
 impl Turn<'_> {
     /// Acts on the answers so far, and counts the packets that have timed out as lost.
-    #[inline]
+    #[inline(never)]
     pub(in crate::interest) fn settle_answers(&mut self) {
         let Some(mut flights) = self.witness.flights.take() else { return };
         if let Some(after) = self.witness.acknowledgement.take() {

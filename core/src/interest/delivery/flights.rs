@@ -175,16 +175,19 @@ impl Flights {
         &mut self,
         (number, tick): (u64, i64),
         mut leaves: &[Leave],
-        (mut items, mut enters): (impl ExactSizeIterator<Item = Carried>, usize),
+        [mut enters, mut updates]: [impl ExactSizeIterator<Item = Carried>; 2],
         mut take_load: impl FnMut() -> Box<Load>,
     ) {
         leaves.iter().for_each(|leave| self.count(leave, true));
         loop {
             let mut load = take_load();
-            let count = items.len().min(load.items.len());
-            load.items[..count].iter_mut().zip(&mut items).for_each(|(place, item)| *place = item);
-            let counts = [enters.min(count), count].map(|count| count as u8);
-            enters = enters.saturating_sub(count);
+            let mut filled = 0;
+            let counts = [&mut enters, &mut updates].map(|items| {
+                let places = &mut load.items[filled..];
+                filled += items.len().min(places.len());
+                places.iter_mut().zip(items).for_each(|(place, item)| *place = item);
+                filled as u8
+            });
             load.leaves.clear();
             let part =
                 leaves.split_off(..leaves.len().min(load.leaves.capacity())).unwrap_or_default();
@@ -198,7 +201,7 @@ impl Flights {
                 items: counts[1],
                 load,
             });
-            if leaves.is_empty() && items.len() == 0 {
+            if leaves.len() + enters.len() + updates.len() == 0 {
                 return;
             }
         }

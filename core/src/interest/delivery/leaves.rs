@@ -21,6 +21,7 @@ impl Turn<'_> {
     }
 
     /// Has the client keep a leaving entity, if that is retained and the client has its last change.
+    #[inline(never)]
     pub(in crate::interest) fn retain_if_current(&mut self, lane: usize) {
         let (slot, shared) = (self.slot_at(lane), self.shared);
         if shared.entities.flags[slot] & flag::RETAINED == 0 {
@@ -57,7 +58,7 @@ impl Turn<'_> {
     }
 
     /// Has the client drop the copies of what has despawned, and the oldest if it has too many.
-    #[inline]
+    #[inline(never)]
     pub(in crate::interest) fn prune_retained(&mut self) {
         let Some(mut extras) = self.witness.extras.take() else { return };
         let (retained, retired) = (&mut extras.retained, self.shared.retired);
@@ -145,6 +146,7 @@ impl Turn<'_> {
         (self.batch.leaves.len() - first) as u32 * each
     }
 
+    #[inline(never)]
     fn send_queued_leaves(&mut self, room: &mut u32) {
         let Self { shared, witness, sheet, batch, .. } = self;
         let Some(queue) = witness.leaves.as_mut().map(|queue| &mut queue.leaves) else { return };

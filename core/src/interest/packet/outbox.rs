@@ -104,7 +104,7 @@ pub(crate) struct Header {
     pub(crate) bytes: u32,
     /// The witness's clock before this packet.
     pub(crate) clock: i32,
-    /// Where its contents start. Its enters come directly before its updates.
+    /// Where its contents start. Its updates are chosen first, and so stored before its enters.
     pub(crate) start: Ends,
     pub(crate) leaves: u32,
     pub(crate) enters: u32,
@@ -223,7 +223,7 @@ impl Batch {
     }
 
     #[inline]
-    pub(crate) fn items(&self, first: u32, count: u32) -> Items<'_> {
+    fn items(&self, first: u32, count: u32) -> Items<'_> {
         let range = first as usize..first as usize + count as usize;
         Items { words: &self.words[range.clone()], sent: &self.items[range] }
     }
@@ -232,8 +232,8 @@ impl Batch {
     pub(crate) fn contents(&self, header: &Header) -> Contents<'_> {
         Contents {
             leaves: &self.leaves[header.start.leaves as usize..][..header.leaves as usize],
-            enters: self.items(header.start.items, header.enters),
-            updates: self.items(header.start.items + header.enters, header.updates),
+            enters: self.items(header.start.items + header.updates, header.enters),
+            updates: self.items(header.start.items, header.updates),
             events: &self.events[header.start.events as usize..][..header.events as usize],
         }
     }

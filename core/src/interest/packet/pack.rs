@@ -2,7 +2,7 @@
 
 use worldcell_kernels::Backlog;
 
-use super::outbox::Header;
+use super::outbox::{Contents, Header, Sent, Word};
 use crate::interest::context::Turn;
 use crate::interest::delivery::flights::Carried;
 
@@ -14,7 +14,9 @@ impl Turn<'_> {
         let (mut room, candidates) =
             (self.witness.settings.budget_bytes, self.sheet.candidates.len());
         self.sheet.blocked_keys.clear();
-        self.prune_retained();
+        if self.witness.extras.is_some() {
+            self.prune_retained();
+        }
         let (leaves, (events, event_bytes)) = (self.queue_leaves(room / 2), self.due_events());
 
         // Leaves and events go first if they fit half the budget, and else in every other tick.
@@ -24,9 +26,11 @@ impl Turn<'_> {
         let mut bytes = if go_last { 0 } else { self.send_notices(&mut room, events) };
         let mut choice = self.choose(room, backlog.due);
         self.upcoming.fetch();
-        self.send_enters(&choice);
-        let enters = self.batch.items.len() as u32 - start.items;
-        self.send_updates(&choice);
+        self.finish_updates(start.items as usize, &choice);
+        let updates = self.batch.items.len() as u32 - start.items;
+        if candidates > 0 {
+            self.send_enters(&choice, clock);
+        }
         if go_last {
             bytes = self.send_notices(&mut choice.unused, events);
         }
@@ -42,8 +46,8 @@ impl Turn<'_> {
             clock,
             start,
             leaves: end.leaves - start.leaves,
-            enters,
-            updates: end.items - start.items - enters,
+            enters: end.items - start.items - updates,
+            updates,
             events: end.events - start.events,
         };
         let sent = (header.leaves + header.enters + header.updates + header.events) as usize;
@@ -54,7 +58,7 @@ impl Turn<'_> {
             (&mut self.batch.stats, leaves + candidates + backlog.due + events - sent);
         stats.deferred += deferred;
         stats.deferring_witnesses += usize::from(deferred > 0);
-        stats.waiting_enters += candidates - enters as usize;
+        stats.waiting_enters += candidates - header.enters as usize;
         stats.longest_wait_ticks = stats.longest_wait_ticks.max(backlog.longest_wait);
         backlog.longest_wait == 0
             && deferred == 0
@@ -68,6 +72,7 @@ impl Turn<'_> {
 
     /// Whether leaves and events let the rest go first in this tick. Enters make more leaves, so a
     /// queue that has grown since it last did so does not.
+    #[inline(never)]
     fn yield_turn(&mut self) -> bool {
         let Self { shared, witness, sheet, .. } = self;
         if !sheet.leaves.is_empty() {
@@ -98,23 +103,13 @@ impl Turn<'_> {
 
     #[inline]
     fn post(&mut self, header: Header) {
-        let Self { shared, witness, sheet, batch, .. } = self;
+        let witness = &mut *self.witness;
         (witness.next_packet, witness.is_open) = (header.number + 1, true);
         witness.owes_session &= witness.flights.is_some();
-        if let Some(flights) = &mut witness.flights {
-            let items = batch.items(header.start.items, header.enters + header.updates).iter().map(
-                |(word, item)| Carried {
-                    slot: shared.seats.slot(word.seat()) as u32,
-                    step: item.step,
-                    wait: item.wait,
-                    held: Some(word.level()),
-                },
-            );
-            let take_load = || sheet.spare_loads.pop().unwrap_or_else(|| shared.pools.loads.take());
-            let (leaves, items) =
-                (&batch.leaves[header.start.leaves as usize..], (items, header.enters as usize));
-            flights.launch((header.number, shared.tick as i64), leaves, items, take_load);
+        if witness.flights.is_some() {
+            self.launch(&header);
         }
+        let batch = &mut *self.batch;
         let stats = &mut batch.stats;
         stats.packets += 1;
         stats.leaves += header.leaves as usize;
@@ -123,5 +118,23 @@ impl Turn<'_> {
         stats.events += header.events as usize;
         stats.bytes += u64::from(header.bytes);
         batch.headers.push(header);
+    }
+
+    /// Keeps what a packet held until its answer comes.
+    #[inline(never)]
+    fn launch(&mut self, header: &Header) {
+        let Self { shared, witness, sheet, batch, .. } = self;
+        let Contents { leaves, enters, updates, .. } = batch.contents(header);
+        let carry = |(word, item): (Word, &Sent)| Carried {
+            slot: shared.seats.slot(word.seat()) as u32,
+            step: item.step,
+            wait: item.wait,
+            held: Some(word.level()),
+        };
+        let take_load = || sheet.spare_loads.pop().unwrap_or_else(|| shared.pools.loads.take());
+        if let Some(flights) = &mut witness.flights {
+            let items = [enters, updates].map(|items| items.iter().map(carry));
+            flights.launch((header.number, shared.tick as i64), leaves, items, take_load);
+        }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use worldcell_kernels::{LANES, NEVER, Quota, Selection};
+use worldcell_kernels::{NEVER, Quota, Selection};
 
-use crate::entities::index::Seat;
 use crate::interest::context::Turn;
 
 /// An item that is larger than a whole tick's budget: a candidate, or a lane.
@@ -34,14 +33,15 @@ impl Choice {
 }
 
 impl Turn<'_> {
-    /// Fills `room`, given the number of updates that are due.
+    /// Fills `room`, given the number of updates that are due. Those that fit go to the outbox.
     #[inline]
     pub(in crate::interest) fn choose(&mut self, room: u32, due: usize) -> Choice {
         let budget = self.witness.settings.budget_bytes;
-        let mut choice = self.share(room, due);
-        if choice.enters.blocked_by.max(choice.updates.blocked_by) > Some(budget) {
-            choice = self.save_up(room, due);
-        }
+        let largest = self.shared.seats.largest_bytes.max(self.shared.policy.return_bytes);
+        let choice = match largest > budget && self.meets_oversized(room, due) {
+            true => self.save_up(room, due),
+            false => self.share::<true>(room, due),
+        };
         let credit = &mut self.witness.schedule.enter_credit;
         let is_contested = choice.enters.blocked_by.is_some() && due > 0
             || choice.updates.blocked_by.is_some() && choice.enters.count > 0;
@@ -59,26 +59,20 @@ impl Turn<'_> {
         choice
     }
 
+    #[cold]
+    fn meets_oversized(&mut self, room: u32, due: usize) -> bool {
+        let Choice { enters, updates, .. } = self.share::<false>(room, due);
+        enters.blocked_by.max(updates.blocked_by) > Some(self.witness.settings.budget_bytes)
+    }
+
     /// Enters take their share of `room`, updates take the rest, and enters take what is left.
-    #[inline]
-    fn share(&mut self, room: u32, due: usize) -> Choice {
+    /// Without `SENDS` it is only a trial.
+    #[inline(always)]
+    fn share<const SENDS: bool>(&mut self, room: u32, due: usize) -> Choice {
         let (simd, policy) = (self.shared.simd, self.shared.policy);
         let mut choice = Choice::default();
         if !self.sheet.candidates.is_empty() {
-            let expected_count = (room / self.enter_bytes(0).max(1)) as usize;
-            let quota = Quota { below: NEVER, budget: room, expected_count, expected_key: NEVER };
-            let mut selector = std::mem::take(&mut self.sheet.enters);
-            choice.enters = selector.select(simd, &self.sheet.candidate_keys, quota, |it| {
-                [self.enter_bytes(it); 2].into()
-            });
-            self.sheet.enters = selector;
-            if self.witness.leaves.is_some() {
-                let count = self.enters_before_own_leave(choice.enters.count);
-                while choice.enters.count > count {
-                    choice.enters =
-                        Selection { blocked_by: None, ..self.without_last(choice.enters) };
-                }
-            }
+            choice.enters = self.select_enters(room);
         }
         if due > 0 {
             let schedule = &self.witness.schedule;
@@ -93,24 +87,35 @@ impl Turn<'_> {
                 schedule.pace + schedule.pace / 2
             };
             let quota = Quota { below: policy.window, budget, expected_count, expected_key };
-            let (seats, pairs, sheet) = (self.shared.seats, &self.witness.pairs, &mut *self.sheet);
-            let (blocks, selector) = (&sheet.blocks, &mut sheet.updates);
-            choice.updates = match policy.bands {
-                None => {
-                    let (blocks, sizes) = (&*blocks.list, seats.finest_update_bytes());
-                    selector.select(simd, &sheet.keys, quota, move |lane| {
-                        let seat = Seat::new(blocks[lane / LANES], lane);
-                        (sizes[seat.index()].into(), seat.0)
-                    })
-                }
-                Some(_) => selector.select(simd, &sheet.keys, quota, |lane| {
-                    (seats.update_bytes(blocks.seat(lane), pairs.level(lane)), blocks.seat(lane).0)
+            let Self { shared, witness, sheet, batch, .. } = self;
+            let (keys, blocks) = (&*sheet.keys, &sheet.blocks);
+            choice.updates = sheet.updates.select(simd, keys, quota, |lanes, room| match SENDS {
+                true => witness.send_updates(shared, (lanes, keys), room, batch),
+                false => Selection::within(lanes, room, |lane| {
+                    shared.seats.update_bytes(blocks.seat(lane), witness.pairs.level(lane))
                 }),
-            };
+            });
             choice.enters = self.enters_within(choice.enters, (room - choice.updates.spent).into());
         }
         choice.unused = room - choice.enters.spent - choice.updates.spent;
         choice
+    }
+
+    #[inline(never)]
+    fn select_enters(&mut self, room: u32) -> Selection {
+        let expected_count = (room / self.enter_bytes(0).max(1)) as usize;
+        let quota = Quota { below: NEVER, budget: room, expected_count, expected_key: NEVER };
+        let mut selector = std::mem::take(&mut self.sheet.enters);
+        let take = |items: &[u32], room| Selection::within(items, room, |it| self.enter_bytes(it));
+        let mut enters = selector.select(self.shared.simd, &self.sheet.candidate_keys, quota, take);
+        self.sheet.enters = selector;
+        if self.witness.leaves.is_some() {
+            let count = self.enters_before_own_leave(enters.count);
+            while enters.count > count {
+                enters = Selection { blocked_by: None, ..self.without_last(enters) };
+            }
+        }
+        enters
     }
 
     #[inline]
@@ -122,7 +127,7 @@ impl Turn<'_> {
     }
 
     fn without_last(&self, Selection { count, spent, .. }: Selection) -> Selection {
-        let cost = self.sheet.enters.labels()[count - 1];
+        let cost = self.enter_bytes(self.sheet.enters.order()[count - 1] as usize);
         Selection { count: count - 1, spent: spent - cost, blocked_by: Some(cost) }
     }
 
@@ -154,10 +159,10 @@ impl Turn<'_> {
         let update = update.map(|(_, lane, bytes)| (Oversized::Update(lane), bytes));
         let item =
             if self.witness.schedule.saved_for_enter { update.or(enter) } else { enter.or(update) };
-        let Some((kind, bytes)) = item else { return self.share(room, due) };
+        let Some((kind, bytes)) = item else { return self.share::<true>(room, due) };
 
         let put_by = room.div_ceil(2).min(bytes.saturating_sub(self.witness.schedule.saved_bytes));
-        let mut choice = self.share(room - put_by, due);
+        let mut choice = self.share::<true>(room - put_by, due);
         let schedule = &mut self.witness.schedule;
         schedule.saved_bytes =
             schedule.saved_bytes.saturating_add(put_by + std::mem::take(&mut choice.unused));

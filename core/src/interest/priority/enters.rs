@@ -17,7 +17,7 @@ impl Turn<'_> {
     /// Lists the lanes whose enter is to be sent, with their keys. Returns the longest wait.
     #[inline]
     pub(super) fn rank_enters(&mut self) -> u32 {
-        let Self { shared, witness, sheet, .. } = self;
+        let Self { witness, sheet, .. } = self;
         let (entering, links) = (sheet.entering.refill(sheet.wanted.len()), &*witness.pairs.links);
         let pages = entering.iter_mut().zip(sheet.wanted.iter().zip(&*sheet.seen)).enumerate();
         sheet.sparse.fill(pages.map(|(number, (entering, (wanted, seen)))| {
@@ -29,6 +29,12 @@ impl Turn<'_> {
             sheet.candidate_keys.clear();
             return 0;
         }
+        self.list_candidates()
+    }
+
+    #[inline(never)]
+    fn list_candidates(&mut self) -> u32 {
+        let Self { shared, witness, sheet, .. } = self;
         kernels::collect(
             shared.simd,
             &mut sheet.sparse,
@@ -74,6 +80,7 @@ impl Turn<'_> {
     }
 
     /// Puts the enters that are overdue first, the oldest ahead. Returns the longest wait.
+    #[inline(never)]
     fn favour_overdue(&mut self) -> u32 {
         let patience = match self.witness.settings.longest_wait_ticks {
             Some(ticks) => i64::from(ticks) - 1,
@@ -136,12 +143,9 @@ impl Turn<'_> {
         }
     }
 
-    /// Adds the chosen enters to the outbox, and queues the others.
-    #[inline]
-    pub(in crate::interest) fn send_enters(&mut self, choice: &Choice) {
-        if self.sheet.candidates.is_empty() {
-            return;
-        }
+    /// Adds the chosen enters to the outbox, anchored at `clock`, and queues the others.
+    #[inline(never)]
+    pub(in crate::interest) fn send_enters(&mut self, choice: &Choice, clock: i32) {
         let (first, sheet) = (self.batch.items.len(), &mut *self.sheet);
         sheet.adopted.clear();
         sheet.adopted.resize(sheet.blocks.list.len() - sheet.own_blocks, 0);
@@ -155,10 +159,10 @@ impl Turn<'_> {
             });
         }
         for at in 0..choice.enters.count {
-            self.send_enter(self.sheet.enters.order()[at] as usize);
+            self.send_enter(self.sheet.enters.order()[at] as usize, clock);
         }
         if let Some((Oversized::Enter(candidate), _)) = choice.oversized {
-            self.send_enter(candidate);
+            self.send_enter(candidate, clock);
         }
         let sent = self.batch.items.len() - first;
         self.witness.schedule.favours_old_enters ^= sent > 0;
@@ -183,13 +187,13 @@ impl Turn<'_> {
     }
 
     #[inline(always)]
-    fn send_enter(&mut self, candidate: usize) {
+    fn send_enter(&mut self, candidate: usize, clock: i32) {
         let from = self.sheet.candidates[candidate] as usize;
         let (seat, level) = (self.sheet.blocks.seat(from), self.first_level(from));
         let (is_again, is_return) = (self.sheet.seen.has(from), self.can_return(from, level));
         let lane = self.adopt(from);
         let wait = if self.sheet.has_old_enters { self.enter_wait(lane) as i16 } else { 1 };
-        let now = (self.witness.schedule.clock, self.shared.tick as i64);
+        let now = (clock, self.shared.tick as i64);
         self.witness.pairs.enter(lane, now, level, self.witness.flights.is_some());
         if self.witness.pairs.has_mirrors {
             self.witness.pairs.replace_mirror(lane, Some(self.mirror(seat)));
@@ -201,6 +205,7 @@ impl Turn<'_> {
 
     /// Notes when each enter that is left began to wait. That takes a lane, so in a great crowd only
     /// some are timed, from a page that changes with the tick.
+    #[inline(never)]
     fn queue_enters(&mut self) {
         let (own_pages, pages) = (self.sheet.own_blocks.div_ceil(LANES), self.sheet.entering.len());
         let start = (self.shared.tick.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize

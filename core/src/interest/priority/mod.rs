@@ -7,4 +7,5 @@
 pub(super) mod budget;
 mod enters;
 pub(super) mod schedule;
+mod sending;
 mod updates;

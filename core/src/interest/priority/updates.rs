@@ -1,15 +1,14 @@
-//! Updates: their places in the queue, and what sending one changes.
+//! Updates: their places in the queue.
 
 use worldcell_kernels::{
-    self as kernels, Backlog, CurveRow, Curves, Due, ErrorRank, Mirror, NEVER, PAGE_LANES, Page,
+    self as kernels, Backlog, CurveRow, Curves, Due, ErrorRank, Mirror, NEVER, PAGE_LANES,
 };
 
-use super::budget::{Choice, Oversized};
 use crate::entities::index::{Seat, Tag};
 use crate::interest::context::Turn;
 use crate::interest::curve::{Curve, per_range};
-use crate::interest::packet::outbox::{Batch, Sent, Word};
-use crate::interest::pairs::{FORGOTTEN_AGE, Levels, LinkPage};
+
+use crate::interest::pairs::Levels;
 use crate::interest::sheet::{Mask, paged, paged_mut};
 
 impl<'a> Turn<'a> {
@@ -95,6 +94,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Corrects the keys for viewpoints, for pairs with a priority of their own, and for errors.
+    #[inline(never)]
     fn rank_exceptions(&mut self) {
         for at in 0..self.sheet.lenses.len() {
             let (lens, boost) = self.sheet.lenses[at];
@@ -203,116 +203,6 @@ impl<'a> Turn<'a> {
             velocity: self.shared.entities.velocity(seats.slot(seat)),
             tick,
             wait: 0,
-        }
-    }
-
-    /// Adds the chosen updates to the outbox, and advances the clock.
-    #[inline]
-    pub(in crate::interest) fn send_updates(&mut self, choice: &Choice) {
-        let advance = self.advance(choice);
-        let Self { shared, witness, sheet, batch, .. } = self;
-        let (pairs, clock, first) = (&mut witness.pairs, witness.schedule.clock, batch.items.len());
-        if let Some((Oversized::Update(lane), _)) = choice.oversized {
-            sheet.keys[lane] = 0;
-            let chosen = (&[lane as u32][..], &[sheet.blocks.seat(lane).0][..]);
-            take_updates(&mut pairs.pages, (clock, &sheet.keys), chosen, batch);
-        }
-        if let count @ 1.. = choice.updates.count {
-            let chosen = (&sheet.updates.order()[..count], &sheet.updates.labels()[..count]);
-            take_updates(&mut pairs.pages, (clock, &sheet.keys), chosen, batch);
-        }
-        witness.schedule.pace = witness.schedule.pace.midpoint(advance);
-        witness.schedule.clock += advance;
-
-        if pairs.has_links {
-            let now =
-                witness.flights.as_ref().map(|_| pairs.since_origin(shared.tick as i64) as u16);
-            name_baselines(
-                &mut pairs.links,
-                now,
-                &mut batch.words[first..],
-                &mut batch.items[first..],
-            );
-        }
-        if pairs.has_mirrors {
-            for at in first..self.batch.items.len() {
-                let (mirror, lane) =
-                    (self.mirror(self.batch.words[at].seat()), self.batch.items[at].lane);
-                self.batch
-                    .mirrors
-                    .push(self.witness.pairs.replace_mirror(lane as usize, Some(mirror)));
-            }
-        }
-    }
-
-    /// The whole window, unless the budget ran out: then only as far as the last update sent.
-    #[inline]
-    fn advance(&mut self, choice: &Choice) -> i32 {
-        let window = self.shared.policy.window;
-        let Some(last) = choice.updates.count.checked_sub(1) else {
-            return if choice.updates.blocked_by.is_some() { 0 } else { window };
-        };
-        self.witness.schedule.typical_bytes =
-            (choice.updates.spent / choice.updates.count as u32).max(1) as u16;
-        // A packet with no room for one more has run out too, even if nothing else is due yet.
-        // Otherwise near pairs, which are sent at most once a tick, would lose their share.
-        let last = self.sheet.updates.order()[last] as usize;
-        let is_full =
-            choice.updates.blocked_by.is_some() || choice.unused < self.update_bytes(last);
-        if is_full { self.sheet.keys[last].max(0) } else { window }
-    }
-
-    #[inline]
-    pub(super) fn update_bytes(&self, lane: usize) -> u32 {
-        self.shared.seats.update_bytes(self.sheet.blocks.seat(lane), self.witness.pairs.level(lane))
-    }
-}
-
-/// Adds the chosen lanes and their seats to the outbox. Each one's anchor moves to its due time, and
-/// its wait ends. Inlined, this would keep its sums in memory.
-#[inline(never)]
-fn take_updates(
-    pages: &mut [Box<Page>],
-    (clock, keys): (i32, &[i32]),
-    (lanes, seats): (&[u32], &[u32]),
-    batch: &mut Batch,
-) {
-    let words = batch.words.extend_by(seats.len());
-    words.iter_mut().zip(seats).for_each(|(word, &seat)| *word = Word::new(Seat(seat)));
-    let mut total_wait = 0;
-    for (item, &lane) in batch.items.extend_by(lanes.len()).iter_mut().zip(lanes) {
-        let (number, at) = (lane as usize / PAGE_LANES, lane as usize % PAGE_LANES);
-        // An overdue key is negative, and counts as 0. `max` would compile to a branch.
-        let (page, key) = (&mut *pages[number], keys[lane as usize]);
-        let due = clock + (key & !(key >> 31));
-        let step = due - std::mem::replace(&mut page.anchors[at], due);
-        let wait = std::mem::take(&mut page.waits[at]);
-        page.changed &= !(1 << at);
-        total_wait += u64::from(wait as u16);
-        // On a reliable link the client holds the state from just before the first change.
-        *item = Sent { lane, step, wait, baseline_age: wait };
-    }
-    batch.stats.total_wait_ticks += total_wait;
-}
-
-/// Gives updates their levels and baselines. `now` is the tick as an acknowledged link counts it.
-#[inline(never)]
-fn name_baselines(
-    links: &mut [Box<LinkPage>],
-    now: Option<u16>,
-    words: &mut [Word],
-    items: &mut [Sent],
-) {
-    for (word, item) in words.iter_mut().zip(items) {
-        let (link, at) =
-            (&mut *links[item.lane as usize / PAGE_LANES], item.lane as usize % PAGE_LANES);
-        let levels = Levels(link.levels[at]);
-        *word = word.at_level(levels.level(), levels.has_baseline());
-        match now {
-            Some(now) => {
-                item.baseline_age = (now - link.baselines[at]).min(FORGOTTEN_AGE as u16) as i16
-            }
-            None => link.levels[at] = Levels::new(levels.level(), Some(levels.level())).0,
         }
     }
 }

@@ -45,6 +45,7 @@ impl Turn<'_> {
         is_over
     }
 
+    #[inline(never)]
     fn cut(&mut self, limit: usize) {
         self.rank_lanes();
         self.sheet.ranked.clear();

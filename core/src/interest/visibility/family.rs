@@ -13,6 +13,7 @@ use crate::interest::sheet::{Mask, lanes_of};
 
 impl Turn<'_> {
     /// Wants the whole of each attached family that has a reason. Returns whether there was any.
+    #[inline(never)]
     pub(super) fn include_attached(&mut self) -> bool {
         let (members, are_whole) = self.count_attached();
         if !are_whole {
@@ -97,6 +98,7 @@ impl Turn<'_> {
     }
 
     /// Leaves in `held` the children in view that may have a parent which the client lacks.
+    #[inline(never)]
     fn drop_orphans(&mut self) {
         let (seats, must_review) = (self.shared.seats, self.witness.must_review);
         for page in 0..self.sheet.wanted.len() {
@@ -157,6 +159,7 @@ impl Turn<'_> {
 
     /// Puts each child's enter after its parent's, or off if that cannot be in this packet. An
     /// update names the entity's parent, so it is held until the client has that.
+    #[inline(never)]
     pub(in crate::interest) fn order_families(&mut self) {
         let mut held = std::mem::take(&mut self.sheet.held);
         let mut count = 0;

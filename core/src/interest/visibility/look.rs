@@ -1,10 +1,10 @@
 //! The second step of a turn: which lanes belong in view.
 
-use worldcell_kernels::{self as kernels, Buffer, Lens, PAGE_LANES, prefetch};
+use worldcell_kernels::{self as kernels, Buffer, LANES, Lens, PAGE_LANES, prefetch};
 
 use super::sight::{PairVisibility, layer_bar};
 use crate::entities::index::{Tag, Tags};
-use crate::interest::context::Turn;
+use crate::interest::context::{Shared, Turn};
 use crate::interest::sheet::{Mask, lanes_of, paged_mut};
 
 impl Turn<'_> {
@@ -21,7 +21,9 @@ impl Turn<'_> {
             .for_each(|(seen, page)| *seen = page.seen);
         self.look(false);
         self.keep_children_with_parents();
-        self.bring_nearer();
+        if self.witness.sight.is_some() || self.shared.seats.needs.coincidence {
+            self.bring_nearer();
+        }
         let is_capped = self.cap_view();
         if self.shared.seats.needs.retention {
             for page in 0..self.witness.pairs.pages.len() {
@@ -120,20 +122,27 @@ impl Turn<'_> {
                 *tags = Tags::of(std::array::from_fn(|place| all[blocks[place] as usize]));
             }
         }
-        let through = |lens: &Lens, distances: &mut Buffer<f32>, sees: &mut Buffer<u64>| {
-            let distances = &mut paged_mut(distances.refill(pages * PAGE_LANES))[first..];
-            let (lanes, sees) = ((blocks, &sheet.seen[first..]), &mut sees.refill(pages)[first..]);
-            kernels::measure(shared.simd, (lens, &seats.scene(lens)), lanes, distances, sees);
-        };
-        through(&self.lens, &mut sheet.distances, &mut sheet.wanted);
+        let lanes = (blocks, &sheet.seen[first..]);
+        measure_through(shared, &self.lens, lanes, &mut sheet.distances, &mut sheet.wanted);
+        if !sheet.lenses.is_empty() {
+            self.measure_viewpoints(first);
+        }
+    }
+
+    #[inline(never)]
+    fn measure_viewpoints(&mut self, first: usize) {
+        let Self { shared, sheet, .. } = self;
+        let lanes = (&sheet.blocks.pages()[first..], &sheet.seen[first..]);
         for ((lens, _), viewpoint) in sheet.lenses.iter().zip(&mut sheet.viewpoints) {
-            through(lens, &mut viewpoint.distances, &mut viewpoint.sees);
+            viewpoint.sees.set_len(first);
+            measure_through(shared, lens, lanes, &mut viewpoint.distances, &mut viewpoint.sees);
             let pages = sheet.wanted[first..].iter_mut().zip(&viewpoint.sees[first..]);
             pages.for_each(|(wanted, sees)| *wanted |= sees);
         }
     }
 
     /// Lists the blocks of what the witness's rules name, and of what its viewpoints may see.
+    #[inline(never)]
     fn include_named(&mut self, margin: f32) {
         let Self { shared, witness, sheet, .. } = self;
         let entities = shared.entities;
@@ -168,6 +177,7 @@ impl Turn<'_> {
     }
 
     /// Shows what `include_named` found, and hides what is hidden.
+    #[inline(never)]
     fn apply_named(&mut self) {
         let Self { shared, witness, sheet, .. } = self;
         sheet.named.resize(sheet.wanted.len(), 0);
@@ -193,7 +203,7 @@ impl Turn<'_> {
     }
 
     /// Makes each lane count as near as any viewpoint sees it, and coincident ones as distance 0.
-    #[inline]
+    #[inline(never)]
     fn bring_nearer(&mut self) {
         let Self { shared, witness, sheet, .. } = self;
         if !sheet.lenses.is_empty() {
@@ -237,4 +247,19 @@ impl Turn<'_> {
             lanes_of(page, mask).for_each(|lane| sheet.distances[lane] = 0.0);
         }
     }
+}
+
+/// Adds some pages' distances, and what a lens sees of them, after the pages that `sees` has.
+#[inline(always)]
+fn measure_through(
+    shared: &Shared,
+    lens: &Lens,
+    pages @ (blocks, _): (&[[u32; LANES]], &[u64]),
+    distances: &mut Buffer<f32>,
+    sees: &mut Buffer<u64>,
+) {
+    let first = sees.len();
+    let distances = &mut paged_mut(distances.refill((first + blocks.len()) * PAGE_LANES))[first..];
+    let scene = shared.seats.scene(lens);
+    kernels::measure(shared.simd, (lens, &scene), pages, distances, sees.extend_by(blocks.len()));
 }
