@@ -36,7 +36,7 @@ impl Took {
 }
 
 /// Changes a frame, given its number, before the contender gets it.
-type Edit = Box<dyn FnMut(u64, &mut Frame)>;
+type Edit = Box<dyn FnMut(u64, &mut Frame) + Send>;
 
 /// A contender with its own run of a scenario. Generating the frames is not timed.
 pub struct Runner<C> {
@@ -63,7 +63,7 @@ impl<C: Contender> Runner<C> {
     }
 
     /// From now on, every frame goes through `edit`.
-    pub fn edit_frames(&mut self, edit: impl FnMut(u64, &mut Frame) + 'static) {
+    pub fn edit_frames(&mut self, edit: impl FnMut(u64, &mut Frame) + Send + 'static) {
         self.edit = Some(Box::new(edit));
     }
 

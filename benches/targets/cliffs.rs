@@ -27,6 +27,7 @@ pub(crate) const ALL: &[Cliff] = &[
     ("all-teleport", all_teleport),
     ("mass-despawn", mass_despawn),
     ("town-visits", town_visits),
+    ("tenfold", crate::tenfold::tenfold),
 ];
 
 fn scenario(options: &Options, text: &str) -> Scenario {

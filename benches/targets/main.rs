@@ -8,6 +8,7 @@ mod speed;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
+mod tenfold;
 mod worlds;
 
 use worldcell::Simd;

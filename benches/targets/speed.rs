@@ -120,6 +120,19 @@ pub(crate) fn threads(options: &Options, scenario: &Scenario) {
     let target = Target::AtLeast(1.7);
     compare(options, what, target, [&mut || unread(one.step()), &mut || unread(two.step())]);
 
+    let mut other = Engine::warm(scenario);
+    let mut alone = Engine::warm(scenario);
+    (other.wall_clock, alone.wall_clock) = (true, true);
+    let mut side_by_side = || {
+        let (ours, theirs) = std::thread::scope(|scope| {
+            let theirs = scope.spawn(|| unread(other.step()));
+            (unread(one.step()), theirs.join().unwrap())
+        });
+        1.0 / (1.0 / ours + 1.0 / theirs)
+    };
+    let what = "the machine's limit: two worlds side by side";
+    compare(options, what, Target::None, [&mut || unread(alone.step()), &mut side_by_side]);
+
     let mut lonely = scenario.clone();
     lonely.witnesses = 1;
     one.wall_clock = false;
