@@ -1,7 +1,6 @@
 //! Each of `shard`'s features at ten times its amount, in search of cliffs.
 
-use worldcell_sim::Scenario;
-use worldcell_sim::scenario::Group;
+use worldcell_sim::{Group, Scenario};
 
 use crate::support::engine::Engine;
 use crate::support::options::Options;

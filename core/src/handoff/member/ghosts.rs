@@ -104,7 +104,10 @@ impl Member {
         // News of another bearer's jump must not cut a ghost off from its owner.
         let is_about_another = || {
             known.is_some_and(|known| known.stamp.born == state.stamp.born)
-                && self.ledger.released(state.key).is_some_and(|it| it.stamp.born != state.stamp.born)
+                && self
+                    .ledger
+                    .released(state.key)
+                    .is_some_and(|it| it.stamp.born != state.stamp.born)
         };
         known.is_none_or(|known| !known.is_owned() && known.details.epoch <= state.epoch)
             && (!self.ledger.outdates(state.key, state.epoch) || is_about_another())
