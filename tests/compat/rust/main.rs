@@ -15,6 +15,7 @@ mod real_game_0_2;
 mod recorded_run;
 mod replica_0_2;
 mod reshaping_0_2;
+mod reused_keys_0_2;
 mod saving_0_2;
 mod space;
 mod streaming;

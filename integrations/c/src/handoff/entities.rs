@@ -95,6 +95,13 @@ pub extern "C" fn wc_cell_epoch(
     ask(cell, epoch, |cell| Ok(cell.inner.epoch(entity_id(entity))?))
 }
 
+/// Puts every later spawn here after an epoch that another cell gave. Call it before using a key
+/// again, with the epoch that the key's last entity had when it despawned.
+#[unsafe(no_mangle)]
+pub extern "C" fn wc_cell_catch_up(cell: Option<&mut wc_cell>, epoch: u64) -> wc_status {
+    call(cell, |cell| Ok(cell.inner.catch_up(epoch)?))
+}
+
 /// The next entity that belongs in another cell, or `WC_NONE`. One that is not handed over is
 /// offered again on the next tick. The members of an attached family come once its root has gone.
 #[unsafe(no_mangle)]
