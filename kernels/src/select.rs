@@ -243,7 +243,7 @@ impl Selector {
         wide.sort_unstable();
         self.order.set_len(wide.len());
         self.order.iter_mut().zip(&**wide).for_each(|(index, &entry)| *index = entry as u32);
-        is_all
+        is_all || wide.len() == keys.len()
     }
 }
 

@@ -22,8 +22,10 @@ fn every_kernel_equals_its_twin() {
 
 #[test]
 fn items_that_cost_nothing_all_fit_a_budget_of_nothing() {
-    let keys: Vec<i32> = (0..500).collect();
     let quota = Quota { below: NEVER, budget: 0, expected_count: 0, expected_key: 0 };
     let take = |items: &[u32], room| Selection::within(items, room, |_| 0);
-    assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, take).count, 500);
+    for len in 0..=515 {
+        let keys = Vec::from_iter(0..len as i32);
+        assert_eq!(Selector::default().select(Simd::detect(), &keys, quota, take).count, len);
+    }
 }

@@ -413,8 +413,11 @@ fn selection(simd: Simd, len: usize, dice: &mut Dice) {
     let (len, mut selector) =
         (dice.pick([len, len.next_multiple_of(PAGE_LANES)]), Selector::default());
     for bits in [0, 2, 15, 31] {
-        let key =
-            |_| if dice.below(10) == 0 { NEVER } else { dice.integer(bits).max(i16::MIN.into()) };
+        let never_in_ten = dice.below(2);
+        let key = |_| match dice.below(10) < never_in_ten {
+            true => NEVER,
+            false => dice.integer(bits).max(i16::MIN.into()),
+        };
         let keys = Vec::from_iter((0..len).map(key));
         let costs = Vec::from_iter((0..len).map(|_| dice.below(64) as u32));
         for budget in [0, 100, 1200, 6000, u32::MAX] {
