@@ -1959,6 +1959,10 @@ wc_status wc_cell_owner(const struct wc_cell *cell, wc_entity_id entity, wc_cell
 // A number that rises whenever the entity changes owner, for fencing the host's own writes.
 wc_status wc_cell_epoch(const struct wc_cell *cell, wc_entity_id entity, uint64_t *epoch);
 
+// Puts every later spawn here after an epoch that another cell gave. Call it before using a key
+// again, with the epoch that the key's last entity had when it despawned.
+wc_status wc_cell_catch_up(struct wc_cell *cell, uint64_t epoch);
+
 // The next entity that belongs in another cell, or `WC_NONE`. One that is not handed over is
 // offered again on the next tick. The members of an attached family come once its root has gone.
 wc_status wc_cell_poll_offload(struct wc_cell *cell, struct wc_offload *offload, size_t size);

@@ -696,6 +696,8 @@ namespace Worldcell.Native
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_cell_epoch(ObjectHandle cell, ulong entity, ulong* epoch);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
+        public static extern Status wc_cell_catch_up(ObjectHandle cell, ulong epoch);
+        [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_cell_poll_offload(ObjectHandle cell, wc_offload* offload, UIntPtr size);
         [DllImport(Interop.LibraryName, CallingConvention = CallingConvention.Cdecl)]
         public static extern Status wc_cell_hand_off(ObjectHandle cell, ulong entity);

@@ -270,6 +270,12 @@ namespace Worldcell
             return epochRaw;
         }
 
+        /// <summary>Puts every later spawn here after an epoch that another cell gave. Call it before using a key again, with the epoch that the key's last entity had when it despawned.</summary>
+        public void CatchUp(ulong epoch)
+        {
+            Interop.Check(Abi.wc_cell_catch_up(Handle, epoch));
+        }
+
         /// <summary>The next entity that belongs in another cell, or null. One that is not handed over is offered again on the next tick. The members of an attached family come once its root has gone.</summary>
         public Offload? PollOffload()
         {
