@@ -156,6 +156,10 @@ impl Rules {
             }
             let ancestors = line().count() + self.height(entities, slot);
             check::count("ancestors", ancestors, MAX_PARENT_DEPTH)?;
+            // A tie to a despawned parent lasts until the tick, and must not close a cycle either.
+            if self.lineage(parent).any(|ancestor| ancestor == slot) {
+                self.set_free(entities, line().last().unwrap_or(parent));
+            }
         }
         let is_attached = is_attached && parent.is_some();
         if (self.parent(slot), self.carrier(slot).is_some()) == (parent, is_attached) {
@@ -195,6 +199,12 @@ impl Rules {
         Some(parent)
     }
 
+    /// For the child of a despawned parent.
+    fn set_free(&mut self, entities: &mut Entities, slot: usize) {
+        self.untie(slot);
+        entities.revise(slot, flag::CHANGED | flag::MARKED | flag::REVIEW);
+    }
+
     /// Generations of live entities below this one.
     fn height(&self, entities: &Entities, slot: usize) -> usize {
         let live = self.children(slot).filter(|&child| entities.is_live(child));
@@ -212,8 +222,7 @@ impl Rules {
                 let child = self.of(slot).map(|rules| rules.children[at] as usize);
                 let is_freed = |&it: &usize| entities.is_live(it) && !entities.is_withheld(it);
                 if let Some(child) = child.filter(is_freed) {
-                    self.untie(child);
-                    entities.revise(child, flag::CHANGED | flag::MARKED | flag::REVIEW);
+                    self.set_free(entities, child);
                 }
             }
             for group in self.edit(slot, |rules| std::mem::take(&mut rules.groups)) {

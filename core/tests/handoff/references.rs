@@ -114,6 +114,21 @@ fn a_cycle_that_two_cells_form_at_once_is_broken_in_one_of_them() {
 }
 
 #[test]
+fn a_despawned_parent_closes_no_cycle() {
+    let mut space = Space::new(2, config());
+    (2..=4).for_each(|key| _ = space.spawn(0, key, -20.0, 0.0));
+    set_parent(&mut space, 2, 3);
+    set_parent(&mut space, 3, 4);
+    space.run(1);
+    space.despawn(3);
+    set_parent(&mut space, 4, 2);
+    space.walk(4, 100.0, 0.0);
+    space.run(3);
+    assert_eq!([parent(&mut space, 2), parent(&mut space, 4)], [None, Some(2)]);
+    assert_eq!(space.owners(4), [1]);
+}
+
+#[test]
 fn a_line_that_two_cells_make_too_long_is_cut_where_it_passes_the_limit() {
     let mut space = Space::new(2, config());
     for key in 0..20 {

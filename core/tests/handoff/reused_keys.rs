@@ -184,3 +184,26 @@ fn news_of_a_new_entitys_jump_is_kept_beside_the_old_ones_ghost() {
     space.walk(2, -20.0, 25.0);
     assert_eq!(space.view(1), [2]);
 }
+
+#[test]
+fn a_witness_that_saw_the_old_entity_replaced_does_not_find_it_in_its_next_cell() {
+    let mut space = Space::new(4, config());
+    space.spawn(2, KEY, 20.0, -20.0);
+    space.add_eye(3, 1, 20.0, 20.0);
+    space.run(2);
+    assert_eq!(space.view(1), [KEY]);
+    // Nobody hears of the despawn. Cell 3 is handed the new entity, and cell 1 keeps the old ghost.
+    space.cuts = [0, 1, 3].map(|it| (node(2), node(it))).into();
+    space.despawn(KEY);
+    space.start(4, config());
+    space.run(1);
+    space.coordinator.set_offloading(CellId(4), false).unwrap();
+    space.run(1);
+    space.spawn(4, KEY, 900.0, 900.0);
+    space.coordinator.set_offloading(CellId(4), true).unwrap();
+    space.run(3);
+    assert_eq!((space.owners(KEY), space.view(1)), (vec![3], vec![]));
+    space.walk(1, -20.0, 20.0);
+    space.run(1);
+    assert_eq!((space.owners(1), space.view(1)), (vec![1], vec![]));
+}

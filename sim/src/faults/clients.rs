@@ -154,14 +154,14 @@ impl Client {
             may_go_back || seen.step < life.disturbed_before || skipped_a_cell && life.was_despawned
         };
 
-        // Between two looks a cell may drop a ghost that is out of sight as the witness was at the
-        // first, or from a step that it took in the tick of a handoff.
+        // Between two looks a cell may drop a ghost that is out of sight as the witness saw at the
+        // first, from any step that it has taken since.
         let last_look = self.last_look.take();
         let was_out_of_sight = |seen: &Snapshot, now: Option<Snapshot>| {
             let Some(Look { from, sight, viewpoints }) = &last_look else { return false };
             let own_now = scene.snapshots[own];
             let end = if own_now.life == from.life { own_now.step } else { 0 };
-            (from.step..end.max(from.step + 1)).any(|step| {
+            (from.step..=end.max(from.step)).any(|step| {
                 let at = scene.game.lives[from.life].path[step].at;
                 let subjects = &[Subject { at, ..scene.subjects[own] }];
                 let (sight, viewpoints) = (*sight, viewpoints.clone());
@@ -170,6 +170,7 @@ impl Client {
             })
         };
 
+        let has_left = |it: Option<usize>| it.is_some_and(|it| leaves.contains(&scene.key(it)));
         let mut interrupted = Vec::new();
         for (&life, seen) in &self.view {
             let index = scene.index_of(life);
@@ -202,6 +203,8 @@ impl Client {
                 (None, None) => {
                     return breach(Promise::SteadyViews, life, "vanished, though always in sight");
                 }
+                // A child goes with its parent, whose own leave is judged.
+                (None, Some(it)) if has_left(scene.subjects[it].parent) => {}
                 (None, Some(it)) if wanted[it] == Verdict::Yes => {
                     return breach(Promise::SteadyViews, life, "left, though it belongs in view");
                 }

@@ -209,6 +209,9 @@ impl Member {
             }
             self.pass_over(slot);
             self.remove_ghost(slot, store);
+            // A witness that has seen it go must not find it again in its next cell.
+            let gone = PeerRecord::Gone { key: state.key, epoch: state.stamp.born - 1 };
+            self.ledger.add_news(&gone, self.clock.era);
         }
         let state = self.ledger.freshest(state);
         state.check(MESSAGE)?;
