@@ -3,6 +3,13 @@
 use worldcell_sim::{FaultCounts, Features, PlantedBug, Promise, run_faults};
 
 #[test]
+fn rare_meetings_of_features_keep_every_promise() {
+    for seed in [4260, 7125, 10_068, 15_231, 15_706, 35_685, 37_560] {
+        run_faults(seed, Features::ALL, None).unwrap_or_else(|violation| panic!("{violation}"));
+    }
+}
+
+#[test]
 fn three_hundred_seeds_keep_every_promise() {
     let mut totals = FaultCounts::default();
     for seed in 0..300 {

@@ -209,9 +209,6 @@ impl Member {
             }
             self.pass_over(slot);
             self.remove_ghost(slot, store);
-            // A witness that has seen it go must not find it again in its next cell.
-            let gone = PeerRecord::Gone { key: state.key, epoch: state.stamp.born - 1 };
-            self.ledger.add_news(&gone, self.clock.era);
         }
         let state = self.ledger.freshest(state);
         state.check(MESSAGE)?;
@@ -222,6 +219,11 @@ impl Member {
         tracked.details.names_parent = store.names_parent(state.settings);
         tracked.details.ghost_payload =
             Versioned { version: state.payload_version, bytes: state.payload.to_vec() };
+        if slot.is_some() {
+            // A witness that has seen the earlier one go must not find it again in its next cell.
+            let epoch = store.spawn_epoch_of(entity).saturating_sub(1);
+            self.ledger.add_news(&PeerRecord::Gone { key, epoch }, self.clock.era);
+        }
         self.untrack(entity.index(), store);
         self.track(tracked, store);
         self.note_relatives(entity.index(), store);
