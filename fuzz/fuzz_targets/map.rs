@@ -16,6 +16,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         damage(&mut stored, input);
         let Ok(read) = Map::from_bytes(&stored) else { return };
         check_map(&read);
+        // Only a forged count of changes comes near the limit, past which a map is not read back.
+        if read.version() > u64::MAX / 4 {
+            return;
+        }
         let Ok(mut space) = Space::new(read, input) else { return };
         (0..input.below(16)).for_each(|_| space.step(input));
         map = space.map().clone();

@@ -1,4 +1,5 @@
 // Redraws docs/report.png from the default world. WORLDCELL names the build to use.
+// It needs pngquant.
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
